@@ -25,7 +25,7 @@ static void must(tamis_status status) {
     }
 }
 
-static void judge(const tamis_rules *rules, const tamis_field *plan) {
+static void judge(const tamis_rule_set *rules, const tamis_field *plan) {
     tamis_request *request;
     tamis_transaction *transaction;
     must(tamis_request_new(tamis_str("POST"), tamis_str("/comments"), &request));
@@ -62,11 +62,11 @@ static void judge(const tamis_rules *rules, const tamis_field *plan) {
 static void look_up(void) {
     uint8_t hash[TAMIS_L2_SIZE];
     tamis_changes *changes;
-    tamis_index *index;
+    tamis_hash_index *index;
     memset(hash, 200, sizeof hash);
     must(tamis_changes_new(TAMIS_L2_SIZE, &changes));
     must(tamis_changes_add(changes, tamis_str("a17"), tamis_slice(hash, sizeof hash), NULL, 0));
-    must(tamis_index_new(TAMIS_L2_SIZE, &index));
+    must(tamis_hash_index_new(TAMIS_L2_SIZE, &index));
     must(tamis_changes_apply(changes, index));
     tamis_changes_free(changes);
 
@@ -74,26 +74,26 @@ static void look_up(void) {
     size_t count, len;
     char id[64];
     memset(hash, 199, sizeof hash);
-    must(tamis_index_search(index, tamis_slice(hash, sizeof hash), TAMIS_L2_THRESHOLD, 1, &hit, &count));
+    must(tamis_hash_index_search(index, tamis_slice(hash, sizeof hash), TAMIS_L2_THRESHOLD, 1, &hit, &count));
     if (count == 1) {
-        must(tamis_index_id(index, hit.position, sizeof id, id, &len));
+        must(tamis_hash_index_id(index, hit.position, sizeof id, id, &len));
         printf("%s is at distance %g\n", id, hit.distance);
     }
-    tamis_index_free(index);
+    tamis_hash_index_free(index);
 }
 
 int main(void) {
     tamis_compiler *compiler;
     tamis_field *plan;
-    tamis_rules *rules;
+    tamis_rule_set *rules;
     must(tamis_compiler_new(&compiler));
     must(tamis_compiler_add_field(compiler, "account.plan", "Bytes"));
     must(tamis_field_new(compiler, "account.plan", &plan));
-    must(tamis_rules_compile(compiler, "rules.yaml", tamis_str(RULES), &rules));
+    must(tamis_rule_set_compile(compiler, "rules.yaml", tamis_str(RULES), &rules));
     tamis_compiler_free(compiler);
 
     judge(rules, plan);
-    tamis_rules_free(rules);
+    tamis_rule_set_free(rules);
     tamis_field_free(plan);
 
     look_up();

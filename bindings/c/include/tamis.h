@@ -32,7 +32,7 @@ typedef struct tamis_field tamis_field;
 typedef struct tamis_filter tamis_filter;
 
 // Hashes of one size, with ids and labels. Every answer is that of a linear scan.
-typedef struct tamis_index tamis_index;
+typedef struct tamis_hash_index tamis_hash_index;
 
 // What `in $name` looks in.
 typedef struct tamis_list tamis_list;
@@ -111,7 +111,7 @@ typedef enum tamis_coverage {
 typedef struct tamis_compiler tamis_compiler;
 
 // Rules in either language or both, compiled as a whole.
-typedef struct tamis_rules tamis_rules;
+typedef struct tamis_rule_set tamis_rule_set;
 
 // One request and its response, judged in this order: request headers, request body, response
 // headers, response body, finish. A check that is left out is run by the next; one that is repeated
@@ -252,8 +252,8 @@ enum tamis_status tamis_compiler_set_body_limit(struct tamis_compiler *compiler,
 // Whether the URI fields are normalised; not by default. The `raw.` fields never are.
 enum tamis_status tamis_compiler_set_normalize_urls(struct tamis_compiler *compiler, bool yes);
 
-// Whether `ne` is true of a missing value, as in wirefilter and by default.
-enum tamis_status tamis_compiler_set_missing_is_unequal(struct tamis_compiler *compiler, bool yes);
+// Whether `ne` is false of a missing value, as in Wireshark; not by default.
+enum tamis_status tamis_compiler_set_missing_is_false(struct tamis_compiler *compiler, bool yes);
 
 // Lets SecLang patterns that need backtracking load, with a budget of this many steps.
 enum tamis_status tamis_compiler_set_backtracking_steps(struct tamis_compiler *compiler,
@@ -344,46 +344,48 @@ enum tamis_status tamis_request_set_field(tamis_request *request,
 
 // Compiles files: rule sets in JSON or YAML, SecLang, or one expression, told apart by content.
 // The message of `TAMIS_BAD_INPUT` shows every fault, with its file and line.
-enum tamis_status tamis_rules_load(const struct tamis_compiler *compiler,
-                                   const char *const *paths,
-                                   size_t count,
-                                   struct tamis_rules **out);
+enum tamis_status tamis_rule_set_load(const struct tamis_compiler *compiler,
+                                      const char *const *paths,
+                                      size_t count,
+                                      struct tamis_rule_set **out);
 
 // Compiles the text of one file, which messages call `name`.
-enum tamis_status tamis_rules_compile(const struct tamis_compiler *compiler,
-                                      const char *name,
-                                      struct tamis_bytes text,
-                                      struct tamis_rules **out);
+enum tamis_status tamis_rule_set_compile(const struct tamis_compiler *compiler,
+                                         const char *name,
+                                         struct tamis_bytes text,
+                                         struct tamis_rule_set **out);
 
-void tamis_rules_free(struct tamis_rules *rules);
+void tamis_rule_set_free(struct tamis_rule_set *rules);
 
 // The `n`th thing that was accepted but deserves a look, with its file and line.
-enum tamis_status tamis_rules_warning(const struct tamis_rules *rules,
-                                      size_t n,
-                                      struct tamis_bytes *out);
-
-// The name of the `n`th field that the rules read and that only the host can supply.
-enum tamis_status tamis_rules_host_field(const struct tamis_rules *rules,
+enum tamis_status tamis_rule_set_warning(const struct tamis_rule_set *rules,
                                          size_t n,
                                          struct tamis_bytes *out);
 
+// The name of the `n`th field that the rules read and that only the host can supply.
+enum tamis_status tamis_rule_set_host_field(const struct tamis_rule_set *rules,
+                                            size_t n,
+                                            struct tamis_bytes *out);
+
 // How many bytes of a request's body the rules inspect. With `TAMIS_NONE` no rule reads it, so the
 // host need not.
-enum tamis_status tamis_rules_request_body_limit(const struct tamis_rules *rules, size_t *out);
+enum tamis_status tamis_rule_set_request_body_limit(const struct tamis_rule_set *rules,
+                                                    size_t *out);
 
 // The same for a response's body.
-enum tamis_status tamis_rules_response_body_limit(const struct tamis_rules *rules, size_t *out);
+enum tamis_status tamis_rule_set_response_body_limit(const struct tamis_rule_set *rules,
+                                                     size_t *out);
 
 // Whether a rule may take milliseconds, as when it hashes a picture, so that an event loop should
 // check request bodies on another thread.
-enum tamis_status tamis_rules_may_block(const struct tamis_rules *rules, bool *out);
+enum tamis_status tamis_rule_set_may_block(const struct tamis_rule_set *rules, bool *out);
 
 // Judges a request that is all there. `response` may be null; if it is not, it is judged next, and
 // SecLang's logging phase runs.
-enum tamis_status tamis_rules_evaluate(const struct tamis_rules *rules,
-                                       const tamis_request *request,
-                                       const tamis_response *response,
-                                       tamis_verdict **out);
+enum tamis_status tamis_rule_set_evaluate(const struct tamis_rule_set *rules,
+                                          const tamis_request *request,
+                                          const tamis_response *response,
+                                          tamis_verdict **out);
 
 // Compiles one Wireshark-syntax expression. Many run much faster as a rule set.
 enum tamis_status tamis_filter_compile(const struct tamis_compiler *compiler,
@@ -398,7 +400,7 @@ enum tamis_status tamis_filter_matches(const tamis_filter *filter,
                                        bool *out);
 
 // Starts judging a request whose headers have arrived.
-enum tamis_status tamis_transaction_new(const struct tamis_rules *rules,
+enum tamis_status tamis_transaction_new(const struct tamis_rule_set *rules,
                                         const tamis_request *request,
                                         struct tamis_transaction **out);
 
@@ -413,7 +415,7 @@ enum tamis_status tamis_transaction_inflate_bodies(struct tamis_transaction *tra
 enum tamis_status tamis_transaction_check_request_headers(struct tamis_transaction *transaction,
                                                           enum tamis_action *out);
 
-// Adds to the request's body. Bytes past `tamis_rules_request_body_limit` are counted, not kept.
+// Adds to the request's body. Past `tamis_rule_set_request_body_limit`, bytes are only counted.
 enum tamis_status tamis_transaction_append_request_body(struct tamis_transaction *transaction,
                                                         struct tamis_bytes chunk);
 
@@ -438,7 +440,7 @@ enum tamis_status tamis_transaction_check_response_headers(struct tamis_transact
 enum tamis_status tamis_transaction_needs_response_body(struct tamis_transaction *transaction,
                                                         bool *out);
 
-// Adds to the response's body. Bytes past `tamis_rules_response_body_limit` are counted, not kept.
+// Adds to the response's body. Past `tamis_rule_set_response_body_limit`, bytes are only counted.
 enum tamis_status tamis_transaction_append_response_body(struct tamis_transaction *transaction,
                                                          struct tamis_bytes chunk);
 
@@ -461,7 +463,7 @@ enum tamis_status tamis_transaction_finish(struct tamis_transaction *transaction
 enum tamis_status tamis_transaction_verdict(const struct tamis_transaction *transaction,
                                             const tamis_verdict **out);
 
-// Frees a verdict from `tamis_rules_evaluate`.
+// Frees a verdict from `tamis_rule_set_evaluate`.
 void tamis_verdict_free(tamis_verdict *verdict);
 
 enum tamis_status tamis_verdict_action(const tamis_verdict *verdict, enum tamis_action *out);
@@ -504,57 +506,57 @@ enum tamis_status tamis_verdict_anomaly_score(const tamis_verdict *verdict, int6
 enum tamis_status tamis_verdict_response_anomaly_score(const tamis_verdict *verdict, int64_t *out);
 
 // An empty index for hashes of `TAMIS_L2_SIZE` or `TAMIS_PDQ_SIZE` bytes.
-enum tamis_status tamis_index_new(size_t hash_size, tamis_index **out);
+enum tamis_status tamis_hash_index_new(size_t hash_size, tamis_hash_index **out);
 
 // Maps an index file, or reads and indexes a list in any format that `tamis hash` reads. Replace a
 // mapped file only by renaming another over it.
-enum tamis_status tamis_index_open(const char *path, tamis_index **out);
+enum tamis_status tamis_hash_index_open(const char *path, tamis_hash_index **out);
 
-void tamis_index_free(tamis_index *index);
+void tamis_hash_index_free(tamis_hash_index *index);
 
 // Writes an index file, atomically.
-enum tamis_status tamis_index_save(tamis_index *index, const char *path);
+enum tamis_status tamis_hash_index_save(tamis_hash_index *index, const char *path);
 
 // Catches up with its index file, and says whether that had changed. An error leaves it as it was.
-enum tamis_status tamis_index_reload(tamis_index *index, bool *changed);
+enum tamis_status tamis_hash_index_reload(tamis_hash_index *index, bool *changed);
 
 // The number of entries, disabled ones included.
-enum tamis_status tamis_index_len(const tamis_index *index, size_t *out);
+enum tamis_status tamis_hash_index_len(const tamis_hash_index *index, size_t *out);
 
 // The bytes in each of its hashes.
-enum tamis_status tamis_index_hash_size(const tamis_index *index, size_t *out);
+enum tamis_status tamis_hash_index_hash_size(const tamis_hash_index *index, size_t *out);
 
 // Finds the `capacity` nearest entries within `threshold`, or as many as there are, nearest first.
 // Ties go to the earliest entry. The threshold is inclusive, and may be `INFINITY`.
-enum tamis_status tamis_index_search(const tamis_index *index,
-                                     struct tamis_bytes query,
-                                     double threshold,
-                                     size_t capacity,
-                                     struct tamis_hit *hits,
-                                     size_t *count);
+enum tamis_status tamis_hash_index_search(const tamis_hash_index *index,
+                                          struct tamis_bytes query,
+                                          double threshold,
+                                          size_t capacity,
+                                          struct tamis_hit *hits,
+                                          size_t *count);
 
 // Finds the nearest entry for each of `count` queries that lie end to end, faster than one by one.
 // `hits` has room for `count`. With 0 `threads`, every core is used.
-enum tamis_status tamis_index_nearest_batch(const tamis_index *index,
-                                            struct tamis_bytes queries,
-                                            size_t count,
-                                            double threshold,
-                                            size_t threads,
-                                            struct tamis_hit *hits);
+enum tamis_status tamis_hash_index_nearest_batch(const tamis_hash_index *index,
+                                                 struct tamis_bytes queries,
+                                                 size_t count,
+                                                 double threshold,
+                                                 size_t threads,
+                                                 struct tamis_hit *hits);
 
 // Copies the id of the entry at `position` as `snprintf` would: NUL-terminated, and cut to fit
 // `capacity`. `len` is that of the whole id.
-enum tamis_status tamis_index_id(const tamis_index *index,
-                                 size_t position,
-                                 size_t capacity,
-                                 char *buffer,
-                                 size_t *len);
+enum tamis_status tamis_hash_index_id(const tamis_hash_index *index,
+                                      size_t position,
+                                      size_t capacity,
+                                      char *buffer,
+                                      size_t *len);
 
 // The `n`th label of the entry at `position`, such as "category=A1".
-enum tamis_status tamis_index_label(const tamis_index *index,
-                                    size_t position,
-                                    size_t n,
-                                    struct tamis_bytes *out);
+enum tamis_status tamis_hash_index_label(const tamis_hash_index *index,
+                                         size_t position,
+                                         size_t n,
+                                         struct tamis_bytes *out);
 
 // No changes yet, for hashes of `TAMIS_L2_SIZE` or `TAMIS_PDQ_SIZE` bytes.
 enum tamis_status tamis_changes_new(size_t hash_size, tamis_changes **out);
@@ -581,7 +583,7 @@ enum tamis_status tamis_changes_disable(tamis_changes *changes, struct tamis_byt
 enum tamis_status tamis_changes_enable(tamis_changes *changes, struct tamis_bytes id);
 
 // Applies all of the changes or none, in memory. Either way `changes` is left empty.
-enum tamis_status tamis_changes_apply(tamis_changes *changes, tamis_index *index);
+enum tamis_status tamis_changes_apply(tamis_changes *changes, tamis_hash_index *index);
 
 // The same for an index file, atomically and in turn with any other writer.
 enum tamis_status tamis_changes_apply_to_file(tamis_changes *changes, const char *path);

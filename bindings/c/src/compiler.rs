@@ -152,13 +152,13 @@ pub extern "C" fn tamis_compiler_set_normalize_urls(
     configure(compiler, |it| Ok(it.normalize_urls(yes)))
 }
 
-/// Whether `ne` is true of a missing value, as in wirefilter and by default.
+/// Whether `ne` is false of a missing value, as in Wireshark; not by default.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_compiler_set_missing_is_unequal(
+pub extern "C" fn tamis_compiler_set_missing_is_false(
     compiler: Option<&mut Compiler>,
     yes: bool,
 ) -> Status {
-    configure(compiler, |it| Ok(it.missing_is_unequal(yes)))
+    configure(compiler, |it| Ok(it.missing_is_false(yes)))
 }
 
 /// Lets SecLang patterns that need backtracking load, with a budget of this many steps.

@@ -62,7 +62,7 @@ pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> Result<T> + Se
 
 /// An empty index for hashes of `TAMIS_L2_SIZE` or `TAMIS_PDQ_SIZE` bytes.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_new(
+pub extern "C" fn tamis_hash_index_new(
     hash_size: usize,
     out: Option<&mut MaybeUninit<Box<HashIndex>>>,
 ) -> Status {
@@ -75,7 +75,7 @@ pub extern "C" fn tamis_index_new(
 /// Maps an index file, or reads and indexes a list in any format that `tamis hash` reads. Replace a
 /// mapped file only by renaming another over it.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_open(
+pub extern "C" fn tamis_hash_index_open(
     path: Text<'_>,
     out: Option<&mut MaybeUninit<Box<HashIndex>>>,
 ) -> Status {
@@ -98,13 +98,13 @@ pub extern "C" fn tamis_index_open(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_free(index: Option<Box<HashIndex>>) {
+pub extern "C" fn tamis_hash_index_free(index: Option<Box<HashIndex>>) {
     free(index);
 }
 
 /// Writes an index file, atomically.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_save(index: Option<&mut HashIndex>, path: Text<'_>) -> Status {
+pub extern "C" fn tamis_hash_index_save(index: Option<&mut HashIndex>, path: Text<'_>) -> Status {
     guard(|| {
         let (index, path) = (required!(index), path.path()?);
         on_threads(0, || Ok(index.save(path)?))
@@ -113,7 +113,7 @@ pub extern "C" fn tamis_index_save(index: Option<&mut HashIndex>, path: Text<'_>
 
 /// Catches up with its index file, and says whether that had changed. An error leaves it as it was.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_reload(
+pub extern "C" fn tamis_hash_index_reload(
     index: Option<&mut HashIndex>,
     changed: Option<&mut MaybeUninit<bool>>,
 ) -> Status {
@@ -126,7 +126,7 @@ pub extern "C" fn tamis_index_reload(
 
 /// The number of entries, disabled ones included.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_len(
+pub extern "C" fn tamis_hash_index_len(
     index: Option<&HashIndex>,
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
@@ -138,7 +138,7 @@ pub extern "C" fn tamis_index_len(
 
 /// The bytes in each of its hashes.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_hash_size(
+pub extern "C" fn tamis_hash_index_hash_size(
     index: Option<&HashIndex>,
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
@@ -151,7 +151,7 @@ pub extern "C" fn tamis_index_hash_size(
 /// Finds the `capacity` nearest entries within `threshold`, or as many as there are, nearest first.
 /// Ties go to the earliest entry. The threshold is inclusive, and may be `INFINITY`.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_search(
+pub extern "C" fn tamis_hash_index_search(
     index: Option<&HashIndex>,
     query: Bytes<'_>,
     threshold: f64,
@@ -172,7 +172,7 @@ pub extern "C" fn tamis_index_search(
 /// Finds the nearest entry for each of `count` queries that lie end to end, faster than one by one.
 /// `hits` has room for `count`. With 0 `threads`, every core is used.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_nearest_batch(
+pub extern "C" fn tamis_hash_index_nearest_batch(
     index: Option<&HashIndex>,
     queries: Bytes<'_>,
     count: usize,
@@ -199,7 +199,7 @@ pub extern "C" fn tamis_index_nearest_batch(
 /// Copies the id of the entry at `position` as `snprintf` would: NUL-terminated, and cut to fit
 /// `capacity`. `len` is that of the whole id.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_id(
+pub extern "C" fn tamis_hash_index_id(
     index: Option<&HashIndex>,
     position: usize,
     capacity: usize,
@@ -218,7 +218,7 @@ pub extern "C" fn tamis_index_id(
 
 /// The `n`th label of the entry at `position`, such as "category=A1".
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_index_label<'a>(
+pub extern "C" fn tamis_hash_index_label<'a>(
     index: Option<&'a HashIndex>,
     position: usize,
     n: usize,

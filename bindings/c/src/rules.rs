@@ -25,7 +25,7 @@ impl From<RuleSet> for Box<Rules> {
 /// Compiles files: rule sets in JSON or YAML, SecLang, or one expression, told apart by content.
 /// The message of `TAMIS_BAD_INPUT` shows every fault, with its file and line.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_load(
+pub extern "C" fn tamis_rule_set_load(
     compiler: Option<&Compiler>,
     paths: Array<'_, Text<'_>>,
     count: usize,
@@ -40,7 +40,7 @@ pub extern "C" fn tamis_rules_load(
 
 /// Compiles the text of one file, which messages call `name`.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_compile(
+pub extern "C" fn tamis_rule_set_compile(
     compiler: Option<&Compiler>,
     name: Text<'_>,
     text: Bytes<'_>,
@@ -54,13 +54,13 @@ pub extern "C" fn tamis_rules_compile(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_free(rules: Option<Box<Rules>>) {
+pub extern "C" fn tamis_rule_set_free(rules: Option<Box<Rules>>) {
     free(rules);
 }
 
 /// The `n`th thing that was accepted but deserves a look, with its file and line.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_warning<'a>(
+pub extern "C" fn tamis_rule_set_warning<'a>(
     rules: Option<&'a Rules>,
     n: usize,
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
@@ -73,7 +73,7 @@ pub extern "C" fn tamis_rules_warning<'a>(
 
 /// The name of the `n`th field that the rules read and that only the host can supply.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_host_field<'a>(
+pub extern "C" fn tamis_rule_set_host_field<'a>(
     rules: Option<&'a Rules>,
     n: usize,
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
@@ -87,7 +87,7 @@ pub extern "C" fn tamis_rules_host_field<'a>(
 /// How many bytes of a request's body the rules inspect. With `TAMIS_NONE` no rule reads it, so the
 /// host need not.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_request_body_limit(
+pub extern "C" fn tamis_rule_set_request_body_limit(
     rules: Option<&Rules>,
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
@@ -100,7 +100,7 @@ pub extern "C" fn tamis_rules_request_body_limit(
 
 /// The same for a response's body.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_response_body_limit(
+pub extern "C" fn tamis_rule_set_response_body_limit(
     rules: Option<&Rules>,
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
@@ -114,7 +114,7 @@ pub extern "C" fn tamis_rules_response_body_limit(
 /// Whether a rule may take milliseconds, as when it hashes a picture, so that an event loop should
 /// check request bodies on another thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_may_block(
+pub extern "C" fn tamis_rule_set_may_block(
     rules: Option<&Rules>,
     out: Option<&mut MaybeUninit<bool>>,
 ) -> Status {
@@ -127,7 +127,7 @@ pub extern "C" fn tamis_rules_may_block(
 /// Judges a request that is all there. `response` may be null; if it is not, it is judged next, and
 /// SecLang's logging phase runs.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_rules_evaluate(
+pub extern "C" fn tamis_rule_set_evaluate(
     rules: Option<&Rules>,
     request: Option<&Request>,
     response: Option<&Response>,

@@ -152,7 +152,7 @@ pub extern "C" fn tamis_transaction_check_request_headers(
     check(transaction, Step::RequestHeaders, out, |it| Ok(it.check_request_headers()))
 }
 
-/// Adds to the request's body. Bytes past `tamis_rules_request_body_limit` are counted, not kept.
+/// Adds to the request's body. Past `tamis_rule_set_request_body_limit`, bytes are only counted.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_transaction_append_request_body(
     transaction: Option<&mut Transaction>,
@@ -215,7 +215,7 @@ pub extern "C" fn tamis_transaction_needs_response_body(
     })
 }
 
-/// Adds to the response's body. Bytes past `tamis_rules_response_body_limit` are counted, not kept.
+/// Adds to the response's body. Past `tamis_rule_set_response_body_limit`, bytes are only counted.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_transaction_append_response_body(
     transaction: Option<&mut Transaction>,

@@ -66,7 +66,7 @@ pub fn read<'a, T>(
     })
 }
 
-/// Frees a verdict from `tamis_rules_evaluate`.
+/// Frees a verdict from `tamis_rule_set_evaluate`.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_verdict_free(verdict: Option<Box<Verdict>>) {
     free(verdict);
@@ -86,7 +86,7 @@ pub extern "C" fn tamis_verdict_action_name(
     verdict: Option<&Verdict>,
     out: Option<&mut MaybeUninit<Bytes<'_>>>,
 ) -> Status {
-    read(verdict, out, |it| Some(it.action().as_str().into()))
+    read(verdict, out, |it| Some(it.action().name().into()))
 }
 
 /// The id of the rule that ended evaluation. `TAMIS_NONE` if none did, or if a limit did.

@@ -25,9 +25,9 @@ static inline bool is(tamis_bytes bytes, const char *text) {
     return bytes.len == strlen(text) && memcmp(bytes.data, text, bytes.len) == 0;
 }
 
-static inline tamis_rules *compiled(const tamis_compiler *compiler, const char *text) {
-    tamis_rules *rules;
-    OK(tamis_rules_compile(compiler, "test", S(text), &rules));
+static inline tamis_rule_set *compiled(const tamis_compiler *compiler, const char *text) {
+    tamis_rule_set *rules;
+    OK(tamis_rule_set_compile(compiler, "test", S(text), &rules));
     return rules;
 }
 
@@ -37,10 +37,10 @@ static inline tamis_request *request_for(const char *uri) {
     return request;
 }
 
-static inline tamis_action action_on(const tamis_rules *rules, const tamis_request *request) {
+static inline tamis_action action_on(const tamis_rule_set *rules, const tamis_request *request) {
     tamis_verdict *verdict;
     tamis_action action;
-    OK(tamis_rules_evaluate(rules, request, NULL, &verdict));
+    OK(tamis_rule_set_evaluate(rules, request, NULL, &verdict));
     OK(tamis_verdict_action(verdict, &action));
     tamis_verdict_free(verdict);
     return action;

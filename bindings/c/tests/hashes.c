@@ -24,13 +24,13 @@ static tamis_hit scan(const uint8_t *query) {
     return best;
 }
 
-static void answers_are_those_of_a_scan(const tamis_index *index) {
+static void answers_are_those_of_a_scan(const tamis_hash_index *index) {
     tamis_hit batch[QUERIES], one;
     size_t count, found = 0;
-    OK(tamis_index_nearest_batch(index, tamis_slice(queries, sizeof queries), QUERIES, 220, 2, batch));
+    OK(tamis_hash_index_nearest_batch(index, tamis_slice(queries, sizeof queries), QUERIES, 220, 2, batch));
     for (size_t n = 0; n < QUERIES; n++) {
         tamis_hit expected = scan(queries[n]);
-        OK(tamis_index_search(index, tamis_slice(queries[n], TAMIS_L2_SIZE), 220, 1, &one, &count));
+        OK(tamis_hash_index_search(index, tamis_slice(queries[n], TAMIS_L2_SIZE), 220, 1, &one, &count));
         CHECK(batch[n].position == expected.position && count == (expected.position != SIZE_MAX));
         CHECK(!count || (one.position == expected.position && one.measure == expected.measure &&
                          one.distance == expected.distance && batch[n].measure == one.measure));
@@ -46,15 +46,15 @@ static void indexes(const char *path) {
         for (int at = 0; at < TAMIS_L2_SIZE; at++) queries[n][at] = hashes[n * 7][at] + rand() % (4 * n + 1);
     }
     tamis_changes *changes;
-    tamis_index *built, *opened;
+    tamis_hash_index *built, *opened;
     OK(tamis_changes_new(TAMIS_L2_SIZE, &changes));
     OK(tamis_changes_add_hashes(changes, tamis_slice(hashes, sizeof hashes)));
-    OK(tamis_index_new(TAMIS_L2_SIZE, &built));
+    OK(tamis_hash_index_new(TAMIS_L2_SIZE, &built));
     OK(tamis_changes_apply(changes, built));
-    OK(tamis_index_save(built, path));
-    OK(tamis_index_open(path, &opened));
+    OK(tamis_hash_index_save(built, path));
+    OK(tamis_hash_index_open(path, &opened));
     answers_are_those_of_a_scan(built);
-    tamis_index_free(built);
+    tamis_hash_index_free(built);
 
     // The child of a fork has none of its parent's threads.
     int status;
@@ -75,22 +75,22 @@ static void indexes(const char *path) {
     OK(tamis_changes_disable(changes, S("5")));
     OK(tamis_changes_remove(changes, S("0")));
     OK(tamis_changes_apply_to_file(changes, path));
-    CHECK(tamis_index_reload(opened, &changed) == TAMIS_OK && changed);
-    OK(tamis_index_search(opened, query, INFINITY, 3, hits, &count));
+    CHECK(tamis_hash_index_reload(opened, &changed) == TAMIS_OK && changed);
+    OK(tamis_hash_index_search(opened, query, INFINITY, 3, hits, &count));
     CHECK(count == 3 && hits[0].position == COUNT - 1 && hits[0].measure == 0 && hits[1].measure > 0);
-    OK(tamis_index_id(opened, hits[0].position, sizeof id, id, &len));
+    OK(tamis_hash_index_id(opened, hits[0].position, sizeof id, id, &len));
     CHECK(strcmp(id, "part") == 0 && len == 9);
-    CHECK(tamis_index_label(opened, COUNT - 1, 0, &label) == TAMIS_OK && is(label, "category=test"));
-    NONE(tamis_index_id(opened, COUNT, sizeof id, id, &len));
+    CHECK(tamis_hash_index_label(opened, COUNT - 1, 0, &label) == TAMIS_OK && is(label, "category=test"));
+    NONE(tamis_hash_index_id(opened, COUNT, sizeof id, id, &len));
 
-    FAILS(tamis_index_search(opened, query, NAN, 1, hits, &count), TAMIS_INVALID_ARGUMENT, "threshold");
-    FAILS(tamis_index_search(opened, tamis_slice(hashes, 32), 1, 1, hits, &count), TAMIS_INVALID_ARGUMENT, "not pdq");
-    FAILS(tamis_index_nearest_batch(opened, query, 2, 1, 1, hits), TAMIS_INVALID_ARGUMENT, "not 2");
-    FAILS(tamis_index_new(7, &built), TAMIS_INVALID_ARGUMENT, "144");
-    FAILS(tamis_index_open("absent.tamis", &built), TAMIS_IO_ERROR, "absent.tamis");
-    FAILS(tamis_index_open("LICENSE", &built), TAMIS_BAD_INPUT, "LICENSE");
+    FAILS(tamis_hash_index_search(opened, query, NAN, 1, hits, &count), TAMIS_INVALID_ARGUMENT, "threshold");
+    FAILS(tamis_hash_index_search(opened, tamis_slice(hashes, 32), 1, 1, hits, &count), TAMIS_INVALID_ARGUMENT, "not pdq");
+    FAILS(tamis_hash_index_nearest_batch(opened, query, 2, 1, 1, hits), TAMIS_INVALID_ARGUMENT, "not 2");
+    FAILS(tamis_hash_index_new(7, &built), TAMIS_INVALID_ARGUMENT, "144");
+    FAILS(tamis_hash_index_open("absent.tamis", &built), TAMIS_IO_ERROR, "absent.tamis");
+    FAILS(tamis_hash_index_open("LICENSE", &built), TAMIS_BAD_INPUT, "LICENSE");
     tamis_changes_free(changes);
-    tamis_index_free(opened);
+    tamis_hash_index_free(opened);
 }
 
 static void pictures(void) {
@@ -101,14 +101,14 @@ static void pictures(void) {
     fclose(file);
 
     tamis_pdq pdq;
-    tamis_index *index;
+    tamis_hash_index *index;
     tamis_hit hit;
     size_t count;
     OK(tamis_pdq_from_picture(picture, 0, &pdq));
-    OK(tamis_index_open("corpora/hashes/partner.csv", &index));
-    OK(tamis_index_search(index, tamis_slice(pdq.hash, TAMIS_PDQ_SIZE), TAMIS_PDQ_THRESHOLD, 1, &hit, &count));
+    OK(tamis_hash_index_open("corpora/hashes/partner.csv", &index));
+    OK(tamis_hash_index_search(index, tamis_slice(pdq.hash, TAMIS_PDQ_SIZE), TAMIS_PDQ_THRESHOLD, 1, &hit, &count));
     CHECK(pdq.quality == 100 && count == 1 && hit.position == 2 && hit.measure == 8);
-    tamis_index_free(index);
+    tamis_hash_index_free(index);
     FAILS(tamis_pdq_from_picture(picture, 100, &pdq), TAMIS_BAD_INPUT, "pixels");
     FAILS(tamis_pdq_from_picture(tamis_slice(buffer, 900), 0, &pdq), TAMIS_BAD_INPUT, "cut short");
     CHECK(tamis_pdq_from_pixels(picture, 99, 99, 3, &pdq) == TAMIS_INVALID_ARGUMENT);
@@ -121,16 +121,16 @@ static void pictures(void) {
     bool may_block;
     OK(tamis_compiler_new(&compiler));
     OK(tamis_compiler_load_image_index(compiler, "spam", "corpora/hashes/partner.csv", 31));
-    tamis_rules *rules = compiled(compiler, "image_listed(http.request.body.raw, \"spam\")");
+    tamis_rule_set *rules = compiled(compiler, "image_listed(http.request.body.raw, \"spam\")");
     tamis_request *request = request_for("/");
     OK(tamis_request_set_body(request, picture));
-    OK(tamis_rules_may_block(rules, &may_block));
-    OK(tamis_rules_evaluate(rules, request, NULL, &verdict));
+    OK(tamis_rule_set_may_block(rules, &may_block));
+    OK(tamis_rule_set_evaluate(rules, request, NULL, &verdict));
     OK(tamis_verdict_image_hit(verdict, 0, &listed));
     CHECK(may_block && is(listed.index, "spam") && is(listed.id, "p3") && listed.distance == 8);
     tamis_verdict_free(verdict);
     tamis_request_free(request);
-    tamis_rules_free(rules);
+    tamis_rule_set_free(rules);
     tamis_compiler_free(compiler);
 }
 

@@ -13,7 +13,7 @@ static const char SECLANG[] =
     "SecRule RESPONSE_BODY \"@contains secret\" \"id:3,phase:4,deny,log,status:502\"\n"
     "SecRule RESPONSE_STATUS \"@streq 200\" \"id:4,phase:5,pass,log\"\n";
 
-static tamis_transaction *started(const tamis_rules *rules, const char *uri, const char *name,
+static tamis_transaction *started(const tamis_rule_set *rules, const char *uri, const char *name,
                                   const char *value) {
     tamis_transaction *transaction;
     tamis_request *request = request_for(uri);
@@ -24,9 +24,9 @@ static tamis_transaction *started(const tamis_rules *rules, const char *uri, con
 }
 
 static void phases_run_in_order(const tamis_compiler *compiler) {
-    tamis_rules *rules = compiled(compiler, SECLANG);
+    tamis_rule_set *rules = compiled(compiler, SECLANG);
     tamis_transaction *it = started(rules, "/", "Content-Type", "application/x-www-form-urlencoded");
-    tamis_rules_free(rules);
+    tamis_rule_set_free(rules);
     tamis_response *response;
     tamis_action action;
     bool needed;
@@ -72,13 +72,13 @@ static void phases_run_in_order(const tamis_compiler *compiler) {
 }
 
 static void a_redirect_has_its_reply(const tamis_compiler *compiler) {
-    tamis_rules *rules = compiled(compiler, SECLANG);
+    tamis_rule_set *rules = compiled(compiler, SECLANG);
     tamis_request *request = request_for("/old");
     tamis_verdict *verdict;
     const tamis_response *reply;
     tamis_bytes name, value;
     uint16_t code;
-    OK(tamis_rules_evaluate(rules, request, NULL, &verdict));
+    OK(tamis_rule_set_evaluate(rules, request, NULL, &verdict));
     CHECK(tamis_verdict_action_name(verdict, &name) == TAMIS_OK && is(name, "redirect"));
     OK(tamis_verdict_reply(verdict, &reply));
     OK(tamis_response_status_code(reply, &code));
@@ -86,7 +86,7 @@ static void a_redirect_has_its_reply(const tamis_compiler *compiler) {
     CHECK(code == 302 && is(name, "Location") && is(value, "/new"));
     tamis_verdict_free(verdict);
     tamis_request_free(request);
-    tamis_rules_free(rules);
+    tamis_rule_set_free(rules);
 }
 
 static void partial_bodies_are_told(tamis_compiler *compiler) {
@@ -103,11 +103,11 @@ static void partial_bodies_are_told(tamis_compiler *compiler) {
         {"identity", S("more than sixteen bytes"), TAMIS_ACTION_ALLOW, TAMIS_COVERAGE_TRUNCATED},
     };
     OK(tamis_compiler_set_body_limit(compiler, 16));
-    tamis_rules *rules =
+    tamis_rule_set *rules =
         compiled(compiler, "rules: [{action: block, expression: 'http.request.body.raw eq \"evil\"'}]");
     size_t limit;
-    CHECK(tamis_rules_request_body_limit(rules, &limit) == TAMIS_OK && limit == 16);
-    NONE(tamis_rules_response_body_limit(rules, &limit));
+    CHECK(tamis_rule_set_request_body_limit(rules, &limit) == TAMIS_OK && limit == 16);
+    NONE(tamis_rule_set_response_body_limit(rules, &limit));
     for (size_t n = 0; n < 3; n++) {
         tamis_transaction *it = started(rules, "/", "Content-Encoding", cases[n].coding);
         tamis_action action;
@@ -120,7 +120,7 @@ static void partial_bodies_are_told(tamis_compiler *compiler) {
         CHECK(action == cases[n].action && coverage == cases[n].coverage);
         tamis_transaction_free(it);
     }
-    tamis_rules_free(rules);
+    tamis_rule_set_free(rules);
 }
 
 static void a_list_is_replaced_under_running_rules(tamis_compiler *compiler) {
@@ -128,7 +128,7 @@ static void a_list_is_replaced_under_running_rules(tamis_compiler *compiler) {
     tamis_list *lists[3];
     for (size_t n = 0; n < 3; n++) OK(tamis_list_new(&entries[n], 1, &lists[n]));
     OK(tamis_compiler_add_list(compiler, "banned", lists[0]));
-    tamis_rules *rules = compiled(compiler, "rules: [{action: block, expression: ip.src in $banned}]");
+    tamis_rule_set *rules = compiled(compiler, "rules: [{action: block, expression: ip.src in $banned}]");
     tamis_request *request = request_for("/");
     OK(tamis_request_set_ip(request, tamis_slice((uint8_t[]){198, 51, 100, 7}, 4)));
     CHECK(action_on(rules, request) == TAMIS_ACTION_ALLOW);
@@ -137,17 +137,17 @@ static void a_list_is_replaced_under_running_rules(tamis_compiler *compiler) {
     CHECK(action_on(rules, request) == TAMIS_ACTION_BLOCK);
     for (size_t n = 0; n < 3; n++) tamis_list_free(lists[n]);
     tamis_request_free(request);
-    tamis_rules_free(rules);
+    tamis_rule_set_free(rules);
 }
 
 static void mistakes_are_statuses(tamis_compiler *compiler) {
-    tamis_rules *rules = NULL;
+    tamis_rule_set *rules = NULL;
     tamis_field *field;
     tamis_request *request = request_for("/");
     const char *paths[] = {"absent.yaml", NULL};
-    FAILS(tamis_rules_compile(compiler, "mine", S("\nhttp.hots eq 1"), &rules), TAMIS_BAD_INPUT, "mine:2");
-    FAILS(tamis_rules_load(compiler, paths, 1, &rules), TAMIS_IO_ERROR, "absent.yaml");
-    FAILS(tamis_rules_load(compiler, paths, 2, &rules), TAMIS_NULL_POINTER, "path");
+    FAILS(tamis_rule_set_compile(compiler, "mine", S("\nhttp.hots eq 1"), &rules), TAMIS_BAD_INPUT, "mine:2");
+    FAILS(tamis_rule_set_load(compiler, paths, 1, &rules), TAMIS_IO_ERROR, "absent.yaml");
+    FAILS(tamis_rule_set_load(compiler, paths, 2, &rules), TAMIS_NULL_POINTER, "path");
     CHECK(rules == NULL);
     FAILS(tamis_request_set_body(request, tamis_slice(NULL, 1)), TAMIS_NULL_POINTER, "body");
     FAILS(tamis_request_set_body(request, tamis_slice("", (size_t)-1)), TAMIS_INVALID_ARGUMENT, "length");
@@ -201,7 +201,7 @@ static void *count_allowed(void *rules) {
 
 static void threads_share_rules_and_a_store(tamis_compiler *compiler) {
     OK(tamis_compiler_set_store(compiler, &(tamis_store){&kept.lock, acquire, release}));
-    tamis_rules *rules = compiled(
+    tamis_rule_set *rules = compiled(
         compiler,
         "rules:\n"
         "- {action: challenge, expression: 'url_decode(http.request.uri.query) matches \"<scr.pt\"'}\n"
@@ -213,7 +213,7 @@ static void threads_share_rules_and_a_store(tamis_compiler *compiler) {
     for (int n = 0; n < 2; n++) CHECK(pthread_create(&threads[n], NULL, count_allowed, rules) == 0);
     for (int n = 0; n < 2; n++) CHECK(pthread_join(threads[n], &allowed[n]) == 0);
     CHECK((size_t)allowed[0] + (size_t)allowed[1] == 70 && kept.updates >= 100);
-    tamis_rules_free(rules);
+    tamis_rule_set_free(rules);
 }
 
 int main(void) {

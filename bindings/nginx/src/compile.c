@@ -37,16 +37,16 @@ static bool same_paths(ngx_array_t *a, ngx_array_t *b) {
 }
 
 static char *load(ngx_conf_t *cf, ngx_http_tamis_main_conf_t *main, ngx_http_tamis_rules_t *it) {
-    tamis_status status = tamis_rules_load(main->compiler, it->paths->elts, it->paths->nelts, &it->rules);
-    if (status == TAMIS_OK) status = tamis_rules_may_block(it->rules, &it->may_block);
+    tamis_status status = tamis_rule_set_load(main->compiler, it->paths->elts, it->paths->nelts, &it->rules);
+    if (status == TAMIS_OK) status = tamis_rule_set_may_block(it->rules, &it->may_block);
     if (status != TAMIS_OK) return ngx_http_tamis_checked(cf, status);
 
     tamis_bytes warning;
-    for (size_t n = 0; tamis_rules_warning(it->rules, n, &warning) == TAMIS_OK; n++) {
+    for (size_t n = 0; tamis_rule_set_warning(it->rules, n, &warning) == TAMIS_OK; n++) {
         log_lines(cf, NGX_LOG_WARN, warning);
     }
-    it->reads_request_body = tamis_rules_request_body_limit(it->rules, &it->request_limit) == TAMIS_OK;
-    tamis_rules_response_body_limit(it->rules, &it->response_limit);
+    it->reads_request_body = tamis_rule_set_request_body_limit(it->rules, &it->request_limit) == TAMIS_OK;
+    tamis_rule_set_response_body_limit(it->rules, &it->response_limit);
 #if (NGX_THREADS)
     if (it->may_block && main->thread_pool == NULL) {
         main->thread_pool = ngx_thread_pool_add(cf, main->thread_pool_name.len ? &main->thread_pool_name : NULL);

@@ -15,8 +15,7 @@ static ngx_conf_enum_t modes[] = {{ngx_string("off"), NGX_HTTP_TAMIS_OFF},
                                   {ngx_string("on"), NGX_HTTP_TAMIS_ON},
                                   {ngx_string("detect"), NGX_HTTP_TAMIS_DETECT},
                                   {ngx_null_string, 0}};
-static ngx_conf_enum_t partial[] = {{ngx_string("refuse"), 1}, {ngx_string("pass"), 0}, {ngx_null_string, 0}};
-static ngx_conf_enum_t on_error[] = {{ngx_string("block"), 1}, {ngx_string("pass"), 0}, {ngx_null_string, 0}};
+static ngx_conf_enum_t policies[] = {{ngx_string("refuse"), 1}, {ngx_string("pass"), 0}, {ngx_null_string, 0}};
 static ngx_conf_enum_t levels[] = {{ngx_string("error"), NGX_LOG_ERR},
                                    {ngx_string("warn"), NGX_LOG_WARN},
                                    {ngx_string("notice"), NGX_LOG_NOTICE},
@@ -92,9 +91,9 @@ static ngx_command_t commands[] = {
     {ngx_string("tamis_rules"), EVERYWHERE | NGX_CONF_1MORE, add_rules, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL},
     {ngx_string("tamis_field"), EVERYWHERE | NGX_CONF_TAKE2, ngx_http_tamis_field, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL},
     CHOICE("tamis", mode, modes),
-    CHOICE("tamis_partial_request", refuses_partial_request, partial),
-    CHOICE("tamis_partial_response", refuses_partial_response, partial),
-    CHOICE("tamis_on_error", blocks_on_error, on_error),
+    CHOICE("tamis_partial_request", refuses_partial_request, policies),
+    CHOICE("tamis_partial_response", refuses_partial_response, policies),
+    CHOICE("tamis_internal_error", refuses_on_error, policies),
     CHOICE("tamis_log_level", log_level, levels),
     MAIN("tamis_list", NGX_CONF_TAKE2, add_list, 0),
     MAIN("tamis_lists", NGX_CONF_TAKE1, add_lists, 0),
@@ -107,13 +106,14 @@ static ngx_command_t commands[] = {
     SETTING("tamis_buffer_limit", ngx_conf_set_size_slot, buffer_limit),
     SETTING("tamis_store_size", ngx_conf_set_size_slot, store_size),
     SETTING("tamis_normalize_urls", ngx_conf_set_flag_slot, normalize_urls),
+    SETTING("tamis_missing_is_false", ngx_conf_set_flag_slot, missing_is_false),
     SETTING("tamis_backtracking_steps", ngx_conf_set_num_slot, backtracking_steps),
     ngx_null_command};
 
 static void free_main_conf(void *data) {
     ngx_http_tamis_main_conf_t *main = data;
     for (ngx_uint_t n = 0; n < main->compiled.nelts; n++) {
-        tamis_rules_free(((ngx_http_tamis_rules_t **)main->compiled.elts)[n]->rules);
+        tamis_rule_set_free(((ngx_http_tamis_rules_t **)main->compiled.elts)[n]->rules);
     }
     for (ngx_uint_t n = 0; n < main->fields.nelts; n++) {
         tamis_field_free(((tamis_field **)main->fields.elts)[n]);
@@ -133,7 +133,7 @@ static void *create_main_conf(ngx_conf_t *cf) {
     cleanup->handler = free_main_conf;
     cleanup->data = main;
     main->body_limit = main->store_size = main->buffer_limit = NGX_CONF_UNSET_SIZE;
-    main->normalize_urls = main->backtracking_steps = NGX_CONF_UNSET;
+    main->normalize_urls = main->missing_is_false = main->backtracking_steps = NGX_CONF_UNSET;
     return main;
 }
 
@@ -143,6 +143,7 @@ static char *init_main_conf(ngx_conf_t *cf, void *data) {
     ngx_conf_init_size_value(main->store_size, 16 << 20);
     ngx_conf_init_size_value(main->buffer_limit, 256 << 20);
     tamis_status status = tamis_compiler_set_normalize_urls(main->compiler, main->normalize_urls == 1);
+    if (status == TAMIS_OK) status = tamis_compiler_set_missing_is_false(main->compiler, main->missing_is_false == 1);
     if (status == TAMIS_OK && main->body_limit != NGX_CONF_UNSET_SIZE) {
         status = tamis_compiler_set_body_limit(main->compiler, main->body_limit);
     }
@@ -163,7 +164,7 @@ static char *init_main_conf(ngx_conf_t *cf, void *data) {
 static void *create_loc_conf(ngx_conf_t *cf) {
     ngx_http_tamis_loc_conf_t *conf = ngx_pcalloc(cf->pool, sizeof *conf);
     if (conf == NULL) return NULL;
-    conf->mode = conf->log_level = conf->blocks_on_error = NGX_CONF_UNSET_UINT;
+    conf->mode = conf->log_level = conf->refuses_on_error = NGX_CONF_UNSET_UINT;
     conf->refuses_partial_request = conf->refuses_partial_response = NGX_CONF_UNSET_UINT;
     return conf;
 }
@@ -172,7 +173,7 @@ static char *merge_loc_conf(ngx_conf_t *cf, void *outer, void *inner) {
     ngx_http_tamis_loc_conf_t *parent = outer, *conf = inner;
     ngx_conf_merge_uint_value(conf->mode, parent->mode, NGX_HTTP_TAMIS_ON);
     ngx_conf_merge_uint_value(conf->log_level, parent->log_level, NGX_LOG_ERR);
-    ngx_conf_merge_uint_value(conf->blocks_on_error, parent->blocks_on_error, 1);
+    ngx_conf_merge_uint_value(conf->refuses_on_error, parent->blocks_on_error, 1);
     ngx_conf_merge_uint_value(conf->refuses_partial_request, parent->refuses_partial_request, 1);
     ngx_conf_merge_uint_value(conf->refuses_partial_response, parent->refuses_partial_response, 0);
     if (conf->fields == NULL) conf->fields = parent->fields;

@@ -18,7 +18,7 @@ enum { NGX_HTTP_TAMIS_OFF, NGX_HTTP_TAMIS_ON, NGX_HTTP_TAMIS_DETECT };
 // The files of one block's tamis_rules, compiled. Blocks that name the same files share it.
 typedef struct {
     ngx_array_t *paths;  // of const char *
-    tamis_rules *rules;
+    tamis_rule_set *rules;
     size_t request_limit, response_limit;
     bool reads_request_body, may_block;
 } ngx_http_tamis_rules_t;
@@ -36,7 +36,7 @@ typedef struct {
     ngx_array_t fields;    // of tamis_field *, to free
     tamis_field *client_port, *server_ip, *server_port, *path, *extension;
     size_t body_limit, store_size, buffer_limit;
-    ngx_flag_t normalize_urls;
+    ngx_flag_t normalize_urls, missing_is_false;
     ngx_int_t backtracking_steps;
     ngx_str_t thread_pool_name;
     ngx_thread_pool_t *thread_pool;
@@ -44,7 +44,7 @@ typedef struct {
 
 typedef struct {
     ngx_uint_t mode, log_level;
-    ngx_uint_t refuses_partial_request, refuses_partial_response, blocks_on_error;
+    ngx_uint_t refuses_partial_request, refuses_partial_response, refuses_on_error;
     ngx_array_t *paths;
     ngx_conf_file_t named_at;  // the first tamis_rules, for messages
     ngx_http_tamis_rules_t *rules;

@@ -12,7 +12,7 @@ bool ngx_http_tamis_ok(ngx_log_t *log, ngx_http_tamis_ctx_t *ctx, tamis_status s
 
 bool ngx_http_tamis_stops(ngx_http_tamis_ctx_t *ctx) {
     return ctx->conf->mode == NGX_HTTP_TAMIS_ON &&
-           (ctx->action != TAMIS_ACTION_ALLOW || ctx->refusal || (ctx->failed && ctx->conf->blocks_on_error));
+           (ctx->action != TAMIS_ACTION_ALLOW || ctx->refusal || (ctx->failed && ctx->conf->refuses_on_error));
 }
 
 // The rules' reply, if they stopped the request; and in any case the status to answer with.

@@ -80,7 +80,7 @@ static const struct {
     {ngx_string("tamis_action"), action},
     {ngx_string("tamis_rule"), rule},
     {ngx_string("tamis_matched"), matched},
-    {ngx_string("tamis_score"), score},
+    {ngx_string("tamis_anomaly_score"), score},
     {ngx_string("tamis_partial_request"), partial_request},
     {ngx_string("tamis_partial_response"), partial_response},
 };

@@ -133,7 +133,7 @@ static ngx_int_t judge_body(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
     if (ctx->conf->rules->may_block && ctx->reserved > 0) {
         ctx->stage = NGX_HTTP_TAMIS_ON_THREAD;
         if (check_body_on_thread(r, ctx)) return NGX_DONE;
-        // A client can fill the queue, so this is no error for tamis_on_error to pass.
+        // A client can fill the queue, so this is no error for tamis_internal_error to pass.
         ctx->refusal = NGX_HTTP_SERVICE_UNAVAILABLE;
         return conclude(r, ctx);
     }

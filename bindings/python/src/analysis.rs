@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use pyo3::{exceptions::PyValueError, prelude::*, types::PyTuple};
 use tamis::{
-    analysis::{self, Change, Decision, Diff, Group, Profiler, judge},
+    analysis::{self, Change, Decision, Diff, Group, Profiler},
     traffic::Record,
 };
 
@@ -19,7 +19,7 @@ fn change<'py>(
     py: Python<'py>,
     (change, group): (&Change, &Group),
 ) -> Option<PyResult<Bound<'py, PyTuple>>> {
-    let decision = |it: &Decision| Some((it.action.as_str(), it.rule.clone()));
+    let decision = |it: &Decision| Some((it.action.name(), it.rule.clone()));
     let (kind, rule, old, new) = match change {
         Change::Decision(old, new) => ("decision", None, decision(old), decision(new)),
         Change::Gained(id) => ("gained", Some(id), None, None),
@@ -43,7 +43,7 @@ pub fn diff<'py>(
     let start = || Diff::with_examples(examples);
     let compare = |part: &mut Diff, record: Option<&Record>| {
         if let Some(record) = record {
-            part.add("", record, &judge(&old.0, record), &judge(&new.0, record));
+            part.add("", record, &old.0.evaluate_record(record), &new.0.evaluate_record(record));
         }
     };
     let mut total = start();

@@ -23,7 +23,7 @@ pub struct Settings {
     text_lists: Vec<(String, Vec<PyBackedBytes>)>,
     geoip: Vec<PathBuf>,
     normalize_urls: bool,
-    missing_is_unequal: bool,
+    missing_is_false: bool,
     body_limit: Option<usize>,
     backtracking_steps: Option<u64>,
 }
@@ -31,7 +31,7 @@ pub struct Settings {
 impl Settings {
     fn compiler(&self) -> Result<tamis::Compiler, LoadError> {
         let mut compiler = tamis::Compiler::new();
-        compiler.normalize_urls(self.normalize_urls).missing_is_unequal(self.missing_is_unequal);
+        compiler.normalize_urls(self.normalize_urls).missing_is_false(self.missing_is_false);
         if !self.is_http {
             compiler.scheme(Scheme::empty());
         }
@@ -47,7 +47,7 @@ impl Settings {
             compiler.list(name, &List::parse(file, text)?);
         }
         for (name, texts) in &self.text_lists {
-            compiler.list(name, &List::of_texts(texts));
+            compiler.list(name, &List::from_texts(texts));
         }
         for path in &self.geoip {
             compiler.load_geoip(path)?;

@@ -6,7 +6,7 @@ use pyo3::{
     prelude::*,
     types::{PyBytes, PyList, PyTuple},
 };
-use tamis::{Scheme, Transformation, Verdict, analysis::judge, traffic::Record};
+use tamis::{Scheme, Transformation, Verdict, traffic::Record};
 
 use crate::{
     errors,
@@ -69,7 +69,10 @@ impl RuleSet {
 impl RuleSet {
     fn evaluate<'py>(&self, request: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyTuple>>> {
         let record = traffic::one_record(request, self.0.scheme())?;
-        verdicts::parts(request.py(), &on_one(request.py(), &record, || judge(&self.0, &record)))
+        verdicts::parts(
+            request.py(),
+            &on_one(request.py(), &record, || self.0.evaluate_record(&record)),
+        )
     }
 
     /// `wrap` makes a verdict of its parts, and `quiet` is the one that has none.
@@ -82,7 +85,7 @@ impl RuleSet {
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, all) = (wrap.py(), PyList::empty(wrap.py()));
         let add = |part: &mut Vec<Verdict>, record: Option<&Record>| {
-            part.extend(record.map(|record| judge(&self.0, record)));
+            part.extend(record.map(|record| self.0.evaluate_record(record)));
         };
         traffic.replay(py, self.order(fresh), Vec::new, add, |part| {
             part.iter().try_for_each(|verdict| match verdicts::parts(py, verdict)? {
@@ -96,7 +99,7 @@ impl RuleSet {
     fn label(&self, py: Python<'_>, traffic: &mut Traffic, fresh: bool) -> PyResult<Labels> {
         let mut labels = Labels::default();
         let add = |part: &mut LabelBuilder, record: Option<&Record>| {
-            part.push(record.map(|record| judge(&self.0, record)).as_ref());
+            part.push(record.map(|record| self.0.evaluate_record(record)).as_ref());
         };
         traffic.replay(py, self.order(fresh), LabelBuilder::default, add, |part| {
             labels.append(part);
@@ -129,7 +132,7 @@ pub fn transformations() -> Vec<&'static str> {
 
 #[pyfunction]
 pub fn transform<'py>(py: Python<'py>, data: &[u8], name: &str) -> PyResult<Bound<'py, PyBytes>> {
-    let transformation = Transformation::named(name).ok_or_else(|| {
+    let transformation = Transformation::from_name(name).ok_or_else(|| {
         let known = transformations().join(", ");
         PyValueError::new_err(format!("unknown transformation {name:?}, expected one of {known}"))
     })?;

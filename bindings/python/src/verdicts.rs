@@ -32,7 +32,7 @@ pub fn parts<'py>(py: Python<'py>, verdict: &Verdict) -> PyResult<Option<Bound<'
         header.map(|(_, value)| String::from_utf8_lossy(value))
     });
     let parts = (
-        verdict.action().as_str(),
+        verdict.action().name(),
         verdict.rule(),
         PyTuple::new(py, matches)?,
         verdict.anomaly_score(),
@@ -65,7 +65,7 @@ pub struct LabelBuilder {
 impl LabelBuilder {
     /// A row that was skipped has no verdict.
     pub fn push(&mut self, verdict: Option<&Verdict>) {
-        self.action.append_option(verdict.map(|it| it.action().as_str()));
+        self.action.append_option(verdict.map(|it| it.action().name()));
         self.rule.append_option(verdict.and_then(Verdict::rule));
         self.matched.append_option(verdict.map(|it| it.matches().map(|it| Some(it.id()))));
         self.anomaly_score.append_option(verdict.and_then(Verdict::anomaly_score));

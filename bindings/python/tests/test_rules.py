@@ -168,7 +168,7 @@ def test_options_reach_the_compiler():
 
     for expression, request, option in [
         ('http.request.uri.path eq "/b"', {"uri": "/a/../b"}, {"normalize_urls": True}),
-        ("ip.src ne ::1", {}, {"missing_is_unequal": False}),
+        ("ip.src ne ::1", {}, {"missing_is_false": True}),
         ('http.request.body.raw contains "z"', {"body": "xyz"}, {"body_limit": 2}),
     ]:
         assert matches(expression, request, **option) != matches(expression, request)

@@ -109,7 +109,7 @@ struct Limits {
 
     /// The memory that all buffered bodies may take together
     #[arg(long, value_name = "BYTES", default_value_t = 256 << 20)]
-    buffer_cap: usize,
+    buffer_limit: usize,
 
     /// Connections from clients; more wait their turn
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
@@ -207,7 +207,7 @@ impl Arguments {
                 .partial_request(limits.partial_request.into())
                 .partial_response(limits.partial_response.into())
                 .internal_error(limits.internal_error.into())
-                .buffer_cap(limits.buffer_cap)
+                .buffer_limit(limits.buffer_limit)
         })?;
         Ok(Status::Done)
     }

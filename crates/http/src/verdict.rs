@@ -25,7 +25,7 @@ pub enum Action {
 
 impl Action {
     /// Its name in rule files and in JSON output.
-    pub fn as_str(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Allow => "allow",
             Self::Block => "block",
@@ -40,7 +40,7 @@ impl Action {
 
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        f.pad(self.name())
     }
 }
 

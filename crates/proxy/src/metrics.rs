@@ -64,12 +64,12 @@ impl Metrics {
             self.outcomes[at].add();
         }
         if verdict.reply().is_some() {
-            *lock(&self.actions).entry(verdict.action().as_str()).or_default() += 1;
+            *lock(&self.actions).entry(verdict.action().name()).or_default() += 1;
         }
         for found in verdict.matches() {
             *lock(&self.matches).entry(found.id().into()).or_default() += 1;
         }
-        if report.notes().next().is_some() {
+        if report.notices().next().is_some() {
             self.noted.add();
         }
     }
@@ -84,7 +84,7 @@ impl Metrics {
         let mut page = Page::default();
         page.family("requests_total", "counter", "Requests, by what was done with them.");
         for (outcome, count) in OUTCOMES.iter().zip(&self.outcomes) {
-            page.labelled("", "outcome", outcome.as_str(), count.get());
+            page.labelled("", "outcome", outcome.name(), count.get());
         }
         page.family("verdicts_total", "counter", "Verdicts other than allow, applied or not.");
         for (action, count) in lock(&self.actions).iter() {

@@ -24,7 +24,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
                 request.set_ip(peer.ip().to_canonical());
             }
         })
-        .on_report(|report| println!("{}: {:?}", report.outcome().as_str(), report.verdict()));
+        .on_report(|report| println!("{}: {:?}", report.outcome().name(), report.verdict()));
     let app = Router::new().route("/", get(hello)).layer(firewall);
 
     let listener = tokio::net::TcpListener::bind("127.0.0.1:3000").await?;

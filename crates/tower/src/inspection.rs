@@ -39,7 +39,7 @@ pub(crate) struct Inspection {
     lease: Option<Lease>,
     outcome: Outcome,
     status: Option<StatusCode>,
-    notes: Vec<String>,
+    notices: Vec<String>,
 }
 
 impl Inspection {
@@ -58,7 +58,7 @@ impl Inspection {
             lease: None,
             outcome: Outcome::Abandoned,
             status: None,
-            notes: Vec::new(),
+            notices: Vec::new(),
         }
     }
 
@@ -120,7 +120,7 @@ impl Inspection {
         let (start, omitted) = body.ahead(stop);
         let has_room = stop != Stop::NoRoom && self.reserve(start.len(), is_encoded, limit);
         if !has_room {
-            self.notes.push("the cap on buffered bodies was reached".into());
+            self.notices.push("the cap on buffered bodies was reached".into());
             if !self.settings.detects_only {
                 return self.refuse(StatusCode::SERVICE_UNAVAILABLE, None);
             }
@@ -237,7 +237,7 @@ impl Inspection {
                 rules: self.rules.clone(),
                 transaction: self.transaction.take(),
                 lease: self.lease.take(),
-                notes: std::mem::take(&mut self.notes),
+                notices: std::mem::take(&mut self.notices),
                 ..*self
             };
             let task = tokio::task::spawn_blocking(move || {
@@ -255,7 +255,7 @@ impl Inspection {
             return Ok(());
         }
         self.has_failed = true;
-        self.notes.push("the rules failed with an internal error".into());
+        self.notices.push("the rules failed with an internal error".into());
         match self.settings.refuses(self.settings.internal_error) {
             true => self.refuse(StatusCode::INTERNAL_SERVER_ERROR, None),
             false => Ok(()),
@@ -287,7 +287,7 @@ impl Inspection {
 
     fn refuse(&mut self, status: StatusCode, note: impl Into<Option<String>>) -> Step {
         self.outcome = Outcome::Refused;
-        self.notes.extend(note.into());
+        self.notices.extend(note.into());
         Err(refusal(status).into())
     }
 }
@@ -301,8 +301,8 @@ impl Drop for Inspection {
             return;
         };
         if let Some(report) = &self.settings.report {
-            let notes = std::mem::take(&mut self.notes);
-            report(Report { verdict, record, outcome: self.outcome, status: self.status, notes });
+            let notices = std::mem::take(&mut self.notices);
+            report(Report { verdict, record, outcome: self.outcome, status: self.status, notices });
         }
     }
 }

@@ -118,11 +118,11 @@ impl FirewallLayer {
     /// How many bytes all buffered bodies may take together; 256 MiB by default. A body counts twice,
     /// as sent and as inspected. A request that does not fit gets 503.
     #[must_use]
-    pub fn buffer_cap(self, bytes: usize) -> Self {
+    pub fn buffer_limit(self, bytes: usize) -> Self {
         Self { budget: Budget::new(bytes), ..self }
     }
 
-    /// How much of the [cap](Self::buffer_cap) is in use.
+    /// How much of the [limit](Self::buffer_limit) is in use.
     pub fn buffered_bytes(&self) -> usize {
         self.budget.used()
     }

@@ -11,7 +11,7 @@ pub enum Outcome {
     Passed,
     /// The verdict was applied: a block, a redirect or a challenge.
     Stopped,
-    /// It was refused as malformed, slow or impossible to inspect. [`Report::notes`] says which.
+    /// It was refused as malformed, slow or impossible to inspect. [`Report::notices`] says which.
     Refused,
     /// The client left before it was judged.
     Abandoned,
@@ -19,7 +19,7 @@ pub enum Outcome {
 
 impl Outcome {
     /// Its name in logs, such as `passed`.
-    pub fn as_str(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Passed => "passed",
             Self::Stopped => "stopped",
@@ -36,7 +36,7 @@ pub struct Report {
     pub(crate) record: Record,
     pub(crate) outcome: Outcome,
     pub(crate) status: Option<StatusCode>,
-    pub(crate) notes: Vec<String>,
+    pub(crate) notices: Vec<String>,
 }
 
 impl Report {
@@ -61,7 +61,7 @@ impl Report {
     }
 
     /// All that went amiss, in words for an operator: the verdict's notices and the layer's own.
-    pub fn notes(&self) -> impl Iterator<Item = &str> + Clone {
-        self.verdict.notices().chain(self.notes.iter().map(String::as_str))
+    pub fn notices(&self) -> impl Iterator<Item = &str> + Clone {
+        self.verdict.notices().chain(self.notices.iter().map(String::as_str))
     }
 }

@@ -113,7 +113,7 @@ async fn hands_challenges_to_the_host() {
     let bare = FirewallLayer::new(rules("js_challenge", "not ssl"));
     assert_eq!(answer(&bare, post("/", "in")).await, "403 Forbidden");
     let layer = bare.on_challenge(|head, verdict| {
-        (head.uri != "/solved").then(|| Response::new(verdict.action().as_str().into()))
+        (head.uri != "/solved").then(|| Response::new(verdict.action().name().into()))
     });
     assert_eq!(answer(&layer, post("/", "in")).await, "200 js_challenge");
     assert_eq!(answer(&layer, post("/solved", "in")).await, "200 in");
@@ -127,7 +127,7 @@ async fn a_panic_blocks_or_passes_as_set() {
         let (layer, reports) = reporting(FirewallLayer::new(rules));
         assert_eq!(answer(&layer, post("/", "in")).await, "500 Internal Server Error");
         assert_eq!(answer(&layer.internal_error(Policy::Pass), post("/", "in")).await, "200 in");
-        let notes: Vec<String> = reports.iter().map(|report| report.notes().collect()).collect();
+        let notes: Vec<String> = reports.iter().map(|report| report.notices().collect()).collect();
         assert_eq!(notes, ["the rules failed with an internal error"; 2]);
     }
 }

@@ -25,7 +25,7 @@ class Settings:
     is_http: bool
     geoip: list[str]
     normalize_urls: bool
-    missing_is_unequal: bool
+    missing_is_false: bool
     body_limit: int | None
     backtracking_steps: int | None
     field_files: list[File] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Options:
             JSON file of lists by name.
         geoip: MaxMind-format databases, for the `ip.src.` fields and `@geoLookup`.
         normalize_urls: Whether the URI fields are normalised.
-        missing_is_unequal: Whether `ne` is true of a missing value, as in wirefilter.
+        missing_is_false: Whether `ne` is false of a missing value, as in Wireshark.
         body_limit: How many bytes of a body Wireshark-syntax rules inspect; 1 MiB by default.
         backtracking_steps: Lets SecLang patterns that need backtracking load, with this budget.
     """
@@ -74,7 +74,7 @@ class Options:
         lists: Lists | None = None,
         geoip: Iterable[Path] | Path = (),
         normalize_urls: bool = False,
-        missing_is_unequal: bool = True,
+        missing_is_false: bool = False,
         body_limit: int | None = None,
         backtracking_steps: int | None = None,
     ) -> None:
@@ -83,7 +83,7 @@ class Options:
             is_http=scheme is None,
             geoip=[os.path.abspath(path_of("geoip", path)) for path in databases],
             normalize_urls=bool(normalize_urls),
-            missing_is_unequal=bool(missing_is_unequal),
+            missing_is_false=bool(missing_is_false),
             body_limit=None if body_limit is None else count("body_limit", body_limit),
             backtracking_steps=None if backtracking_steps is None else count("backtracking_steps", backtracking_steps),
         )

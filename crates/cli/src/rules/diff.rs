@@ -9,7 +9,7 @@ use std::{
 use indicatif::HumanCount;
 use serde::Serialize;
 use tamis::{
-    analysis::{Change, Diff, judge},
+    analysis::{Change, Diff},
     traffic::Record,
 };
 
@@ -91,7 +91,7 @@ impl Arguments {
 
         let compare =
             move |file: &str, record: Record, (out, diff): &mut (Vec<u8>, Option<Diff>)| {
-                let (old, new) = (judge(&old, &record), judge(&new, &record));
+                let (old, new) = (old.evaluate_record(&record), new.evaluate_record(&record));
                 let diff = diff.get_or_insert_with(|| Diff::with_examples(self.examples));
                 if diff.add(file, &record, &old, &new) && self.json {
                     let (old, new) = (VerdictJson::new(&old), VerdictJson::new(&new));

@@ -74,7 +74,7 @@ impl Arguments {
         let replay = replay.for_rules(&rules).beside_results();
 
         let judge = move |file: &str, record: Record, (out, tally): &mut (Vec<u8>, Tally)| {
-            let verdict = tamis::analysis::judge(&rules, &record);
+            let verdict = rules.evaluate_record(&record);
             let is_notable = tally.add(&verdict);
             let (file, line) = (names_files.then_some(file), record.line());
             let written = if self.only_matches && !is_notable {

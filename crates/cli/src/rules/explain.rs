@@ -9,7 +9,7 @@ use std::{
 use anyhow::{bail, ensure};
 use serde::Serialize;
 use tamis::{
-    analysis::{Explanation, explain, judge},
+    analysis::{Explanation, explain},
     traffic::Record,
 };
 
@@ -65,7 +65,7 @@ impl Arguments {
                     _ => {
                         // Rate limits must stand where `eval` would find them.
                         if rules.is_stateful() {
-                            judge(&rules, &record);
+                            rules.evaluate_record(&record);
                         }
                         before = Some(record.line());
                         return Ok(ControlFlow::Continue(()));
@@ -96,7 +96,7 @@ impl Arguments {
         let request = print::request_line(record.request().method(), record.request().uri());
         writeln!(out, "request {}: {request}", record.line())?;
         match out.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()) {
-            true => write!(out, "{}", explanation.coloured())?,
+            true => write!(out, "{}", explanation.styled())?,
             false => write!(out, "{explanation}")?,
         }
         Ok(Status::Done)

@@ -11,22 +11,22 @@ use tamis::{
 use crate::terminal::{Plain, note};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Pictures in rules")]
+#[command(next_help_heading = "Images in rules")]
 pub struct ImageArguments {
     /// A PDQ index or list, for image_listed(bytes, "NAME"); repeatable
     #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
-    pub index: Vec<(String, PathBuf)>,
+    pub image_index: Vec<(String, PathBuf)>,
 
     /// How near a picture must be to an entry
-    #[arg(long, value_name = "BITS", default_value_t = 31, requires = "index")]
-    index_threshold: u8,
+    #[arg(long, value_name = "BITS", default_value_t = 31, requires = "image_index")]
+    image_threshold: u8,
 
     /// The largest picture that is checked
-    #[arg(long, value_name = "N", default_value_t = PictureDecoder::DEFAULT_MAX_PIXELS, requires = "index")]
+    #[arg(long, value_name = "N", default_value_t = PictureDecoder::DEFAULT_MAX_PIXELS, requires = "image_index")]
     max_pixels: u64,
 
     /// The most pictures that are checked in one request
-    #[arg(long, value_name = "N", default_value_t = 32, requires = "index")]
+    #[arg(long, value_name = "N", default_value_t = 32, requires = "image_index")]
     max_pictures: usize,
 }
 
@@ -37,10 +37,10 @@ fn named_file(argument: &str) -> anyhow::Result<(String, PathBuf)> {
 
 impl ImageArguments {
     pub fn offer(&self, compiler: &mut Compiler) -> anyhow::Result<()> {
-        let threshold = Threshold::distance(self.index_threshold.into())?;
+        let threshold = Threshold::distance(self.image_threshold.into())?;
         let mut names = HashSet::new();
         compiler.image_limits(self.max_pixels, self.max_pictures);
-        for (name, path) in &self.index {
+        for (name, path) in &self.image_index {
             ensure!(names.insert(name), "the index `{name}` is given twice");
             let index = ImageIndex::load(path)?.with_threshold(threshold)?;
             if index.is_empty() {

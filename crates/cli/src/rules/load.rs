@@ -90,7 +90,7 @@ impl RuleArguments {
         let CompileArguments { lists, list, scheme, fields, geoip, .. } = &self.options;
         let named = list.iter();
         #[cfg(feature = "hash")]
-        let named = named.chain(&self.options.images.index);
+        let named = named.chain(&self.options.images.image_index);
         let unnamed = [&self.rule_files, lists, fields, geoip].into_iter().flatten().chain(scheme);
         unnamed.chain(named.map(|(_, path)| path))
     }
@@ -98,7 +98,7 @@ impl RuleArguments {
     #[cfg(feature = "proxy")]
     pub fn has_image_index(&self) -> bool {
         #[cfg(feature = "hash")]
-        return !self.options.images.index.is_empty();
+        return !self.options.images.image_index.is_empty();
         #[cfg(not(feature = "hash"))]
         false
     }
@@ -149,7 +149,7 @@ impl CompileArguments {
     }
 
     fn configure(&self, mut compiler: Compiler) -> anyhow::Result<Compiler> {
-        compiler.normalize_urls(self.normalize_urls).missing_is_unequal(!self.missing_is_false);
+        compiler.normalize_urls(self.normalize_urls).missing_is_false(self.missing_is_false);
         if let Some(bytes) = self.body_limit {
             compiler.body_limit(bytes);
         }

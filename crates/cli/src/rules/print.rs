@@ -157,7 +157,7 @@ impl<'a> VerdictJson<'a> {
         let scores = [verdict.anomaly_score(), verdict.response_anomaly_score()];
         let [inbound, outbound] = scores.map(Option::unwrap_or_default);
         Self {
-            action: verdict.action().as_str(),
+            action: verdict.action().name(),
             rule: verdict.rule(),
             matched: verdict.matches().map(Match::id).collect(),
             details: verdict.matches().filter_map(MatchJson::new).collect(),

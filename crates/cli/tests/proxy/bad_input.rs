@@ -105,7 +105,7 @@ fn a_client_that_stops_reading_is_dropped() {
 
 #[test]
 fn buffered_bodies_have_a_total_cap() {
-    let proxy = Proxy::start(&Upstream::start().url, RULES, &["--buffer-cap=1000"]);
+    let proxy = Proxy::start(&Upstream::start().url, RULES, &["--buffer-limit=1000"]);
     let holds = |bytes: usize| {
         proxy.admin("/metrics").1.contains(&format!("\ntamis_buffered_bytes {bytes}\n"))
     };

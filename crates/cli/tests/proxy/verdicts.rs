@@ -171,7 +171,7 @@ fn stops_a_listed_picture_and_tells_only_the_log() {
         - {id: unsure, action: log, expression: 'any(image_unchecked(http.request.body.multipart.values[*]))'}
     "#;
     let corpus = concat!(env!("CARGO_MANIFEST_DIR"), "/../../corpora/hashes");
-    let index = format!("--index=spam={corpus}/partner.csv");
+    let index = format!("--image-index=spam={corpus}/partner.csv");
     let mut proxy = Proxy::start(&Upstream::start().url, rules, &[&index]);
     let upload = |name: &str| proxy.curl("/", &["-Fa=b", &format!("-Ff=@{corpus}/uploads/{name}")]);
     assert_eq!(upload("c.webp"), (403, "Forbidden\n".into()));
@@ -192,7 +192,7 @@ fn stops_a_listed_picture_and_tells_only_the_log() {
 #[test]
 fn logs_no_picture_that_an_earlier_rule_stopped() {
     let corpus = concat!(env!("CARGO_MANIFEST_DIR"), "/../../corpora/hashes");
-    let index = format!("--index=spam={corpus}/partner.csv");
+    let index = format!("--image-index=spam={corpus}/partner.csv");
     let mut proxy = Proxy::start(&Upstream::start().url, RULES, &[&index]);
     let picture = format!("-Ff=@{corpus}/uploads/c.webp");
     let encoded = format!("-devil={}", "UklGR+/9".repeat(20));

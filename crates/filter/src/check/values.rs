@@ -113,7 +113,7 @@ impl Checker<'_> {
                 );
                 return Err(match name {
                     "image_listed" | "image_status" | "image_unchecked" => {
-                        fault.help("it comes with an index of pictures: `--index NAME=FILE`")
+                        fault.help("it comes with an index of pictures: `--image-index NAME=FILE`")
                     }
                     _ => fault.suggest(name, self.function_names()),
                 });

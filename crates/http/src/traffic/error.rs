@@ -84,7 +84,7 @@ impl Error {
     }
 
     /// What is wrong, without the place. It may quote the traffic, unescaped.
-    pub fn cause(&self) -> &str {
+    pub fn message(&self) -> &str {
         &self.0.cause
     }
 

@@ -90,13 +90,13 @@ pub fn of(
         data: found.data().filter(|_| shows(found)).map(excerpt),
     });
     let mut line = serde_json::to_vec(&Line {
-        outcome: report.outcome().as_str(),
-        action: verdict.action().as_str(),
+        outcome: report.outcome().name(),
+        action: verdict.action().name(),
         rule: verdict.rule(),
         matched: verdict.matches().map(Match::id).collect(),
         details: details.collect(),
         images: verdict.image_hits().collect(),
-        notices: report.notes().collect(),
+        notices: report.notices().collect(),
         record: Record::new(request, response),
     })?;
     line.push(b'\n');

@@ -100,7 +100,7 @@ impl Log {
     pub fn write(&self, report: Report) {
         let is_plain = matches!(report.outcome(), Outcome::Passed | Outcome::Abandoned)
             && report.verdict().matches().len() + report.verdict().image_hits().len() == 0
-            && report.notes().next().is_none();
+            && report.notices().next().is_none();
         if is_plain {
             return;
         }

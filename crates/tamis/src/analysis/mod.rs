@@ -12,6 +12,8 @@ mod profile;
 mod shown;
 mod turns;
 
+// For `tamis bench`, whose flags and JSON are what stays compatible.
+#[doc(hidden)]
 pub use bench::{Bench, Comparison, LoadedBench, Measurement};
 pub use cases::{Case, CaseResult, TestRun};
 pub use clock::ReplayClock;
@@ -20,14 +22,3 @@ pub use explain::{Explanation, UnknownRuleError, explain};
 pub use format::{expression_from_json, expression_to_json, format_expression, format_file};
 pub use lint::lint;
 pub use profile::{Profile, Profiler};
-
-use crate::{RuleSet, Verdict, traffic::Record};
-
-/// Judges a record's request, and its response if it has one.
-#[inline]
-pub fn judge(rules: &RuleSet, record: &Record) -> Verdict {
-    match record.response() {
-        Some(response) => rules.evaluate_with_response(record.request(), response),
-        None => rules.evaluate(record.request()),
-    }
-}

@@ -108,10 +108,10 @@ impl Compiler {
         self
     }
 
-    /// Whether `ne` is true of a missing value, as in wirefilter and by default, or false, as in
-    /// Wireshark.
-    pub fn missing_is_unequal(&mut self, yes: bool) -> &mut Self {
-        self.environment.missing_is_unequal = yes;
+    /// Whether `ne` is false of a missing value, as in Wireshark. By default it is true, as in
+    /// wirefilter.
+    pub fn missing_is_false(&mut self, yes: bool) -> &mut Self {
+        self.environment.missing_is_unequal = !yes;
         self
     }
 

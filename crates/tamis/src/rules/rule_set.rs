@@ -11,7 +11,7 @@ use tamis_filter::{
     Environment, Side,
     term::{Operation, Term, TermKind},
 };
-use tamis_http::{Derivation, Exchange, Phase, Services};
+use tamis_http::{Derivation, Exchange, Phase, Services, traffic::Record};
 
 use super::{
     body::Limits,
@@ -127,6 +127,15 @@ impl RuleSet {
             self.0.run(phase, &whole, &mut progress);
         }
         progress.verdict
+    }
+
+    /// Judges a record's request, and its response if it has one.
+    #[inline]
+    pub fn evaluate_record(&self, record: &Record) -> Verdict {
+        match record.response() {
+            Some(response) => self.evaluate_with_response(record.request(), response),
+            None => self.evaluate(record.request()),
+        }
     }
 
     /// Starts judging a request whose headers have arrived.

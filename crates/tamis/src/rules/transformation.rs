@@ -9,9 +9,9 @@ use tamis_engine::Transform;
 /// ```
 /// use tamis::Transformation;
 ///
-/// let decode = Transformation::named("urlDecodeUni").unwrap();
+/// let decode = Transformation::from_name("urlDecodeUni").unwrap();
 /// assert_eq!(*decode.apply(b"%u003cb+"), *b"<b ");
-/// assert_eq!(Transformation::named("url_decode_uni"), Some(decode));
+/// assert_eq!(Transformation::from_name("url_decode_uni"), Some(decode));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Transformation(Transform);
@@ -23,7 +23,7 @@ impl Transformation {
     }
 
     /// The one with this [name](Self::name), or with the name of this Wireshark-syntax function.
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         let in_seclang = || match name {
             "lower" | "upper" => Transform::from_name(&format!("{name}case")),
             _ => Transform::from_name(&name.replace('_', "")),

@@ -24,7 +24,7 @@ fn the_first_terminating_rule_decides() {
             {"expression": "true", "action": "log"},
         ]);
         let verdict = judge(&compile(&[&rules.to_string()]), json!({}));
-        assert_eq!((verdict.action().as_str(), verdict.rule()), (action, Some("mine")));
+        assert_eq!((verdict.action().name(), verdict.rule()), (action, Some("mine")));
         let first = verdict.matches().next().unwrap();
         assert_eq!(
             (first.id(), first.message(), first.tags().next()),

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use tamis::{
     Action, Request, RuleSet,
-    analysis::{Profiler, explain, judge, lint},
+    analysis::{Profiler, explain, lint},
     traffic::Record,
 };
 
@@ -79,7 +79,10 @@ fn a_rule_that_is_said_never_to_match_never_does() {
                 };
                 counts[claim] += 1;
                 let matches = |record| {
-                    judge(&rules, record).matches().any(|it| Some(it.id()) == warning.rule())
+                    rules
+                        .evaluate_record(record)
+                        .matches()
+                        .any(|it| Some(it.id()) == warning.rule())
                 };
                 assert!(!records.iter().any(matches), "{warning}\n{text}");
             }
@@ -96,7 +99,7 @@ fn explanations_and_profiles_agree_with_verdicts() {
         random.shuffle(&mut texts);
         let rules = compile(&[&texts[0], &texts[1]]);
         let (ids, mut profiler) = (Vec::from_iter(rules.rule_ids()), Profiler::new(&rules));
-        let verdicts = Vec::from_iter(records.iter().map(|record| judge(&rules, record)));
+        let verdicts = Vec::from_iter(records.iter().map(|record| rules.evaluate_record(record)));
         for (record, verdict) in records.iter().zip(&verdicts) {
             profiler.add(record);
             let explanation = explain(&rules, record, &ids).unwrap();

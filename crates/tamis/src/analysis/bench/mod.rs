@@ -15,7 +15,7 @@ pub use measurement::{Comparison, Measurement};
 use meter::Meter;
 use select::{Selection, Subset};
 
-use super::{ReplayClock, judge};
+use super::ReplayClock;
 use crate::{Action, Compiler, LoadError, RuleFile, RuleSet, traffic::Record};
 
 /// A round shorter than this is mostly noise, so it goes over the requests several times.
@@ -195,7 +195,7 @@ fn execute(rules: &RuleSet, records: &mut [Record], schedule: Schedule) -> Measu
 fn pass(rules: &RuleSet, records: &[Record]) -> (u64, u64) {
     let (mut matches, mut stopped) = (0, 0);
     for record in black_box(records) {
-        let verdict = judge(rules, record);
+        let verdict = rules.evaluate_record(record);
         matches += verdict.matches().len() as u64;
         stopped += u64::from(verdict.action() != Action::Allow);
     }

@@ -5,7 +5,7 @@ mod request;
 
 use std::collections::HashSet;
 
-use super::{ReplayClock, judge, outline::outline};
+use super::{ReplayClock, outline::outline};
 use crate::{Action, Match, RuleSet, Verdict, traffic::Record};
 
 /// A request, and what its verdict should be.
@@ -118,7 +118,7 @@ impl<'r> TestRun<'r> {
         if self.rules.is_stateful() {
             self.clock.stamp(record.request_mut());
         }
-        let verdict = judge(self.rules, &record);
+        let verdict = self.rules.evaluate_record(&record);
         self.triggered
             .extend(verdict.matches().map(Match::id).chain(verdict.rule()).map(String::from));
         CaseResult { failures: case.expected.failures(&verdict), verdict }

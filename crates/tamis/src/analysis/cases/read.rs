@@ -136,12 +136,12 @@ fn case(node: &Node, source: &Arc<Source>, offset: usize, scheme: &Scheme) -> Re
 }
 
 fn action(node: &Node) -> Result<Action, Fault> {
-    node.choice("action", &ACTIONS.map(|action| (action.as_str(), action))).map_err(|fault| {
-        match node.text() {
+    node.choice("action", &ACTIONS.map(|action| (action.name(), action))).map_err(
+        |fault| match node.text() {
             Ok("log" | "skip") => fault.help("such a rule decides nothing; name it in `matched`"),
             _ => fault,
-        }
-    })
+        },
+    )
 }
 
 fn expectation(node: &Node) -> Result<Expectation, Fault> {

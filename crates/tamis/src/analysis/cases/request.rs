@@ -44,7 +44,7 @@ pub fn read(request: &Node, response: Option<&Node>, scheme: &Scheme) -> Result<
 }
 
 fn record(json: &Value, node: &Node, scheme: &Scheme) -> Result<Record, Fault> {
-    Record::from_json(json.to_string(), scheme).map_err(|error| node.fault(error.cause()))
+    Record::from_json(json.to_string(), scheme).map_err(|error| node.fault(error.message()))
 }
 
 fn object<'t>(node: &Node, type_of: impl Fn(&str) -> Option<&'t Type>) -> Result<Value, Fault> {

@@ -21,7 +21,7 @@ use part::Part;
 /// If nothing matches and there are no more rules than this, all of them are explained.
 const FEW_RULES: usize = 5;
 
-/// Judges a record as [`judge`](super::judge) does, and tells how each matching rule came to match.
+/// Judges a record as [`RuleSet::evaluate_record`] does, and tells how each matching rule came to match.
 ///
 /// `also` are the ids of rules to explain even if they do not. Stateful rules count the request once.
 ///
@@ -64,7 +64,7 @@ pub fn explain(
 
     let verdict = Verdict(verdict.clone());
     Ok(Explanation {
-        action: verdict.action().as_str(),
+        action: verdict.action().name(),
         rule: verdict.rule().map(String::from),
         matched: verdict.matches().map(|found| found.id().into()).collect(),
         notices: verdict.notices().map(String::from).collect(),
@@ -115,7 +115,7 @@ impl Explanation {
     }
 
     /// The report, with a terminal's colours.
-    pub fn coloured(&self) -> impl fmt::Display {
+    pub fn styled(&self) -> impl fmt::Display {
         fmt::from_fn(|f| text::Report { explanation: self, has_colour: true }.write(f))
     }
 }
