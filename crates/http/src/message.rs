@@ -13,11 +13,13 @@ struct Head {
 }
 
 impl Head {
+    #[inline]
     fn keep(&mut self, text: &[u8]) -> Range<usize> {
         self.bytes.extend_from_slice(text);
         self.bytes.len() - text.len()..self.bytes.len()
     }
 
+    #[inline]
     fn add_header(&mut self, name: &[u8], value: &[u8]) {
         let (name, value) = (self.keep(name), self.keep(value));
         self.headers.push([name.start, value.start, value.end]);
@@ -189,6 +191,45 @@ impl Request {
         let mut fields = Vec::from_iter(self.fields.iter());
         fields.sort_by_key(|(field, _)| field.name());
         fields
+    }
+}
+
+/// For tamis's own bindings, which read many requests into the memory of one.
+#[doc(hidden)]
+impl Request {
+    /// Makes it the default request again.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        let Self { ip, https, fields, head, method, uri, version, body, time } = self;
+        head.bytes.clear();
+        head.headers.clear();
+        body.clear();
+        (*method, *uri) = (head.keep(b"GET"), head.keep(b"/"));
+        (*ip, *https, *version, *time) = Default::default();
+        *fields = FieldValues::default();
+    }
+
+    #[inline]
+    pub fn set_method(&mut self, method: &[u8]) {
+        self.method = self.head.keep(method);
+    }
+
+    #[inline]
+    pub fn set_uri(&mut self, uri: &[u8]) {
+        self.uri = self.head.keep(uri);
+    }
+
+    #[inline]
+    pub fn body_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.body
+    }
+
+    /// Adds headers with one copy. Each span has the offsets in `text` of a name's start, its
+    /// value's start and that value's end.
+    #[inline]
+    pub fn add_joined_headers(&mut self, text: &[u8], spans: impl Iterator<Item = [usize; 3]>) {
+        let start = self.head.keep(text).start;
+        self.head.headers.extend(spans.map(|span| span.map(|at| start + at)));
     }
 }
 

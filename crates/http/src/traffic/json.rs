@@ -144,7 +144,7 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
                 "method" => method = map.next_value()?,
                 "uri" => uri = map.next_value()?,
                 "headers" => headers = map.next_value()?,
-                "fields" => fields = map.next_value_seed(Fields(self.scheme))?,
+                "fields" => fields.extend(map.next_value_seed(Fields(self.scheme))?),
                 "version" => version = map.next_value()?,
                 "scheme" => https = map.next_value::<Option<Text>>()?.map(is_https).transpose()?,
                 "time" => time = map.next_value::<Option<Time>>()?,
@@ -237,7 +237,7 @@ deserialize_with! {
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Self::Value, A::Error> {
         let mut headers = Vec::with_capacity(16);
         while let Some(Pair(name, value)) = seq.next_element()? {
-            headers.push((name, value));
+            headers.extend(value.map(|value| (name, value)));
         }
         Ok(Headers(headers))
     }
@@ -251,7 +251,8 @@ deserialize_with! {
     }
 }
 
-struct Pair<'a>(Text<'a>, Text<'a>);
+/// A header whose value is null is absent.
+struct Pair<'a>(Text<'a>, Option<Text<'a>>);
 
 deserialize_with! {
     Pair<'de>, PairVisitor, "a [name, value] pair",
@@ -273,6 +274,10 @@ struct Values<'a>(Vec<Text<'a>>);
 deserialize_with! {
     Values<'de>, ValuesVisitor, "a string, or an array of strings",
 
+    fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
+        Ok(Values(Vec::new()))
+    }
+
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
         Ok(Values(vec![Text(BytesVisitor.visit_str(text)?)]))
     }
@@ -290,6 +295,7 @@ deserialize_with! {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Self::Value, A::Error> {
-        Vec::deserialize(de::value::SeqAccessDeserializer::new(seq)).map(Values)
+        let values = Vec::<Option<Text>>::deserialize(de::value::SeqAccessDeserializer::new(seq))?;
+        Ok(Values(values.into_iter().flatten().collect()))
     }
 }

@@ -39,6 +39,15 @@ impl Record {
         json::deserialize(object, scheme).map(|record| Self { line, ..record })
     }
 
+    /// Makes it what [`Self::from_object`] gives for an empty object, and keeps its memory.
+    #[doc(hidden)]
+    #[inline]
+    pub fn clear(&mut self, line: u64) {
+        self.request.clear();
+        self.warnings.clear();
+        (self.response, self.line) = (None, line);
+    }
+
     /// The request that a client would send for `url`, with `Host` as its only header.
     /// Like curl, it takes a URL with no scheme for HTTP; a bare path gives no `Host`.
     pub fn from_url(method: impl AsRef<[u8]>, url: impl AsRef<[u8]>) -> Result<Self, Error> {
