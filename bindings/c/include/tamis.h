@@ -573,7 +573,7 @@ enum tamis_status tamis_changes_add(tamis_changes *changes,
 // Adds hashes that lie end to end. Each is given a number.
 enum tamis_status tamis_changes_add_hashes(tamis_changes *changes, struct tamis_bytes hashes);
 
-// Retracts the entry with this id, if there is one.
+// Removes the entry with this id, if there is one.
 enum tamis_status tamis_changes_remove(tamis_changes *changes, struct tamis_bytes id);
 
 // Keeps the entry with this id out of every answer, even if it is added again.
@@ -590,9 +590,9 @@ enum tamis_status tamis_changes_apply_to_file(tamis_changes *changes, const char
 
 // Hashes a JPEG, PNG, GIF, WebP, BMP or TIFF file that is in memory. One of more than `max_pixels`
 // is refused from its header; 0 means 120 million.
-enum tamis_status tamis_pdq_from_picture(struct tamis_bytes file,
-                                         uint64_t max_pixels,
-                                         struct tamis_pdq *out);
+enum tamis_status tamis_pdq_from_image(struct tamis_bytes file,
+                                       uint64_t max_pixels,
+                                       struct tamis_pdq *out);
 
 // Hashes 8-bit pixels, row by row from the top with no padding. They have 1 to 4 `channels`: grey,
 // grey and alpha, RGB or RGBA.

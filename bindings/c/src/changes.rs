@@ -61,7 +61,7 @@ pub extern "C" fn tamis_changes_add_hashes(
     guard(|| Ok(required!(changes).add_hashes(hashes.get("hashes")?)?))
 }
 
-/// Retracts the entry with this id, if there is one.
+/// Removes the entry with this id, if there is one.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_changes_remove(changes: Option<&mut Changes>, id: Bytes<'_>) -> Status {
     push(changes, id, Change::Remove)

@@ -3,7 +3,7 @@
 use std::{ffi::c_char, mem::MaybeUninit};
 
 use tamis::hash::{
-    HashIndex, Kind, Match, Threshold,
+    HashIndex, Kind, Threshold,
     list::{Import, ListOptions},
 };
 
@@ -35,7 +35,7 @@ pub struct Hit {
 impl Hit {
     const NONE: Self = Self { position: usize::MAX, distance: f64::INFINITY, measure: u32::MAX };
 
-    fn of(found: Match<'_>) -> Self {
+    fn of(found: tamis::hash::Hit<'_>) -> Self {
         Self { position: found.position(), distance: found.distance(), measure: found.measure() }
     }
 }

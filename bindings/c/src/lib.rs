@@ -8,10 +8,10 @@
 mod changes;
 mod compiler;
 mod field;
+mod image;
 mod index;
 mod list;
 mod message;
-mod picture;
 mod pointers;
 mod rules;
 mod status;

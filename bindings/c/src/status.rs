@@ -7,7 +7,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use tamis::hash::{self, list::ListError, pdq::PictureError};
+use tamis::hash::{self, list::ListError, pdq::ImageError};
 
 /// How a call went. Any status above `TAMIS_NONE` is an error, with a message in
 /// `tamis_last_error`. Later versions may add codes.
@@ -128,8 +128,8 @@ impl From<ListError> for Failure {
     }
 }
 
-impl From<PictureError> for Failure {
-    fn from(error: PictureError) -> Self {
+impl From<ImageError> for Failure {
+    fn from(error: ImageError) -> Self {
         Self::new(Status::BadInput, error)
     }
 }

@@ -104,13 +104,13 @@ static void pictures(void) {
     tamis_hash_index *index;
     tamis_hit hit;
     size_t count;
-    OK(tamis_pdq_from_picture(picture, 0, &pdq));
+    OK(tamis_pdq_from_image(picture, 0, &pdq));
     OK(tamis_hash_index_open("corpora/hashes/partner.csv", &index));
     OK(tamis_hash_index_search(index, tamis_slice(pdq.hash, TAMIS_PDQ_SIZE), TAMIS_PDQ_THRESHOLD, 1, &hit, &count));
     CHECK(pdq.quality == 100 && count == 1 && hit.position == 2 && hit.measure == 8);
     tamis_hash_index_free(index);
-    FAILS(tamis_pdq_from_picture(picture, 100, &pdq), TAMIS_BAD_INPUT, "pixels");
-    FAILS(tamis_pdq_from_picture(tamis_slice(buffer, 900), 0, &pdq), TAMIS_BAD_INPUT, "cut short");
+    FAILS(tamis_pdq_from_image(picture, 100, &pdq), TAMIS_BAD_INPUT, "pixels");
+    FAILS(tamis_pdq_from_image(tamis_slice(buffer, 900), 0, &pdq), TAMIS_BAD_INPUT, "cut short");
     CHECK(tamis_pdq_from_pixels(picture, 99, 99, 3, &pdq) == TAMIS_INVALID_ARGUMENT);
     OK(tamis_pdq_from_pixels(tamis_slice(buffer + 4096, 32 * 32 * 3), 32, 32, 3, &pdq));
     CHECK(pdq.quality == 0);

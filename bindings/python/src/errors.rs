@@ -6,7 +6,7 @@ use pyo3::{exceptions::PyOSError, import_exception, prelude::*};
 use tamis::{Diagnostic, LoadError, hash};
 
 import_exception!(tamis._errors, HashError);
-import_exception!(tamis._errors, PictureError);
+import_exception!(tamis._errors, ImageError);
 import_exception!(tamis._errors, RuleError);
 import_exception!(tamis._errors, TrafficError);
 import_exception!(tamis._errors, TrafficWarning);

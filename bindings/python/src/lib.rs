@@ -28,7 +28,7 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
-    const MAX_PIXELS: u64 = tamis::hash::pdq::PictureDecoder::DEFAULT_MAX_PIXELS;
+    const MAX_PIXELS: u64 = tamis::hash::pdq::ImageDecoder::DEFAULT_MAX_PIXELS;
     #[pymodule_export]
     const MIN_QUALITY: u8 = tamis::hash::pdq::Pdq::MIN_QUALITY;
 }

@@ -56,7 +56,7 @@ def endless_rows():
 def endless_queries():
     index = tamis.HashIndex(np.random.default_rng(0).integers(0, 256, (500, 32), np.uint8))
     queries = np.zeros((10**7, 32), np.uint8)
-    return lambda: index.nearest(queries, threshold=None, with_labels="none has it")
+    return lambda: index.nearest(queries, threshold=None, labels="none has it")
 
 
 @pytest.mark.parametrize(

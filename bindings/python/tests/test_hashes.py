@@ -64,7 +64,7 @@ def test_changes_ids_and_labels():
         return index.ids(index.nearest(HASHES[:4], **options)[0]).tolist()
 
     assert found() == ["a", "b", "7", None]
-    assert found(with_labels="x", without_labels=["y"]) == ["a", None, None, None]
+    assert found(labels="x", exclude_labels=["y"]) == ["a", None, None, None]
     assert index.add(HASHES[3], ids="a").replaced == 1
     assert index.remove([7, "nobody"]) == tamis.Summary(0, 0, 0, 1, 0, 0, 1)
     assert index.disable("b").disabled == 1
@@ -133,8 +133,8 @@ def test_lists_load(tmp_path):
         (lambda it: it.remove(1.5), TypeError, "expected strings or integers"),
         (lambda it: tamis.pdq(np.zeros((9, 9))), TypeError, "dtype uint8, not float64"),
         (lambda it: tamis.pdq(np.zeros((3, 9, 9), np.uint8)), ValueError, r"1 to 4\), not \(3, 9, 9\)"),
-        (lambda it: tamis.pdq(b"not a picture"), tamis.PictureError, "."),
-        (lambda it: tamis.pdq(PICTURES / "rgba.png", max_pixels=9), tamis.PictureError, "rgba.png"),
+        (lambda it: tamis.pdq(b"not a picture"), tamis.ImageError, "."),
+        (lambda it: tamis.pdq(PICTURES / "rgba.png", max_pixels=9), tamis.ImageError, "rgba.png"),
         (lambda it: tamis.pdq("no-such.png"), FileNotFoundError, "no-such.png"),
         (lambda it: tamis.pdq_many(["no-such.png"]), FileNotFoundError, "no-such.png"),
         (lambda it: tamis.pdq(Image.new("I;16", (9, 9))), ValueError, "8 bits a channel"),

@@ -22,7 +22,7 @@ pub fn of_bytes(name: &str, size: Option<u64>) -> ProgressBar {
 }
 
 #[cfg(feature = "hash")]
-pub fn of_pictures(name: &str) -> ProgressBar {
+pub fn of_images(name: &str) -> ProgressBar {
     bar(name, None, "{msg} {human_pos} pictures, {elapsed}")
 }
 

@@ -11,7 +11,7 @@
 use std::{env, error::Error, fs, time::Instant};
 
 use cpu_time::ProcessTime;
-use tamis_hash::{Changes, HashIndex, Kind, Match, Threshold};
+use tamis_hash::{Changes, HashIndex, Hit, Kind, Threshold};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (index, queries) = (load(kind, list)?, fs::read(queries)?);
     let search = index.search(Threshold::distance(threshold.parse()?)?)?;
 
-    let mut answers: Vec<Option<Match>> = Vec::new();
+    let mut answers: Vec<Option<Hit>> = Vec::new();
     let (wall, cpu) = (Instant::now(), ProcessTime::now());
     for queries in queries.chunks(batch.parse::<usize>()? * kind.width()) {
         if want == "all" {

@@ -1,89 +1,29 @@
-//! What goes into an index: entries, and changes to them.
+//! Changes to an index.
 
 use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
 
 use foldhash::HashMap;
 
-use crate::{Error, Hash, Kind, store::Table};
-
-/// A hash with the id and labels that its provider gave it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub(crate) hash: Hash,
-    id: String,
-    labels: Vec<String>,
-}
-
-impl Entry {
-    /// An entry with no id and no labels. The length of `hash` tells its kind.
-    pub fn new(hash: &[u8]) -> Result<Entry, Error> {
-        Hash::new(hash).map(Entry::from)
-    }
-
-    /// Sets the id. An entry whose id is missing or empty is given a number when it joins an index.
-    #[must_use]
-    pub fn with_id(mut self, id: impl Into<String>) -> Entry {
-        self.id = id.into();
-        self
-    }
-
-    /// Adds a label, such as `category=A1`.
-    #[must_use]
-    pub fn with_label(self, label: impl Into<String>) -> Entry {
-        self.with_labels([label])
-    }
-
-    /// Adds several labels.
-    #[must_use]
-    pub fn with_labels(mut self, labels: impl IntoIterator<Item = impl Into<String>>) -> Entry {
-        self.labels.extend(labels.into_iter().map(Into::into));
-        self
-    }
-
-    /// The kind of the hash.
-    pub fn kind(&self) -> Kind {
-        self.hash.kind()
-    }
-
-    /// The bytes of the hash.
-    pub fn hash(&self) -> &[u8] {
-        self.hash.as_bytes()
-    }
-
-    /// The id, if it has one.
-    pub fn id(&self) -> Option<&str> {
-        Some(self.id.as_str()).filter(|id| !id.is_empty())
-    }
-
-    /// The labels, in the order they were added.
-    pub fn labels(&self) -> impl Iterator<Item = &str> {
-        self.labels.iter().map(String::as_str)
-    }
-}
-
-impl From<Hash> for Entry {
-    fn from(hash: Hash) -> Entry {
-        Entry { hash, id: String::new(), labels: Vec::new() }
-    }
-}
+use crate::{Entry, Error, Hash, Kind, store::Table};
 
 /// One change to an index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Change {
-    /// Adds an entry, replacing any that has its id. An entry with no id is numbered and replaces
-    /// nothing.
+    /// Adds an entry, replacing any that has its id. An entry with no id replaces nothing, and is
+    /// numbered by its position, counted on from the last number that the index has given. A number
+    /// that is some entry's id is passed over, and no number is given twice.
     Add(Entry),
     /// Like `Add`, for providers that have no ids and name an entry by its hash: an entry with no
     /// id replaces the numbered entry that has the same hash, and keeps that number.
     AddOnce(Entry),
-    /// Retracts the entry with this id, if there is one.
+    /// Removes the entry with this id, if there is one.
     Remove(String),
-    /// Retracts the numbered entries with this hash. Entries with ids of their own stay in force,
+    /// Removes the numbered entries with this hash. Entries with ids of their own stay in force,
     /// and disabled ones stay disabled.
     RemoveHash(Hash),
     /// Keeps the entry with this id out of every answer until it is enabled, however often it is
-    /// replaced, or retracted and added again. Does nothing if there is no such entry.
+    /// replaced, or removed and added again. Does nothing if there is no such entry.
     Disable(String),
     /// Undoes `Disable`.
     Enable(String),
@@ -98,9 +38,9 @@ pub struct Changes {
     pub(crate) once: Vec<usize>,
     /// The rows of `added` at which a new list starts, rising.
     pub(crate) list_starts: Vec<usize>,
-    /// For each id retracted, how many rows had been added by its last retraction.
+    /// For each id removed, how many rows had been added by its last removal.
     pub(crate) removed_ids: HashMap<String, usize>,
-    /// The same for each hash retracted.
+    /// The same for each hash removed.
     pub(crate) removed_hashes: HashMap<Box<[u8]>, usize>,
     /// Whether each id ends up disabled.
     pub(crate) disabled: BTreeMap<String, bool>,
@@ -155,12 +95,8 @@ impl Changes {
         Ok(())
     }
 
-    /// Marks the start of another list.
-    ///
-    /// A hash with no id is numbered by its position in its list, counted on from the last number
-    /// that the index has given. A number that is some entry's id is passed over, and no number is
-    /// given twice.
-    pub fn start_list(&mut self) {
+    /// Marks the start of another list, in which positions count afresh.
+    pub(crate) fn start_list(&mut self) {
         self.list_starts.push(self.added.len());
     }
 
@@ -183,71 +119,5 @@ impl fmt::Debug for Changes {
             .field("kind", &self.kind())
             .field("added", &self.added.len())
             .finish_non_exhaustive()
-    }
-}
-
-/// What a set of [`Changes`] did to an index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Summary {
-    pub(crate) added: usize,
-    pub(crate) replaced: usize,
-    pub(crate) unchanged: usize,
-    pub(crate) superseded: usize,
-    pub(crate) kept_disabled: usize,
-    pub(crate) removed: usize,
-    pub(crate) disabled: usize,
-    pub(crate) enabled: usize,
-    pub(crate) unknown: usize,
-}
-
-impl Summary {
-    /// Entries that are new.
-    pub fn added(&self) -> usize {
-        self.added
-    }
-
-    /// Entries that took the place of a different one with the same id.
-    pub fn replaced(&self) -> usize {
-        self.replaced
-    }
-
-    /// Entries that the index already held, with the same id, hash and labels.
-    pub fn unchanged(&self) -> usize {
-        self.unchanged
-    }
-
-    /// Entries that a later change of the same set replaced or retracted.
-    pub fn superseded(&self) -> usize {
-        self.superseded
-    }
-
-    /// Entries, of those added, replaced or unchanged, whose id was disabled before and still is.
-    pub fn kept_disabled(&self) -> usize {
-        self.kept_disabled
-    }
-
-    /// Entries retracted.
-    pub fn removed(&self) -> usize {
-        self.removed
-    }
-
-    /// Ids newly disabled.
-    pub fn disabled(&self) -> usize {
-        self.disabled
-    }
-
-    /// Ids no longer disabled.
-    pub fn enabled(&self) -> usize {
-        self.enabled
-    }
-
-    /// Ids and hashes to retract, disable or enable that named no entry.
-    pub fn unknown(&self) -> usize {
-        self.unknown
-    }
-
-    /// Whether the index is any different.
-    pub fn changed(&self) -> bool {
-        self.added + self.replaced + self.removed + self.disabled + self.enabled > 0
     }
 }

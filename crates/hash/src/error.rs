@@ -62,14 +62,14 @@ pub enum Error {
         cause: io::Error,
     },
 
-    /// A file that is not an intact index.
-    #[error("{}: {fault}", path.display())]
+    /// A file that is not an index, is damaged, or needs a newer version of tamis.
+    #[error("{}: {cause}", path.display())]
     #[non_exhaustive]
     BadFile {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
-        fault: Fault,
+        cause: String,
     },
 
     /// Saving would undo what another writer did to the file.
@@ -79,39 +79,4 @@ pub enum Error {
         /// The index file.
         path: PathBuf,
     },
-}
-
-/// Why a file was refused as an index.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Fault {
-    /// It does not start as an index does.
-    #[error("not a tamis hash index")]
-    NotAnIndex,
-
-    /// It has a format, given here, that this version cannot read.
-    #[error("the index has format {0}, and this version of tamis reads format {FORMAT}", FORMAT = crate::file::FORMAT)]
-    Format(u32),
-
-    /// It is shorter than its header says.
-    #[error("the index is truncated: {found} bytes, expected {expected}")]
-    #[non_exhaustive]
-    Truncated {
-        /// The length it should have.
-        expected: u64,
-        /// The length it has.
-        found: u64,
-    },
-
-    /// It is longer than its header says.
-    #[error("the index is damaged: {0} stray bytes follow its end")]
-    Trailing(u64),
-
-    /// The part named here has changed since it was written.
-    #[error("the index is damaged: the checksum of its {0} does not match")]
-    Checksum(&'static str),
-
-    /// The checksums hold, but the part named here makes no sense.
-    #[error("the index is damaged: malformed {0}")]
-    Malformed(&'static str),
 }

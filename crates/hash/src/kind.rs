@@ -72,6 +72,11 @@ impl FromStr for Kind {
     }
 }
 
+/// Whether all bytes are equal, as in the hash of a blank picture.
+pub(crate) fn is_constant(hash: &[u8]) -> bool {
+    hash.windows(2).all(|pair| pair[0] == pair[1])
+}
+
 /// One hash. Its `Debug` output shows only the kind, since listed hashes are secret.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Hash {

@@ -43,6 +43,14 @@ impl Threshold {
         Threshold(Given::Squared(squared))
     }
 
+    /// A tighter threshold, for an allow-list: a Euclidean distance of 100, or 14 bits.
+    pub fn for_allow_list(kind: Kind) -> Self {
+        match kind {
+            Kind::L2 => Self::squared(100 * 100),
+            Kind::Pdq => Self(Given::Distance(14.0)),
+        }
+    }
+
     /// The greatest squared distance, or for PDQ number of bits, that matches.
     pub fn limit(self, kind: Kind) -> Result<u32, Error> {
         let farthest = kind.farthest();

@@ -20,8 +20,7 @@
 //! a hash.
 
 pub use tamis_hash::{
-    Change, Changes, Entry, EntryRef, Error, Fault, Hash, HashIndex, Kind, Match, Search, Summary,
-    Threshold,
+    Change, Changes, Entry, EntryRef, Error, Hash, HashIndex, Hit, Kind, Search, Summary, Threshold,
 };
 
 /// Reading lists of hashes, in whatever format their provider chose.
@@ -41,10 +40,7 @@ pub use tamis_hash::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod list {
-    pub use tamis_hash::{
-        list::{Format, ListError, ListOptions, ListReader, ListReport},
-        review::Import,
-    };
+    pub use tamis_hash::list::{Format, Import, ListError, ListOptions, ListReader, ListReport};
 }
 
 /// PDQ hashes of pictures. Decoding files needs the feature `image`.
@@ -53,15 +49,15 @@ pub mod list {
 /// use tamis::hash::pdq::{Pdq, PixelLayout};
 ///
 /// let stripes: Vec<u8> = (0..64 * 64).map(|at| (at * 37 % 256) as u8).collect();
-/// let pdq = Pdq::from_pixels(&stripes, 64, 64, PixelLayout::Grey)?;
+/// let pdq = Pdq::from_pixels(&stripes, 64, 64, PixelLayout::Gray)?;
 /// assert!(pdq.quality() >= Pdq::MIN_QUALITY);
 /// assert_eq!(pdq.to_hex().len(), 64);
-/// # Ok::<(), tamis::hash::pdq::PictureError>(())
+/// # Ok::<(), tamis::hash::pdq::ImageError>(())
 /// ```
 pub mod pdq {
-    pub use tamis_hash::pdq::{Orientation, Pdq, PictureError, PixelLayout};
     #[cfg(feature = "image")]
-    pub use tamis_hash::pdq::{PictureDecoder, Pictures};
+    pub use tamis_hash::pdq::{ImageDecoder, ImageFiles};
+    pub use tamis_hash::pdq::{ImageError, Orientation, Pdq, PixelLayout};
 }
 
 /// From queries to decisions.
@@ -82,5 +78,7 @@ pub mod pdq {
 /// # Ok::<(), tamis::hash::Error>(())
 /// ```
 pub mod review {
-    pub use tamis_hash::review::{AuditLog, Decision, Hit, Outcome, Query, Reviewer, Watchlist};
+    pub use tamis_hash::review::{
+        AuditLog, Decision, ListHit, Outcome, Query, Reviewer, Watchlist,
+    };
 }

@@ -7,7 +7,7 @@ True
 
 from tamis._diff import Change, Diff, Example, diff
 from tamis._entries import Entry, Summary
-from tamis._errors import Diagnostic, Error, HashError, PictureError, RuleError, TrafficError, TrafficWarning
+from tamis._errors import Diagnostic, Error, HashError, ImageError, RuleError, TrafficError, TrafficWarning
 from tamis._filter import Filter
 from tamis._index import HashIndex
 from tamis._native import VERSION as __version__
@@ -31,10 +31,10 @@ __all__ = [
     "Filter",
     "HashError",
     "HashIndex",
+    "ImageError",
     "Match",
     "Options",
     "Pdq",
-    "PictureError",
     "Profile",
     "RuleError",
     "RuleSet",

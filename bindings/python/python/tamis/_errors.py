@@ -62,7 +62,7 @@ class HashError(Error, ValueError):
     """An index file, a list of hashes or a threshold cannot be used. The message never holds a hash."""
 
 
-class PictureError(Error, ValueError):
+class ImageError(Error, ValueError):
     """A picture cannot be hashed."""
 
 

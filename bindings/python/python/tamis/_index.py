@@ -153,8 +153,8 @@ class HashIndex:
         threshold: Threshold = "default",
         *,
         threshold_squared: int | None = None,
-        with_labels: Labels = (),
-        without_labels: Labels = (),
+        labels: Labels = (),
+        exclude_labels: Labels = (),
         threads: int | None = None,
     ) -> tuple[Integers, Integers]:
         """The position of each query's nearest entry, and its squared distance (for PDQ, bits); -1 where none matches.
@@ -165,11 +165,11 @@ class HashIndex:
             queries: A uint8 array with a hash in each row. One hash counts as one row.
             threshold: The greatest distance that matches: by default 220, or 31 bits for PDQ. `None` is no limit.
             threshold_squared: The exact integer form, in place of `threshold`.
-            with_labels: Search only the entries that have all of these labels.
-            without_labels: Search only the entries that have none of these.
+            labels: Search only the entries that have one of these. Case is ignored, and `A1` means `x=A1` too.
+            exclude_labels: Search only the entries that have none of these.
             threads: How many to use; by default one for each core.
         """
-        search = self._search(threshold, threshold_squared, with_labels, without_labels, threads)
+        search = self._search(threshold, threshold_squared, labels, exclude_labels, threads)
         return search.nearest(rows_of("queries", queries, self.kind))
 
     def nearest_k(
@@ -179,14 +179,14 @@ class HashIndex:
         threshold: Threshold = "default",
         *,
         threshold_squared: int | None = None,
-        with_labels: Labels = (),
-        without_labels: Labels = (),
+        labels: Labels = (),
+        exclude_labels: Labels = (),
         threads: int | None = None,
     ) -> tuple[Integers, Integers]:
         """As `nearest`, for up to `k` entries, nearest first: two arrays with shape (n, k), padded with -1."""
         rows, k = rows_of("queries", queries, self.kind), count("k", k, 1)
         positions, squared = np.full((2, len(rows), k), -1, np.int64)
-        search = self._search(threshold, threshold_squared, with_labels, without_labels, threads)
+        search = self._search(threshold, threshold_squared, labels, exclude_labels, threads)
         offsets, hits = search.several(rows, k)
         is_hit = np.arange(k) < np.diff(offsets)[:, np.newaxis]
         positions[is_hit], squared[is_hit] = hits
@@ -198,8 +198,8 @@ class HashIndex:
         threshold: Threshold = "default",
         *,
         threshold_squared: int | None = None,
-        with_labels: Labels = (),
-        without_labels: Labels = (),
+        labels: Labels = (),
+        exclude_labels: Labels = (),
         threads: int | None = None,
     ) -> tuple[Integers, Integers, Integers]:
         """As `nearest`, for every hit: the query's row, the entry's position and the squared distance of each.
@@ -207,7 +207,7 @@ class HashIndex:
         Hits come in the order of the queries, and nearest first for each.
         """
         rows = rows_of("queries", queries, self.kind)
-        search = self._search(threshold, threshold_squared, with_labels, without_labels, threads)
+        search = self._search(threshold, threshold_squared, labels, exclude_labels, threads)
         offsets, (positions, squared) = search.several(rows, None)
         return np.repeat(np.arange(len(rows), dtype=np.int64), np.diff(offsets)), positions, squared
 
@@ -217,12 +217,12 @@ class HashIndex:
         threshold: Threshold = "default",
         *,
         threshold_squared: int | None = None,
-        with_labels: Labels = (),
-        without_labels: Labels = (),
+        labels: Labels = (),
+        exclude_labels: Labels = (),
         threads: int | None = None,
     ) -> NDArray[np.bool_]:
         """As `nearest`, but only whether each query has a match."""
-        search = self._search(threshold, threshold_squared, with_labels, without_labels, threads)
+        search = self._search(threshold, threshold_squared, labels, exclude_labels, threads)
         return search.any(rows_of("queries", queries, self.kind))
 
     def ids(self, positions: ArrayLike) -> NDArray[np.object_]:
@@ -275,8 +275,8 @@ class HashIndex:
         self,
         threshold: Threshold,
         threshold_squared: int | None,
-        with_labels: Labels,
-        without_labels: Labels,
+        labels: Labels,
+        exclude_labels: Labels,
         threads: int | None,
     ) -> _native.Search:
         if isinstance(threshold, str) and threshold == "default":
@@ -288,8 +288,8 @@ class HashIndex:
         else:
             raise wrong_type("threshold", "a number, or None for no limit", threshold)
         squared = None if threshold_squared is None else count("threshold_squared", threshold_squared)
-        labels = labels_of("with_labels", with_labels), labels_of("without_labels", without_labels)
-        return _native.Search(self._version.native, distance, squared, *labels, thread_count(threads))
+        filters = labels_of("labels", labels), labels_of("exclude_labels", exclude_labels)
+        return _native.Search(self._version.native, distance, squared, *filters, thread_count(threads))
 
     def __getstate__(self) -> dict[str, Any]:
         version = self._version

@@ -119,8 +119,8 @@ class Search:
         index: Index,
         distance: float | None,
         squared: int | None,
-        with_labels: list[str],
-        without_labels: list[str],
+        labels: list[str],
+        exclude_labels: list[str],
         threads: int | None,
     ) -> Self: ...
     def any(self, queries: NDArray[np.uint8]) -> NDArray[np.bool_]: ...

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tamis import _native
-from tamis._errors import PictureError
+from tamis._errors import ImageError
 from tamis._tables import is_instance
 from tamis._values import Path, count, display, path_of, thread_count, wrong_type
 
@@ -52,17 +52,17 @@ class Pdq:
         return f"<tamis.Pdq of quality {self._quality}>"
 
 
-def pdq(picture: Path | bytes | NDArray[np.uint8], *, max_pixels: int = _native.MAX_PIXELS) -> Pdq:
+def pdq(image: Path | bytes | NDArray[np.uint8], *, max_pixels: int = _native.MAX_PIXELS) -> Pdq:
     """Hashes a picture: a path, the bytes of a file, or pixels.
 
     Pixels are a uint8 array with shape (height, width) or (height, width, channels), where the channels are grey,
-    grey and alpha, RGB or RGBA. A file that cannot be decoded, or has more than `max_pixels`, raises `PictureError`.
+    grey and alpha, RGB or RGBA. A file that cannot be decoded, or has more than `max_pixels`, raises `ImageError`.
     """
-    if isinstance(picture, str | os.PathLike):
-        return pdq_many([picture], max_pixels=max_pixels)[0]
-    if isinstance(picture, bytes | bytearray | memoryview):
-        return Pdq(*_native.pdq_of_bytes(bytes(picture), count("max_pixels", max_pixels)))
-    return Pdq(*_native.pdq_of_pixels(pixels_of(picture)))
+    if isinstance(image, str | os.PathLike):
+        return pdq_many([image], max_pixels=max_pixels)[0]
+    if isinstance(image, bytes | bytearray | memoryview):
+        return Pdq(*_native.pdq_of_bytes(bytes(image), count("max_pixels", max_pixels)))
+    return Pdq(*_native.pdq_of_pixels(pixels_of(image)))
 
 
 @overload
@@ -88,22 +88,22 @@ def pdq_many(
     for name, outcome in zip(names, outcomes, strict=True):
         if isinstance(outcome, str) and not skip_invalid:
             os.stat(name)  # For the usual OSError.
-            raise PictureError(f"{display(name)!r}: {outcome}")
+            raise ImageError(f"{display(name)!r}: {outcome}")
     return [None if isinstance(outcome, str) else Pdq(*outcome) for outcome in outcomes]
 
 
-def pixels_of(picture: Any) -> NDArray[np.uint8]:
-    if is_instance(picture, "PIL.Image", "Image"):
-        if picture.mode in ("I", "F") or picture.mode.startswith("I;"):
+def pixels_of(image: Any) -> NDArray[np.uint8]:
+    if is_instance(image, "PIL.Image", "Image"):
+        if image.mode in ("I", "F") or image.mode.startswith("I;"):
             # Pillow would clip such values to 255, not scale them.
-            raise ValueError(f"picture: expected 8 bits a channel, not mode {picture.mode!r}; pass the file's path")
+            raise ValueError(f"image: expected 8 bits a channel, not mode {image.mode!r}; pass the file's path")
         # Otherwise a palette's indices would pass for grey, and CMYK for RGBA.
-        picture = np.asarray(picture if picture.mode == "L" else picture.convert("RGB"))
-    if not isinstance(picture, np.ndarray):
-        raise wrong_type("picture", "a path, the bytes of a file, or a uint8 array of pixels", picture)
-    if picture.dtype != np.uint8:
-        raise TypeError(f"picture: expected an array of dtype uint8, not {picture.dtype}")
-    pixels = picture[:, :, np.newaxis] if picture.ndim == 2 else picture
+        image = np.asarray(image if image.mode == "L" else image.convert("RGB"))
+    if not isinstance(image, np.ndarray):
+        raise wrong_type("image", "a path, the bytes of a file, or a uint8 array of pixels", image)
+    if image.dtype != np.uint8:
+        raise TypeError(f"image: expected an array of dtype uint8, not {image.dtype}")
+    pixels = image[:, :, np.newaxis] if image.ndim == 2 else image
     if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4:
-        raise ValueError(f"picture: expected shape (height, width) or (height, width, 1 to 4), not {picture.shape}")
+        raise ValueError(f"image: expected shape (height, width) or (height, width, 1 to 4), not {image.shape}")
     return np.ascontiguousarray(pixels)

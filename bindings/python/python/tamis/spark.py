@@ -73,8 +73,8 @@ def match(
     *,
     threshold: Threshold = "default",
     threshold_squared: int | None = None,
-    with_labels: Labels = (),
-    without_labels: Labels = (),
+    labels: Labels = (),
+    exclude_labels: Labels = (),
     all: bool = False,
     prefix: str = "",
     threads: int | None = 1,
@@ -101,8 +101,8 @@ def match(
         raise TypeError(f"column {column!r}: expected binary, not {found.simpleString()}; see unhex and unbase64")
     options: dict[str, Any] = {
         "threshold_squared": threshold_squared,
-        "with_labels": with_labels,
-        "without_labels": without_labels,
+        "labels": labels,
+        "exclude_labels": exclude_labels,
         "threads": threads,
     }
     shards[0].any([], threshold, **options)  # So that a mistake is raised here, and not in a task.

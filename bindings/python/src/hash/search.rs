@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use tamis::hash::{self, Error, HashIndex, Kind, Match, Threshold};
+use tamis::hash::{self, Error, HashIndex, Hit, Kind, Threshold};
 
 use super::Index;
 use crate::{
@@ -25,7 +25,7 @@ struct Hits {
 }
 
 impl Hits {
-    fn push(&mut self, hit: Option<&Match<'_>>) {
+    fn push(&mut self, hit: Option<&Hit<'_>>) {
         self.positions.push(hit.map_or(-1, |it| it.position() as i64));
         self.measures.push(hit.map_or(-1, |it| it.measure().into()));
     }
@@ -39,8 +39,8 @@ impl Hits {
 pub struct Search {
     index: HashIndex,
     threshold: Threshold,
-    with_labels: Vec<String>,
-    without_labels: Vec<String>,
+    labels: Vec<String>,
+    exclude_labels: Vec<String>,
     threads: Threads,
 }
 
@@ -51,8 +51,8 @@ impl Search {
         mut answer: impl FnMut(&hash::Search<'_>, Kind, &[u8]) -> Result<(), Error> + Send,
     ) -> PyResult<()> {
         let mut search = self.index.search(self.threshold).map_err(errors::of_hashes)?;
-        search = self.with_labels.iter().fold(search, |it, label| it.with_label(label));
-        search = self.without_labels.iter().fold(search, |it, label| it.without_label(label));
+        search = self.labels.iter().fold(search, |it, label| it.label(label));
+        search = self.exclude_labels.iter().fold(search, |it, label| it.exclude_label(label));
         let (py, kind, mut rest) = (queries.py(), self.index.kind(), queries.as_slice()?);
         if rest.len() <= kind.width() {
             return py.detach(|| answer(&search, kind, rest)).map_err(errors::of_hashes);
@@ -79,8 +79,8 @@ impl Search {
         index: &Index,
         distance: Option<f64>,
         squared: Option<u64>,
-        with_labels: Vec<String>,
-        without_labels: Vec<String>,
+        labels: Vec<String>,
+        exclude_labels: Vec<String>,
         threads: Threads,
     ) -> PyResult<Self> {
         let threshold = match (squared, distance) {
@@ -88,7 +88,7 @@ impl Search {
             (None, Some(distance)) => Threshold::distance(distance).map_err(errors::of_hashes)?,
             (None, None) => Threshold::DEFAULT,
         };
-        Ok(Self { index: index.0.clone(), threshold, with_labels, without_labels, threads })
+        Ok(Self { index: index.0.clone(), threshold, labels, exclude_labels, threads })
     }
 
     fn any<'py>(&self, queries: PyReadonlyArray2<'py, u8>) -> PyResult<Bound<'py, PyArray1<bool>>> {

@@ -28,7 +28,7 @@ impl Audit {
     /// Passes on the result of loading or changing a list, having recorded a failure.
     pub fn watch<T>(&self, list: &str, result: anyhow::Result<T>) -> anyhow::Result<T> {
         if let Err(error) = &result {
-            self.record(|log| log.failure(list, &format!("{error:#}")))?;
+            self.record(|log| log.record_failure(list, &format!("{error:#}")))?;
         }
         result
     }

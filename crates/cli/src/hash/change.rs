@@ -173,34 +173,28 @@ impl Reporting {
     ) -> anyhow::Result<Status> {
         let (audit, name) = (Audit::open(self.audit_log.as_deref())?, path.display().to_string());
         let Changed { index, summary, sources, ids } = audit.watch(&name, change())?;
-        let counts = [
-            ("added", "added", summary.added()),
-            ("replaced", "replaced", summary.replaced()),
-            ("unchanged", "unchanged", summary.unchanged()),
-            ("retracted", "retracted", summary.removed()),
-            ("superseded", "superseded by a later record with the same id", summary.superseded()),
-            ("disabled", "disabled", summary.disabled()),
-            ("enabled", "enabled", summary.enabled()),
-            ("kept_disabled", "still disabled", summary.kept_disabled()),
-            ("unknown", "not found", summary.unknown()),
-        ];
-        let told: Vec<_> = counts
-            .iter()
-            .filter(|count| count.2 > 0)
-            .map(|&(_, what, count)| counted(count, what, what))
-            .collect();
+        let in_words = |(name, count)| {
+            let what = match name {
+                "superseded" => "superseded by a later record with the same id",
+                "kept_disabled" => "still disabled",
+                "unknown" => "not found",
+                name => name,
+            };
+            (count > 0).then(|| counted(count, what, what))
+        };
+        let told: Vec<_> = summary.counts().into_iter().filter_map(in_words).collect();
         let told = if told.is_empty() { "no change".into() } else { told.join(", ") };
         let entries = counted(index.len(), "entry", "entries");
         note(format_args!("{}: {told}; it holds {entries} ({})", Plain(&name), index.kind()));
         if index.is_empty() {
             note(format_args!("warning: {} is empty, so nothing will match", Plain(&name)));
         }
-        audit.record(|log| log.change(&name, &index, &summary, &sources, &ids))?;
+        audit.record(|log| log.record_change(&name, &index, &summary, &sources, &ids))?;
         if self.json {
             let skipped: u64 = sources.iter().map(|source| source.skipped).sum();
             let mut line =
                 json!({"kind": index.kind().name(), "entries": index.len(), "skipped": skipped});
-            counts.iter().for_each(|&(key, _, count)| line[key] = count.into());
+            summary.counts().into_iter().for_each(|(key, count)| line[key] = count.into());
             writeln!(io::stdout(), "{line}")?;
         }
         Ok(Status::Done)

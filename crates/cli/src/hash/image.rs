@@ -7,13 +7,13 @@ use std::{
 };
 
 use serde::Serialize;
-use tamis::hash::pdq::{Orientation, Pdq, PictureError, Pictures};
+use tamis::hash::pdq::{ImageError, ImageFiles, Orientation, Pdq};
 
 use super::{
     counted,
     print::{Style, write_csv_row},
     progress,
-    read::PictureLimit,
+    read::PixelLimit,
 };
 use crate::{
     Status,
@@ -35,7 +35,7 @@ pub struct Arguments {
     style: Style,
 
     #[command(flatten)]
-    limit: PictureLimit,
+    limit: PixelLimit,
 }
 
 #[derive(Serialize)]
@@ -46,7 +46,7 @@ enum Line<'a> {
         pdq: String,
         quality: u8,
         #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-        variants: BTreeMap<&'static str, String>,
+        orientations: BTreeMap<&'static str, String>,
     },
     Failed {
         file: &'a str,
@@ -59,15 +59,15 @@ impl Arguments {
     pub fn run(self) -> anyhow::Result<Status> {
         let (decoder, mut out) = (self.limit.decoder(), io::stdout().lock());
         if self.style.csv {
-            let variants = self.orientations()[1..].iter().map(|turn| turn.name());
+            let orientations = self.orientations()[1..].iter().map(|turn| turn.name());
             write_csv_row(
                 &mut out,
-                ["file", "pdq", "quality", "error"].into_iter().chain(variants),
+                ["file", "pdq", "quality", "error"].into_iter().chain(orientations),
             )?;
         }
-        let bar = progress::beside_results(progress::of_pictures("hashing"));
+        let bar = progress::beside_results(progress::of_images("hashing"));
         let (mut hashed, mut low_quality, mut undecodable) = (0u64, 0u64, 0u64);
-        let mut print = |path: &Path, pdq: Result<Pdq, PictureError>| {
+        let mut print = |path: &Path, pdq: Result<Pdq, ImageError>| {
             bar.inc(1);
             let file = path.display().to_string();
             match &pdq {
@@ -89,7 +89,7 @@ impl Arguments {
                 print(&group[0], decoder.hash_reader(io::stdin()))?;
                 continue;
             }
-            let mut pictures = Pictures::under_each(group);
+            let mut pictures = ImageFiles::under_each(group);
             decoder.hash_files(&mut pictures).try_for_each(|(path, pdq)| print(&path, pdq))?;
             passed_over += pictures.passed_over();
         }
@@ -110,16 +110,16 @@ impl Arguments {
         &self,
         out: &mut impl Write,
         file: &str,
-        pdq: Result<Pdq, PictureError>,
+        pdq: Result<Pdq, ImageError>,
     ) -> anyhow::Result<()> {
         let turns = self.orientations();
         let hex = |pdq: &Pdq, turn: &Orientation| pdq.oriented(*turn).to_hex();
         match pdq {
             Ok(pdq) if self.style.json => {
-                let variants =
+                let orientations =
                     turns[1..].iter().map(|turn| (turn.name(), hex(&pdq, turn))).collect();
                 let line =
-                    Line::Hashed { file, pdq: pdq.to_hex(), quality: pdq.quality(), variants };
+                    Line::Hashed { file, pdq: pdq.to_hex(), quality: pdq.quality(), orientations };
                 writeln!(out, "{}", serde_json::to_string(&line)?)?;
             }
             Err(error) if self.style.json => {
@@ -131,8 +131,11 @@ impl Arguments {
                     pdq.quality().to_string(),
                     Vec::from_iter(turns.iter().map(|turn| hex(&pdq, turn))),
                 );
-                let variants = hashes[1..].iter().map(String::as_str);
-                write_csv_row(out, [file, &hashes[0], &quality, ""].into_iter().chain(variants))?;
+                let orientations = hashes[1..].iter().map(String::as_str);
+                write_csv_row(
+                    out,
+                    [file, &hashes[0], &quality, ""].into_iter().chain(orientations),
+                )?;
             }
             Err(error) if self.style.csv => {
                 write_csv_row(

@@ -36,9 +36,7 @@ impl Arguments {
             let line = json!({
                 "kind": index.kind().name(),
                 "entries": index.len(),
-                "disabled": disabled,
-                "pending": index.pending(),
-                "method": index.method(),
+                "disabled_ids": disabled,
                 "bytes": bytes,
                 "digest": index.digest(),
                 "labels": BTreeMap::from_iter(labels),

@@ -21,7 +21,7 @@ pub enum Command {
     Build(change::Build),
     /// Apply lists, or a provider's updates, to an index
     Add(change::Add),
-    /// Retract entries by id
+    /// Remove entries by id
     Remove(change::ById),
     /// Keep entries out of every answer, whatever later imports say
     Disable(change::ById),

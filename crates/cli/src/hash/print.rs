@@ -8,7 +8,7 @@ use std::{
 use serde::Serialize;
 use tamis::hash::{
     Kind,
-    review::{Decision, Hit, Outcome},
+    review::{Decision, ListHit, Outcome},
 };
 
 use crate::terminal::Plain;
@@ -32,12 +32,15 @@ const CSV_HEADER: [&str; 12] = [
     "distance",
     "distance_squared",
     "labels",
-    "variant",
+    "orientation",
     "quality",
     "allowed_by",
     "note",
     "source",
 ];
+
+/// The source of queries that are named by their own paths.
+pub const IMAGES: &str = "images";
 
 /// A column grows to fit its widest cell so far, up to this.
 const MAX_WIDTH: usize = 60;
@@ -69,7 +72,7 @@ struct Sourced<'a, T> {
 struct Row<'a> {
     decision: &'a Decision<'a>,
     outcome: Outcome,
-    hit: Option<&'a Hit<'a>>,
+    hit: Option<&'a ListHit<'a>>,
 }
 
 impl Printer {
@@ -129,8 +132,8 @@ impl Printer {
         }
         for row in decisions.iter().flat_map(rows) {
             let query = row.decision.query();
-            let is_euclidean = |hit: &&Hit| hit.list().kind() == Some(Kind::L2);
-            let squared = row.hit.filter(is_euclidean).map(|hit| hit.found().measure().to_string());
+            let is_euclidean = |hit: &&ListHit| hit.list().kind() == Some(Kind::L2);
+            let squared = row.hit.filter(is_euclidean).map(|hit| hit.hit().measure().to_string());
             let cells = [
                 query.name(),
                 row.outcome.name(),
@@ -139,7 +142,7 @@ impl Printer {
                 &row.distance(),
                 &squared.unwrap_or_default(),
                 &row.labels().join("; "),
-                row.variant().unwrap_or_default(),
+                row.orientation().unwrap_or_default(),
                 &query.quality().map(|quality| quality.to_string()).unwrap_or_default(),
                 &row.allowed_by().unwrap_or_default(),
                 &row.remark().unwrap_or_default(),
@@ -178,14 +181,14 @@ impl Printer {
 
     fn table_cells(&self, source: &str, row: &Row) -> [String; 5] {
         let query = row.decision.query();
-        let is_listed = self.names_sources && query.quality().is_none() && query.error().is_none();
+        let is_listed = self.names_sources && source != IMAGES;
         let name =
             if is_listed { format!("{source}:{}", query.name()) } else { query.name().into() };
         let mut details = Vec::from_iter(
             row.hit.filter(|_| self.names_lists).map(|hit| format!("in {}", hit.list().name())),
         );
         details.extend(row.labels().into_iter().map(String::from));
-        details.extend(row.variant().map(String::from));
+        details.extend(row.orientation().map(String::from));
         details.extend(row.allowed_by().map(|entry| format!("allowed by {entry}")));
         details.extend(
             query
@@ -224,21 +227,21 @@ fn rows<'a>(decision: &'a Decision<'a>) -> impl Iterator<Item = Row<'a>> {
 
 impl<'a> Row<'a> {
     fn id(&self) -> Cow<'a, str> {
-        self.hit.map(|hit| hit.found().id()).unwrap_or_default()
+        self.hit.map(|hit| hit.hit().id()).unwrap_or_default()
     }
 
     fn distance(&self) -> String {
-        let decimals = |hit: &Hit| if hit.list().kind() == Some(Kind::Pdq) { 0 } else { 3 };
+        let decimals = |hit: &ListHit| if hit.list().kind() == Some(Kind::Pdq) { 0 } else { 3 };
         self.hit
-            .map(|hit| format!("{:.*}", decimals(hit), hit.found().distance()))
+            .map(|hit| format!("{:.*}", decimals(hit), hit.hit().distance()))
             .unwrap_or_default()
     }
 
     fn labels(&self) -> Vec<&'a str> {
-        self.hit.iter().flat_map(|hit| hit.found().entry().labels()).collect()
+        self.hit.iter().flat_map(|hit| hit.hit().entry().labels()).collect()
     }
 
-    fn variant(&self) -> Option<&'static str> {
+    fn orientation(&self) -> Option<&'static str> {
         Some(self.hit?.orientation()?.name())
     }
 
@@ -247,7 +250,7 @@ impl<'a> Row<'a> {
             .decision
             .allowed_by()
             .iter()
-            .map(|hit| format!("{} in {}", hit.found().id(), hit.list().name()));
+            .map(|hit| format!("{} in {}", hit.hit().id(), hit.list().name()));
         (self.outcome == Outcome::Suppressed).then(|| entries.collect::<Vec<_>>().join("; "))
     }
 

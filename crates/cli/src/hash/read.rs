@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tamis::hash::{
     Kind,
     list::{Format, Import, ListError, ListOptions, ListReport},
-    pdq::{Pdq, PictureDecoder, Pictures},
+    pdq::{ImageDecoder, ImageFiles, Pdq},
 };
 
 use super::{counted, progress};
@@ -36,19 +36,19 @@ pub struct Reading {
     pub min_quality: u8,
 
     #[command(flatten)]
-    pub pictures: PictureLimit,
+    pub pixels: PixelLimit,
 }
 
 #[derive(clap::Args)]
-pub struct PictureLimit {
+pub struct PixelLimit {
     /// Refuse a picture of more pixels than this
-    #[arg(long, value_name = "N", default_value_t = PictureDecoder::DEFAULT_MAX_PIXELS)]
+    #[arg(long, value_name = "N", default_value_t = ImageDecoder::DEFAULT_MAX_PIXELS)]
     max_pixels: u64,
 }
 
-impl PictureLimit {
-    pub fn decoder(&self) -> PictureDecoder {
-        PictureDecoder::new().max_pixels(self.max_pixels)
+impl PixelLimit {
+    pub fn decoder(&self) -> ImageDecoder {
+        ImageDecoder::new().max_pixels(self.max_pixels)
     }
 }
 
@@ -70,8 +70,8 @@ impl Reading {
     pub fn import(&self, paths: &[PathBuf], options: ListOptions) -> anyhow::Result<Import> {
         let mut import = Import::new(options);
         for path in paths {
-            if Pictures::are_at(path) {
-                self.import_pictures(&mut import, path)?;
+            if ImageFiles::are_at(path) {
+                self.import_images(&mut import, path)?;
             } else {
                 let Input { name, reader, size } = open(path)?;
                 let reader = progress::of_bytes(&name, size).wrap_read(reader);
@@ -85,15 +85,13 @@ impl Reading {
         Ok(import)
     }
 
-    fn import_pictures(&self, import: &mut Import, path: &Path) -> anyhow::Result<()> {
-        let (name, decoder) = (path.display().to_string(), self.pictures.decoder());
+    fn import_images(&self, import: &mut Import, path: &Path) -> anyhow::Result<()> {
+        let (name, decoder) = (path.display().to_string(), self.pixels.decoder());
         let hashed =
-            progress::of_pictures(&name).wrap_iter(decoder.hash_files(Pictures::under(path)));
+            progress::of_images(&name).wrap_iter(decoder.hash_files(ImageFiles::under(path)));
         describe(
-            import.read_pictures(
-                &name,
-                hashed.map(|(path, pdq)| (path.display().to_string(), pdq)),
-            )?,
+            import
+                .read_images(&name, hashed.map(|(path, pdq)| (path.display().to_string(), pdq)))?,
         );
         Ok(())
     }
@@ -124,20 +122,20 @@ pub fn advise(error: ListError, option: &str) -> anyhow::Error {
 
 pub fn describe(report: &ListReport) {
     let name = Plain(&report.name);
-    let format = report.format.map_or("pictures", Format::name);
+    let format = report.format.map_or("images", Format::name);
     let mut line = format!("{name}: {} read as {format}", counted(report.hashes, "hash", "hashes"));
     for (count, one, many) in [
-        (report.withdrawals, "withdrawal", "withdrawals"),
+        (report.removals, "removal", "removals"),
         (report.without_hash, "record without such a hash", "records without such a hash"),
         (report.low_quality, "left out for low quality", "left out for low quality"),
-        (report.titles as u64, "title line passed over", "title lines passed over"),
+        (report.titles, "title line passed over", "title lines passed over"),
         (report.skipped, "invalid record skipped", "invalid records skipped"),
     ] {
         if count > 0 {
             line = format!("{line}, {}", counted(count, one, many));
         }
     }
-    for fault in &report.faults {
+    for fault in &report.errors {
         note(format_args!("skipped {}", Plain(&fault.to_string())));
     }
     note(line);

@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::PathBuf};
 use anyhow::{Context, ensure};
 use tamis::{
     Compiler, ImageIndex,
-    hash::{Threshold, pdq::PictureDecoder},
+    hash::{Threshold, pdq::ImageDecoder},
 };
 
 use crate::terminal::{Plain, note};
@@ -22,7 +22,7 @@ pub struct ImageArguments {
     image_threshold: u8,
 
     /// The largest picture that is checked
-    #[arg(long, value_name = "N", default_value_t = PictureDecoder::DEFAULT_MAX_PIXELS, requires = "image_index")]
+    #[arg(long, value_name = "N", default_value_t = ImageDecoder::DEFAULT_MAX_PIXELS, requires = "image_index")]
     max_pixels: u64,
 
     /// The most pictures that are checked in one request

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The version of the layout.
-pub(crate) const FORMAT: u32 = 1;
+const FORMAT: u32 = 1;
 
 /// How many bytes `resembles_index` looks at.
 pub(crate) const SNIFFED: usize = size_of::<Header>();
@@ -52,9 +52,24 @@ pub(crate) struct Header {
 /// any bytes, so an index that is not recognised might be searched as one.
 pub(crate) fn resembles_index(start: &[u8]) -> bool {
     let same = start.iter().zip(MAGIC).filter(|&(&byte, magic)| byte == magic).count();
-    let header = bytemuck::try_pod_read_unaligned::<Header>(start);
     same >= MAGIC.len() - 2
-        || header.is_ok_and(|header| Header { magic: MAGIC, ..header }.checksum() == header.sum)
+        || !start.is_empty() && MAGIC.starts_with(start)
+        || is_sound_after_magic(start)
+        || has_recoded_magic(start)
+}
+
+/// Whether the header's checksum holds once its magic and format are put right.
+fn is_sound_after_magic(start: &[u8]) -> bool {
+    let header = start.get(..SNIFFED).map(bytemuck::pod_read_unaligned::<Header>);
+    header.is_some_and(|it| Header { magic: MAGIC, format: FORMAT, ..it }.checksum() == it.sum)
+}
+
+/// Whether the magic has been through a change of line ends or of encoding. The format's number,
+/// which follows it, is a byte that no text holds.
+fn has_recoded_magic(start: &[u8]) -> bool {
+    let is_kept = |byte: &u8| !b"\0\r\n".contains(byte);
+    let bare: Vec<u8> = start.iter().copied().take(SNIFFED).filter(is_kept).take(12).collect();
+    !start.starts_with(&MAGIC) && bare.windows(6).any(|it| it.starts_with(b"TAMIS") && it[5] < 9)
 }
 
 impl Header {
@@ -104,23 +119,29 @@ impl Header {
     }
 
     fn parse(page: &[u8], found: u64) -> Result<Header, Fault> {
-        if !resembles_index(&page[..page.len().min(SNIFFED)])
-            && (page.is_empty() || !MAGIC.starts_with(page))
-        {
+        if !resembles_index(page) {
             return Err(Fault::NotAnIndex);
+        }
+        let is_sound = is_sound_after_magic(page);
+        if !is_sound && has_recoded_magic(page) {
+            return Err(Fault::TextMode);
         }
         let (header, padding) =
             page.split_at_checked(SNIFFED).ok_or(Fault::Truncated { expected: PAGE, found })?;
         let header: Header = bytemuck::pod_read_unaligned(header);
-        if header.format != FORMAT {
-            return Err(Fault::Format(header.format));
+        if header.format > FORMAT && header.magic == MAGIC && !is_sound {
+            return Err(Fault::Newer(header.format));
         }
         if header.sum != header.checksum() || padding.iter().any(|&byte| byte != 0) {
-            return Err(Fault::Checksum("header"));
+            let gained_return =
+                page[MAGIC.len()..].windows(2).take(SNIFFED).any(|it| it == b"\r\n");
+            return Err(if gained_return { Fault::TextMode } else { Fault::Checksum("header") });
         }
         let ends = [PAGE, header.base.end, header.log.end, header.reserved];
         ensure(
-            header.magic == MAGIC && ends.is_sorted() && ends.iter().all(|end| end % 64 == 0),
+            (header.magic, header.format) == (MAGIC, FORMAT)
+                && ends.is_sorted()
+                && ends.iter().all(|end| end % 64 == 0),
             "header",
         )?;
         if found < header.log.end {

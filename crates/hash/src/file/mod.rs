@@ -11,7 +11,7 @@ use std::{
 };
 
 use header::Part;
-pub(crate) use header::{FORMAT, Header, SNIFFED, resembles_index};
+pub(crate) use header::{Header, SNIFFED, resembles_index};
 pub(crate) use replace::{Access, replace};
 use same_file::Handle;
 
@@ -29,7 +29,7 @@ impl Failure {
         let path = path.to_owned();
         match self {
             Failure::Io(cause) => Error::Io { path, cause },
-            Failure::Bad(fault) => Error::BadFile { path, fault },
+            Failure::Bad(fault) => Error::BadFile { path, cause: fault.to_string() },
             Failure::Conflict => Error::Conflict { path },
         }
     }

@@ -12,7 +12,7 @@ use crate::{
 pub(super) struct Delta {
     /// New entries, in the slots that follow the index's last.
     pub added: Table,
-    /// The slots of entries to retract, rising.
+    /// The slots of entries to remove, rising.
     pub dead: Vec<u32>,
     pub disabled: Vec<String>,
     pub enabled: Vec<String>,
@@ -51,7 +51,7 @@ impl Delta {
         let added = Table::read(input, index.kind(), index.slots())?;
         let dead = input.array::<u32>()?.to_vec();
         let live = |&slot: &u32| (slot as usize) < added.end() && !index.is_dead(slot);
-        ensure(dead.is_sorted_by(|a, b| a < b) && dead.iter().all(live), "retractions")?;
+        ensure(dead.is_sorted_by(|a, b| a < b) && dead.iter().all(live), "removals")?;
         let (disabled, enabled) =
             (Texts::read(input)?.strings().collect(), Texts::read(input)?.strings().collect());
         let next_number = input.value()?;

@@ -1,7 +1,8 @@
 //! The index: a large segment that seldom changes, a small one for recent entries, and what was
-//! retracted since.
+//! removed since.
 
 mod delta;
+mod disabled;
 mod persist;
 mod plan;
 mod search;
@@ -13,7 +14,7 @@ mod view;
 use std::{borrow::Cow, collections::BTreeSet, fmt, sync::Arc};
 
 pub use search::Search;
-pub use view::{EntryRef, Match};
+pub use view::{EntryRef, Hit};
 use xxhash_rust::xxh3::xxh3_128;
 
 use self::{delta::Delta, persist::Origin, segment::Segment};
@@ -44,7 +45,7 @@ pub struct HashIndex {
     base: Arc<Segment>,
     /// Entries added since `base` was built. Their slots follow its slots.
     recent: Arc<Segment>,
-    /// The slots of retracted and replaced entries, rising.
+    /// The slots of removed and replaced entries, rising.
     dead: Arc<Vec<u32>>,
     disabled: Arc<BTreeSet<String>>,
     next_number: u64,
@@ -61,6 +62,7 @@ impl HashIndex {
     /// An empty index that builds no search structure until it is saved or
     /// [optimized](Self::optimize). It fills sooner and answers later, which suits a list that gets
     /// no more than a few thousand queries.
+    #[doc(hidden)]
     pub fn scan_only(kind: Kind) -> HashIndex {
         HashIndex { effort: Effort::Scan, ..HashIndex::new(kind) }
     }
@@ -149,11 +151,13 @@ impl HashIndex {
     }
 
     /// A word or two, for people, on how this index searches. The wording may change.
+    #[doc(hidden)]
     pub fn method(&self) -> &'static str {
         self.base.finder.method()
     }
 
-    /// The number of entries added or retracted since the search structure was built.
+    /// The number of entries added or removed since the search structure was built.
+    #[doc(hidden)]
     pub fn pending(&self) -> usize {
         self.recent.table.len() + self.dead.len()
     }
@@ -161,7 +165,7 @@ impl HashIndex {
     /// Applies all of `changes`, or on failure none. This changes no file: see
     /// [`update`](Self::update).
     ///
-    /// The search structure is rebuilt only once the [pending](Self::pending) changes pass both
+    /// The search structure is rebuilt only once the changes since the last build pass both
     /// 4,096 and one entry in 32.
     pub fn apply(&mut self, changes: Changes) -> Result<Summary, Error> {
         let progress = Arc::clone(&changes.progress);

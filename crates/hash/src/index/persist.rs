@@ -41,12 +41,12 @@ impl HashIndex {
     /// the file by renaming another over it, as `mv` and `rsync` do: overwriting it in place, as
     /// `cp` does, can crash readers.
     pub fn open(path: impl AsRef<Path>) -> Result<HashIndex, Error> {
-        let path = path.as_ref();
-        let open = || {
-            let (file, header) = file::open(path)?;
-            HashIndex::load(path, &file, header, None)
-        };
-        open().map_err(|failure| failure.at(path))
+        HashIndex::open_file(path.as_ref()).map_err(|failure| failure.at(path.as_ref()))
+    }
+
+    pub(super) fn open_file(path: &Path) -> Result<HashIndex, Failure> {
+        let (file, header) = file::open(path)?;
+        HashIndex::load(path, &file, header, None)
     }
 
     /// Catches up with the file that this index was opened from, and tells whether that had
@@ -95,7 +95,8 @@ impl HashIndex {
     }
 
     /// Saves an index that was built anew over the old one at `path`, and says how many entries it
-    /// [keeps disabled](Self::keep_disabled). No other writer can come in between.
+    /// keeps disabled. No other writer can come in between.
+    #[doc(hidden)]
     pub fn save_over(&mut self, path: impl AsRef<Path>) -> Result<usize, Error> {
         let path = path.as_ref();
         if self.effort == Effort::Scan {

@@ -17,7 +17,7 @@ pub(super) fn plan(index: &HashIndex, changes: Changes) -> (Delta, Summary) {
     }
     let mut planner = Planner::new(index, &changes);
     planner.add_rows();
-    planner.retract();
+    planner.remove();
     planner.switch();
     planner.delta.dead.sort_unstable();
     (planner.delta, planner.summary)
@@ -46,7 +46,7 @@ struct Named {
     slots: Vec<u32>,
     /// The last row that adds it with `AddOnce`.
     last_once: Option<usize>,
-    /// Whether its retraction undid a row.
+    /// Whether its removal undid a row.
     undid_row: bool,
 }
 
@@ -54,7 +54,7 @@ struct Planner<'a> {
     index: &'a HashIndex,
     changes: &'a Changes,
     named: HashMap<&'a [u8], Named>,
-    /// Slots that a retraction must leave alone: those added again after it, and those retracted
+    /// Slots that a removal must leave alone: those added again after it, and those removed
     /// already.
     settled: HashSet<u32>,
     delta: Delta,
@@ -110,10 +110,9 @@ impl<'a> Planner<'a> {
     fn add_unnamed(&mut self, at: usize, row: Row, number: &mut u64) {
         if let Some(named) = self.named.get_mut(row.hash) {
             let once = self.changes.once.binary_search(&at).is_ok();
-            let retracted =
-                self.changes.removed_hashes.get(row.hash).is_some_and(|&rows| at < rows);
-            named.undid_row |= retracted;
-            if retracted || (once && named.last_once != Some(at)) {
+            let removed = self.changes.removed_hashes.get(row.hash).is_some_and(|&rows| at < rows);
+            named.undid_row |= removed;
+            if removed || (once && named.last_once != Some(at)) {
                 self.summary.superseded += 1;
                 return;
             }
@@ -134,7 +133,7 @@ impl<'a> Planner<'a> {
             || self.changes.added.find_stored(id).is_some()
     }
 
-    /// Adds the last row that has its id, unless a later change retracts it.
+    /// Adds the last row that has its id, unless a later change removes it.
     fn put(&mut self, at: usize, row: Row) {
         let Changes { removed_ids, removed_hashes, disabled, .. } = self.changes;
         if !removed_ids.is_empty()
@@ -159,7 +158,7 @@ impl<'a> Planner<'a> {
         self.delta.added.push(row);
     }
 
-    fn retract(&mut self) {
+    fn remove(&mut self) {
         let (index, changes) = (self.index, self.changes);
         let mut slots = Vec::new();
         for id in changes.removed_ids.keys().map(|id| Id::from(id.as_str())) {

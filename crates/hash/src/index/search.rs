@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::{EntryRef, HashIndex, Match};
+use super::{EntryRef, HashIndex, Hit};
 use crate::{
     Error, Kind, Threshold,
     find::{Hits, Want},
@@ -17,13 +17,14 @@ type Filter<'a> = Arc<dyn Fn(EntryRef<'_>) -> bool + Send + Sync + 'a>;
 
 /// A threshold and filters on a [`HashIndex`], ready for queries.
 ///
-/// Matches come nearest first, and ties go to the earliest entry. The `_batch` methods take hashes
+/// Hits come nearest first, and ties go to the earliest entry. The `_batch` methods take hashes
 /// that lie end to end and answer them in order, faster than one by one, on all the threads of the
 /// current rayon pool. Every method refuses queries of another kind than the index.
 #[derive(Clone)]
 pub struct Search<'a> {
     index: &'a HashIndex,
     limit: u32,
+    labels: Vec<&'a str>,
     filters: Vec<Filter<'a>>,
 }
 
@@ -31,7 +32,8 @@ impl HashIndex {
     /// Prepares to search within a threshold. Fails if the threshold makes no sense for this kind
     /// of hash.
     pub fn search(&self, threshold: Threshold) -> Result<Search<'_>, Error> {
-        Ok(Search { index: self, limit: threshold.limit(self.kind())?, filters: Vec::new() })
+        let limit = threshold.limit(self.kind())?;
+        Ok(Search { index: self, limit, labels: Vec::new(), filters: Vec::new() })
     }
 }
 
@@ -43,16 +45,18 @@ impl<'a> Search<'a> {
         self
     }
 
-    /// Searches only the entries that have this label.
+    /// Searches only the entries that have this label, or another one given so. Case is ignored,
+    /// and `A1` stands for `classification=A1` too.
     #[must_use]
-    pub fn with_label(self, label: &'a str) -> Self {
-        self.filter(move |entry| entry.labels().any(|own| own == label))
+    pub fn label(mut self, label: &'a str) -> Self {
+        self.labels.push(label);
+        self
     }
 
-    /// Searches only the entries that lack this label.
+    /// Passes over the entries that have this [label](Self::label).
     #[must_use]
-    pub fn without_label(self, label: &'a str) -> Self {
-        self.filter(move |entry| entry.labels().all(|own| own != label))
+    pub fn exclude_label(self, label: &'a str) -> Self {
+        self.filter(move |entry| !entry.has_label(label))
     }
 
     /// Whether anything matches.
@@ -60,18 +64,18 @@ impl<'a> Search<'a> {
         Ok(self.one(query, Want::Any)?.next().is_some())
     }
 
-    /// The nearest match.
-    pub fn nearest(&self, query: &[u8]) -> Result<Option<Match<'a>>, Error> {
+    /// The nearest hit.
+    pub fn nearest(&self, query: &[u8]) -> Result<Option<Hit<'a>>, Error> {
         Ok(self.one(query, Want::Nearest(1))?.next())
     }
 
-    /// The `k` nearest matches, or as many as there are.
-    pub fn nearest_k(&self, query: &[u8], k: usize) -> Result<Vec<Match<'a>>, Error> {
+    /// The `k` nearest hits, or as many as there are.
+    pub fn nearest_k(&self, query: &[u8], k: usize) -> Result<Vec<Hit<'a>>, Error> {
         Ok(self.one(query, Want::Nearest(k))?.collect())
     }
 
-    /// Every match.
-    pub fn all(&self, query: &[u8]) -> Result<Vec<Match<'a>>, Error> {
+    /// Every hit.
+    pub fn all(&self, query: &[u8]) -> Result<Vec<Hit<'a>>, Error> {
         self.nearest_k(query, usize::MAX)
     }
 
@@ -81,11 +85,7 @@ impl<'a> Search<'a> {
     }
 
     /// [`nearest`](Self::nearest) for each query.
-    pub fn nearest_batch(
-        &self,
-        kind: Kind,
-        queries: &[u8],
-    ) -> Result<Vec<Option<Match<'a>>>, Error> {
+    pub fn nearest_batch(&self, kind: Kind, queries: &[u8]) -> Result<Vec<Option<Hit<'a>>>, Error> {
         self.batch(kind, queries, Want::Nearest(1), |hits| self.matches(hits).next())
     }
 
@@ -95,12 +95,12 @@ impl<'a> Search<'a> {
         kind: Kind,
         queries: &[u8],
         k: usize,
-    ) -> Result<Vec<Vec<Match<'a>>>, Error> {
+    ) -> Result<Vec<Vec<Hit<'a>>>, Error> {
         self.batch(kind, queries, Want::Nearest(k), |hits| self.matches(hits).collect())
     }
 
     /// [`all`](Self::all) for each query.
-    pub fn all_batch(&self, kind: Kind, queries: &[u8]) -> Result<Vec<Vec<Match<'a>>>, Error> {
+    pub fn all_batch(&self, kind: Kind, queries: &[u8]) -> Result<Vec<Vec<Hit<'a>>>, Error> {
         self.nearest_k_batch(kind, queries, usize::MAX)
     }
 
@@ -108,7 +108,7 @@ impl<'a> Search<'a> {
         &self,
         query: &[u8],
         want: Want,
-    ) -> Result<impl Iterator<Item = Match<'a>> + use<'a>, Error> {
+    ) -> Result<impl Iterator<Item = Hit<'a>> + use<'a>, Error> {
         self.index.kind().expect(
             Kind::from_width(query.len()).ok_or(Error::HashLength { bytes: query.len() })?,
         )?;
@@ -155,14 +155,19 @@ impl<'a> Search<'a> {
     fn admits(&self, slot: u32) -> bool {
         let entry = EntryRef::new(self.index, slot);
         let enabled = || self.index.disabled.is_empty() || !entry.is_disabled();
-        !self.index.is_dead(slot) && enabled() && self.filters.iter().all(|keep| keep(entry))
+        let labelled =
+            || self.labels.is_empty() || self.labels.iter().any(|it| entry.has_label(it));
+        !self.index.is_dead(slot)
+            && enabled()
+            && labelled()
+            && self.filters.iter().all(|keep| keep(entry))
     }
 
-    fn matches(&self, hits: Hits) -> impl Iterator<Item = Match<'a>> + use<'a> {
+    fn matches(&self, hits: Hits) -> impl Iterator<Item = Hit<'a>> + use<'a> {
         let index = self.index;
         hits.into_sorted()
             .into_iter()
-            .map(move |(measure, slot)| Match::new(EntryRef::new(index, slot), measure))
+            .map(move |(measure, slot)| Hit::new(EntryRef::new(index, slot), measure))
     }
 }
 

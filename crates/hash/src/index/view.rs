@@ -1,4 +1,4 @@
-//! Entries and matches as an index lends them out. Their `Debug` output shows no hash.
+//! Entries and hits as an index lends them out. Their `Debug` output shows no hash.
 
 use std::{borrow::Cow, fmt};
 
@@ -27,12 +27,22 @@ impl<'a> EntryRef<'a> {
         self.index.row(self.slot).labels()
     }
 
+    pub(crate) fn has_label(&self, wanted: &str) -> bool {
+        let is_wanted = |text: &str| {
+            text.eq_ignore_ascii_case(wanted)
+                || (!wanted.is_ascii() && text.to_lowercase() == wanted.to_lowercase())
+        };
+        self.labels().any(|label| {
+            is_wanted(label) || label.split_once('=').is_some_and(|(_, value)| is_wanted(value))
+        })
+    }
+
     /// The bytes of its hash.
     pub fn hash(&self) -> &'a [u8] {
         self.index.row(self.slot).hash
     }
 
-    /// How many entries come before it. Retracting one of those lowers the position; the id never
+    /// How many entries come before it. Removing one of those lowers the position; the id never
     /// changes.
     pub fn position(&self) -> usize {
         self.slot as usize - self.index.dead.partition_point(|&dead| dead < self.slot)
@@ -56,14 +66,14 @@ impl fmt::Debug for EntryRef<'_> {
 
 /// An entry within the threshold of a query.
 #[derive(Clone, Copy, Debug)]
-pub struct Match<'a> {
+pub struct Hit<'a> {
     entry: EntryRef<'a>,
     measure: u32,
 }
 
-impl<'a> Match<'a> {
+impl<'a> Hit<'a> {
     pub(super) fn new(entry: EntryRef<'a>, measure: u32) -> Self {
-        Match { entry, measure }
+        Hit { entry, measure }
     }
 
     /// The entry that matched.

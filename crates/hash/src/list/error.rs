@@ -22,7 +22,7 @@ impl ListError {
         Self { name: name.into(), place, cause, formats }
     }
 
-    pub(crate) fn about(name: &str, cause: String) -> Self {
+    pub(super) fn about(name: &str, cause: String) -> Self {
         Self::new(name, None, Fault::Fatal(cause))
     }
 

@@ -31,7 +31,7 @@ pub(super) enum Role {
 
 impl Role {
     pub fn of(name: &str) -> Self {
-        let name = normalise(name);
+        let name = normalize(name);
         match &*name {
             "hash" | "hashes" | "hashvalue" | "hashhex" | "imagehash" | "perceptualhash"
             | "fingerprint" | "indicator" | "signal" | "signalstr" => Self::Hash(None),
@@ -50,13 +50,13 @@ impl Role {
 }
 
 /// Lower case, letters and digits only.
-pub(super) fn normalise(name: &str) -> String {
+pub(super) fn normalize(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The kind that a name such as `PhotoDNA`, `HASH_PDQ` or `ImagePDQ` stands for.
 pub(super) fn kind_named(name: &str) -> Option<Kind> {
-    let name = normalise(name);
+    let name = normalize(name);
     [("pdq", Kind::Pdq), ("photodna", Kind::L2), ("pdna", Kind::L2), ("l2144", Kind::L2)]
         .into_iter()
         .find_map(|(word, kind)| {
@@ -68,7 +68,7 @@ pub(super) fn kind_named(name: &str) -> Option<Kind> {
 }
 
 pub(super) fn is_digest(name: &str) -> bool {
-    let name = normalise(name);
+    let name = normalize(name);
     ["md5", "sha1", "sha2", "sha3", "sha512", "blake"].iter().any(|digest| name.contains(digest))
 }
 
@@ -151,9 +151,7 @@ impl Fields {
         if let (true, Some(id)) = (self.deleted, &self.id) {
             return Ok(Item::Change(Change::Remove(id.clone())));
         }
-        let Some((hash, text)) = self.hash(reader)? else {
-            return if self.deleted { invalid("a deletion has no id") } else { Ok(Item::Nothing) };
-        };
+        let Some((hash, text)) = self.hash(reader)? else { return self.without_hash(reader.kind) };
         let withdrawn = match self.status.as_deref() {
             None | Some("active" | "received") => self.deleted,
             Some("withdrawn" | "deleted") => true,
@@ -174,6 +172,22 @@ impl Fields {
             None if goes_by_hash => Item::Change(Change::AddOnce(entry)),
             None => Item::Entry(entry, quality),
         })
+    }
+
+    fn without_hash(&self, kind: Option<Kind>) -> Result<Item, Fault> {
+        if self.deleted {
+            return invalid("a deletion has no id");
+        }
+        let is_wanted =
+            |name| kind_named(name).is_some_and(|it| kind.is_none_or(|kind| kind == it));
+        if self.has_hash_field
+            && self.hashes.is_empty()
+            && self.hash_type.as_deref().is_none_or(is_wanted)
+        {
+            let id = self.id.as_ref().or(self.name.as_ref()).filter(|id| !holds_hash(id));
+            return Ok(Item::Blank(id.cloned()));
+        }
+        Ok(Item::Nothing)
     }
 
     /// The record's one hash of the kind being read, and its text.

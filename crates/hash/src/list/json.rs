@@ -7,7 +7,7 @@ use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings,
 use super::{
     Format, Item, Parser,
     error::{Fault, Place, fatal, invalid},
-    fields::{Fields, Role, normalise},
+    fields::{Fields, Role, normalize},
     spelling::HashReader,
     text::Text,
 };
@@ -100,9 +100,10 @@ impl<R: Read> Document<R> {
                     if self.format == Format::Json && !fields.has_hash_field && !wraps_records {
                         return invalid("no member holds a hash; expected hash, pdq or photodna");
                     }
-                    (fields.has_hash_field || !wraps_records)
+                    let item = (fields.has_hash_field || !wraps_records)
                         .then(|| fields.into_item(reader))
-                        .transpose()?
+                        .transpose()?;
+                    item.filter(|item| !(wraps_records && matches!(item, Item::Blank(_))))
                 }
             };
             if item.is_some() {
@@ -138,7 +139,7 @@ impl<R: Read> Document<R> {
                 });
                 return Ok(None);
             }
-            ValueType::Null => self.json.skip_value()?,
+            ValueType::Null => fields.set(Role::Hash(kind), "", self.scalar()?),
             ValueType::Number | ValueType::Boolean => {
                 self.json.skip_value()?;
                 return invalid("expected a hash or an object");
@@ -150,7 +151,7 @@ impl<R: Read> Document<R> {
     /// Reads one member into `fields`, or opens the array of records that it holds.
     fn member(&mut self, fields: &mut Fields, may_wrap: bool) -> Result<Option<Open>, Fault> {
         let name = self.json.next_name_owned()?;
-        let key = normalise(&name);
+        let key = normalize(&name);
         let role = match Role::of(&key) {
             Role::Label if key == "type" && self.format == Format::ThreatExchange => Role::HashType,
             role => role,

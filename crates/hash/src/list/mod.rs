@@ -8,6 +8,7 @@ mod detect;
 mod error;
 mod fields;
 mod format;
+mod import;
 mod json;
 mod layout;
 mod lines;
@@ -25,6 +26,7 @@ mod wrapped;
 pub use self::{
     error::ListError,
     format::Format,
+    import::Import,
     open::ListOptions,
     reader::{ListReader, ListReport},
 };
@@ -41,6 +43,8 @@ enum Item {
     Change(Change),
     /// The entry with this id no longer has a hash of the kind being read.
     Emptied(String),
+    /// The record leaves its hash empty. It has this id, if any.
+    Blank(Option<String>),
     /// The record has no hash of the kind being read.
     Nothing,
 }

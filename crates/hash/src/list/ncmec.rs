@@ -62,7 +62,7 @@ impl Record {
         self.fields.id = Some(id.clone());
         match if deleted { Item::Nothing } else { self.fields.into_item(reader)? } {
             Item::Nothing if deleted => Ok(Item::Change(Change::Remove(id))),
-            Item::Nothing => Ok(Item::Emptied(id)),
+            Item::Nothing | Item::Blank(_) => Ok(Item::Emptied(id)),
             item => Ok(item),
         }
     }

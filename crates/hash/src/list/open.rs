@@ -37,8 +37,8 @@ pub struct ListOptions {
     kind: Option<Kind>,
     expected_kind: Option<Kind>,
     interactive: bool,
-    pub(crate) skip_invalid: bool,
-    pub(crate) min_quality: u8,
+    pub(super) skip_invalid: bool,
+    pub(super) min_quality: u8,
 }
 
 impl Default for ListOptions {
@@ -77,6 +77,7 @@ impl ListOptions {
 
     /// Takes this format if it is one of several that fit, instead of failing.
     #[must_use]
+    #[doc(hidden)]
     pub fn format_if_unsure(self, format: impl Into<Option<Format>>) -> Self {
         Self { format_if_unsure: format.into(), ..self }
     }
@@ -96,6 +97,7 @@ impl ListOptions {
 
     /// Detects the format from the first record alone, for a writer that waits for each answer.
     #[must_use]
+    #[doc(hidden)]
     pub fn interactive(self, interactive: bool) -> Self {
         Self { interactive, ..self }
     }
@@ -112,7 +114,7 @@ impl ListOptions {
         Self { min_quality, ..self }
     }
 
-    pub(crate) fn named_kind(&self) -> Option<Kind> {
+    pub(super) fn named_kind(&self) -> Option<Kind> {
         self.kind.or(self.expected_kind)
     }
 

@@ -8,10 +8,7 @@ use super::{
     open::Opened,
     spelling::{HashReader, hash_in},
 };
-use crate::{
-    Change, Changes, Entry, Kind,
-    review::{Query, is_constant},
-};
+use crate::{Change, Changes, Entry, Kind, kind::is_constant, query::Query};
 
 /// How many skipped records a report describes.
 const FAULTS_KEPT: usize = 10;
@@ -37,28 +34,28 @@ pub struct ListReport {
     /// Its format; `None` for pictures.
     pub format: Option<Format>,
     /// Lines at the top that were taken for a title.
-    pub titles: usize,
+    pub titles: u64,
     /// Hashes read, including those of low quality.
     pub hashes: u64,
     /// Hashes whose bytes are all equal, as those of blank pictures are.
     pub constant: u64,
     /// Entries left out for their low quality.
     pub low_quality: u64,
-    /// Records that withdraw an entry.
-    pub withdrawals: u64,
+    /// Records that remove an entry.
+    pub removals: u64,
     /// Records with no hash of the kind read.
     pub without_hash: u64,
     /// Malformed records skipped.
     pub skipped: u64,
     /// The first few of those.
-    pub faults: Vec<ListError>,
+    pub errors: Vec<ListError>,
 }
 
 impl ListReport {
-    pub(crate) fn skip(&mut self, fault: ListError) {
+    pub(super) fn skip(&mut self, fault: ListError) {
         self.skipped += 1;
-        if self.faults.len() < FAULTS_KEPT {
-            self.faults.push(fault);
+        if self.errors.len() < FAULTS_KEPT {
+            self.errors.push(fault);
         }
     }
 
@@ -72,8 +69,8 @@ impl ListReport {
             Item::Entry(entry, _) | Item::Change(Change::AddOnce(entry)) => {
                 self.count_hash(entry.hash())
             }
-            Item::Change(_) => self.withdrawals += 1,
-            Item::Emptied(_) | Item::Nothing => self.without_hash += 1,
+            Item::Change(_) => self.removals += 1,
+            Item::Emptied(_) | Item::Blank(_) | Item::Nothing => self.without_hash += 1,
         }
     }
 }
@@ -96,7 +93,7 @@ impl<'a> ListReader<'a> {
             report: ListReport {
                 name: name.into(),
                 format: Some(format),
-                titles,
+                titles: titles as u64,
                 ..ListReport::default()
             },
         }
@@ -108,11 +105,12 @@ impl<'a> ListReader<'a> {
     }
 
     /// The kind of the list's hashes, reading up to the first if need be; `None` if it has none.
-    pub fn kind(&mut self) -> Result<Option<Kind>, ListError> {
+    pub(super) fn kind(&mut self) -> Result<Option<Kind>, ListError> {
         while self.hashes.kind.is_none()
             && let Some(item) = self.parse()?
         {
-            self.read_ahead.extend((!matches!(item, Item::Nothing)).then_some(item));
+            self.read_ahead
+                .extend((!matches!(item, Item::Blank(_) | Item::Nothing)).then_some(item));
         }
         Ok(self.hashes.kind)
     }
@@ -139,14 +137,14 @@ impl<'a> ListReader<'a> {
                 Item::Entry(entry, _) => return Ok(Some(Change::Add(entry))),
                 Item::Change(change) => return Ok(Some(change)),
                 Item::Emptied(id) => return Ok(Some(Change::Remove(id))),
-                Item::Nothing => {}
+                Item::Blank(_) | Item::Nothing => {}
             }
         }
         Ok(None)
     }
 
     /// Appends the rest of the list to `changes`.
-    pub(crate) fn read_into(&mut self, changes: &mut Changes) -> Result<(), ListError> {
+    pub(super) fn read_into(&mut self, changes: &mut Changes) -> Result<(), ListError> {
         changes.start_list();
         let mut bare = Vec::new();
         while let Some(change) = self.next_change()? {
@@ -170,25 +168,31 @@ impl<'a> ListReader<'a> {
         !bare.is_empty()
     }
 
-    /// The next hash, named by its id or else by its position from 0. Withdrawals are passed over.
+    /// The next hash, named by its id or else by its position from 0. Removals are passed over, as
+    /// are hashes of other types. A record whose hash is empty gives a query with an
+    /// [error](Query::error).
     pub fn next_query(&mut self) -> Result<Option<Query>, ListError> {
         while let Some(item) = self.next_item()? {
             match item {
                 Item::Entry(entry, quality) => return Ok(Some(self.query(&entry, quality))),
                 Item::Change(Change::AddOnce(entry)) => return Ok(Some(self.query(&entry, None))),
+                Item::Blank(id) => return Ok(Some(Query::blank(self.query_name(id.as_deref())))),
                 _ => {}
             }
         }
-        if self.queries == 0 && self.hashes.saw_other_kind {
+        if self.report.hashes == 0 && self.hashes.saw_other_kind {
             return Err(self.only_other_kind());
         }
         Ok(None)
     }
 
     fn query(&mut self, entry: &Entry, quality: Option<u8>) -> Query {
-        let name = entry.id().map_or_else(|| self.queries.to_string(), String::from);
+        Query::listed(self.query_name(entry.id()), entry, quality)
+    }
+
+    fn query_name(&mut self, id: Option<&str>) -> String {
         self.queries += 1;
-        Query::listed(name, entry, quality)
+        id.map_or_else(|| (self.queries - 1).to_string(), String::from)
     }
 
     #[inline]

@@ -123,6 +123,8 @@ impl Parser for Table<'_> {
                     let values: Vec<_> = cells.by_ref().take(RUN).collect();
                     if values.iter().any(|value| !value.is_empty()) {
                         fields.set_decimals(*kind, values.join(","));
+                    } else {
+                        fields.set(*role, name, "");
                     }
                 }
                 _ => fields.set(*role, name, cells.next().unwrap_or_default()),

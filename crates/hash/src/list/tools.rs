@@ -110,7 +110,7 @@ impl Parser for PdqTool<'_> {
             }
         }
         match self.pending.pop_front().map(|fields| fields.into_item(reader)).transpose()? {
-            Some(Item::Nothing) => invalid("the hash is missing"),
+            Some(Item::Nothing | Item::Blank(_)) => invalid("the hash is missing"),
             item => Ok(item),
         }
     }

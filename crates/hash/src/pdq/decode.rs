@@ -7,10 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use image::{DynamicImage, ImageDecoder as _, ImageFormat, ImageReader, Limits};
 use rayon::prelude::*;
 
-use super::{Pdq, PictureError, PixelLayout, tiff};
+use super::{ImageError, Pdq, PixelLayout, tiff};
 
 const MAX_SIDE: u32 = 65_535;
 
@@ -25,17 +25,17 @@ const METADATA_BYTES: u64 = 64 << 20;
 /// It hashes the first frame or page, converted to 8-bit grey or RGB. Alpha, colour profiles and
 /// EXIF orientation are ignored.
 #[derive(Clone, Debug)]
-pub struct PictureDecoder {
+pub struct ImageDecoder {
     max_pixels: u64,
 }
 
-impl Default for PictureDecoder {
+impl Default for ImageDecoder {
     fn default() -> Self {
         Self { max_pixels: Self::DEFAULT_MAX_PIXELS }
     }
 }
 
-impl PictureDecoder {
+impl ImageDecoder {
     /// The largest picture decoded unless [`max_pixels`](Self::max_pixels) says otherwise.
     pub const DEFAULT_MAX_PIXELS: u64 = 120_000_000;
 
@@ -52,7 +52,7 @@ impl PictureDecoder {
     }
 
     /// Hashes the picture in a file.
-    pub fn hash_file(&self, path: impl AsRef<Path>) -> Result<Pdq, PictureError> {
+    pub fn hash_file(&self, path: impl AsRef<Path>) -> Result<Pdq, ImageError> {
         self.hash_reader(File::open(path).map_err(unreadable)?)
     }
 
@@ -60,7 +60,7 @@ impl PictureDecoder {
     pub fn hash_files(
         &self,
         paths: impl IntoIterator<Item = PathBuf>,
-    ) -> impl Iterator<Item = (PathBuf, Result<Pdq, PictureError>)> {
+    ) -> impl Iterator<Item = (PathBuf, Result<Pdq, ImageError>)> {
         let mut paths = paths.into_iter();
         let batches = std::iter::from_fn(move || {
             let batch: Vec<_> = paths.by_ref().take(32 * rayon::current_num_threads()).collect();
@@ -72,39 +72,39 @@ impl PictureDecoder {
     }
 
     /// Hashes the picture that a stream holds.
-    pub fn hash_reader(&self, mut reader: impl Read) -> Result<Pdq, PictureError> {
+    pub fn hash_reader(&self, mut reader: impl Read) -> Result<Pdq, ImageError> {
         let mut bytes = Vec::new();
         reader.by_ref().take(32).read_to_end(&mut bytes).map_err(unreadable)?;
         format_of(&bytes)?;
         let limit = self.max_bytes();
         if reader.take(limit).read_to_end(&mut bytes).map_err(unreadable)? as u64 == limit {
-            return Err(PictureError(format!("the file is over the limit of {limit} bytes")));
+            return Err(ImageError(format!("the file is over the limit of {limit} bytes")));
         }
         self.hash_bytes(&bytes)
     }
 
     /// Hashes a picture file that is in memory.
-    pub fn hash_bytes(&self, bytes: &[u8]) -> Result<Pdq, PictureError> {
+    pub fn hash_bytes(&self, bytes: &[u8]) -> Result<Pdq, ImageError> {
         // Uploads are hostile, and a decoder's bug must cost one picture only.
         let picture = panic::catch_unwind(|| self.decode(bytes))
-            .unwrap_or_else(|_| Err(PictureError("the decoder failed on this picture".into())))?;
+            .unwrap_or_else(|_| Err(ImageError("the decoder failed on this picture".into())))?;
         let (width, height) = (picture.width() as usize, picture.height() as usize);
         let (pixels, layout) = match picture {
             DynamicImage::ImageRgba8(pixels) => (pixels.into_raw(), PixelLayout::Rgba),
             other if other.color().has_color() => (other.into_rgb8().into_raw(), PixelLayout::Rgb),
-            other => (other.into_luma8().into_raw(), PixelLayout::Grey),
+            other => (other.into_luma8().into_raw(), PixelLayout::Gray),
         };
         Pdq::from_pixels(&pixels, width, height, layout)
     }
 
-    fn decode(&self, bytes: &[u8]) -> Result<DynamicImage, PictureError> {
+    fn decode(&self, bytes: &[u8]) -> Result<DynamicImage, ImageError> {
         let format = format_of(bytes)?;
         let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
         let mut limits = Limits::no_limits();
         limits.max_alloc = Some(self.max_bytes());
         reader.limits(limits);
         let decoder = match reader.into_decoder() {
-            Err(ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
+            Err(image::ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
                 return tiff::decode_rare_mode(bytes, self);
             }
             decoder => decoder.map_err(damaged)?,
@@ -112,12 +112,12 @@ impl PictureDecoder {
         self.check_size(decoder.dimensions())?;
         // The JPEG decoder would fill the missing part with grey, which then matches nothing.
         if format == ImageFormat::Jpeg && !is_whole_jpeg(bytes) {
-            return Err(PictureError("the JPEG file is cut short".into()));
+            return Err(ImageError("the JPEG file is cut short".into()));
         }
         DynamicImage::from_decoder(decoder).map_err(damaged)
     }
 
-    pub(super) fn check_size(&self, (width, height): (u32, u32)) -> Result<(), PictureError> {
+    pub(super) fn check_size(&self, (width, height): (u32, u32)) -> Result<(), ImageError> {
         let limit = if u64::from(width) * u64::from(height) > self.max_pixels {
             format!("{} pixels", self.max_pixels)
         } else if width.max(height) > MAX_SIDE {
@@ -125,7 +125,7 @@ impl PictureDecoder {
         } else {
             return Ok(());
         };
-        Err(PictureError(format!("{width} x {height} pixels is over the limit of {limit}")))
+        Err(ImageError(format!("{width} x {height} pixels is over the limit of {limit}")))
     }
 
     pub(super) fn max_bytes(&self) -> u64 {
@@ -133,13 +133,13 @@ impl PictureDecoder {
     }
 }
 
-pub(super) fn format_of(start: &[u8]) -> Result<ImageFormat, PictureError> {
+pub(super) fn format_of(start: &[u8]) -> Result<ImageFormat, ImageError> {
     use ImageFormat::*;
     match image::guess_format(start) {
         Ok(format @ (Jpeg | Png | WebP | Gif | Bmp | Tiff)) => Ok(format),
         _ if start.starts_with(b"II+\0") || start.starts_with(b"MM\0+") => Ok(Tiff),
-        _ if start.is_empty() => Err(PictureError("the file is empty".into())),
-        _ => Err(PictureError("not a JPEG, PNG, WebP, GIF, BMP or TIFF picture".into())),
+        _ if start.is_empty() => Err(ImageError("the file is empty".into())),
+        _ => Err(ImageError("not a JPEG, PNG, WebP, GIF, BMP or TIFF picture".into())),
     }
 }
 
@@ -159,10 +159,10 @@ fn is_whole_jpeg(bytes: &[u8]) -> bool {
     }
 }
 
-fn unreadable(error: std::io::Error) -> PictureError {
-    PictureError(format!("cannot read the file: {error}"))
+fn unreadable(error: std::io::Error) -> ImageError {
+    ImageError(format!("cannot read the file: {error}"))
 }
 
-pub(super) fn damaged(error: impl ToString) -> PictureError {
-    PictureError(format!("cannot decode the picture: {}", error.to_string().trim()))
+pub(super) fn damaged(error: impl ToString) -> ImageError {
+    ImageError(format!("cannot decode the picture: {}", error.to_string().trim()))
 }

@@ -24,18 +24,19 @@ const EXTENSIONS: [&str; 17] = [
 /// A file counts if its name or its first bytes are those of a picture. Links are followed. A file
 /// or folder that cannot be read is given too, so that hashing it reports why. A path that is not a
 /// folder gives itself.
-pub struct Pictures {
+pub struct ImageFiles {
     walk: Flatten<vec::IntoIter<WalkDir>>,
     passed_over: u64,
 }
 
-impl Pictures {
+impl ImageFiles {
     /// Starts at `path`.
     pub fn under(path: impl AsRef<Path>) -> Self {
         Self::under_each([path])
     }
 
     /// Goes through several paths in turn.
+    #[doc(hidden)]
     pub fn under_each(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let walk = |path| WalkDir::new(path).follow_links(true).sort_by_file_name();
         let walks: Vec<_> = paths.into_iter().map(walk).collect();
@@ -43,22 +44,24 @@ impl Pictures {
     }
 
     /// Whether `path` is a folder or a picture file, rather than, say, a list of hashes.
+    #[doc(hidden)]
     pub fn are_at(path: impl AsRef<Path>) -> bool {
         let path = path.as_ref();
         let is_raw =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"));
         // A pipe must be left unread. A picture that is missing still counts, to be reported as such.
         let is_file = path.is_file() || !path.exists();
-        path.is_dir() || is_file && !is_raw && is_picture(path).unwrap_or(false)
+        path.is_dir() || is_file && !is_raw && is_image(path).unwrap_or(false)
     }
 
     /// How many files so far were not pictures.
+    #[doc(hidden)]
     pub fn passed_over(&self) -> u64 {
         self.passed_over
     }
 }
 
-impl Iterator for Pictures {
+impl Iterator for ImageFiles {
     type Item = PathBuf;
 
     fn next(&mut self) -> Option<PathBuf> {
@@ -68,7 +71,7 @@ impl Iterator for Pictures {
                 Ok(entry)
                     if entry.depth() == 0
                         || entry.file_type().is_file()
-                            && is_picture(entry.path()).unwrap_or(true) =>
+                            && is_image(entry.path()).unwrap_or(true) =>
                 {
                     return Some(entry.into_path());
                 }
@@ -80,13 +83,13 @@ impl Iterator for Pictures {
     }
 }
 
-impl fmt::Debug for Pictures {
+impl fmt::Debug for ImageFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pictures").field("passed_over", &self.passed_over).finish_non_exhaustive()
+        f.debug_struct("ImageFiles").field("passed_over", &self.passed_over).finish_non_exhaustive()
     }
 }
 
-fn is_picture(path: &Path) -> std::io::Result<bool> {
+fn is_image(path: &Path) -> std::io::Result<bool> {
     let extension = path.extension().unwrap_or_default();
     if EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
         return Ok(true);

@@ -17,7 +17,7 @@ mod transform;
 use std::{array, fmt};
 
 #[cfg(feature = "image")]
-pub use self::{decode::PictureDecoder, folder::Pictures};
+pub use self::{decode::ImageDecoder, folder::ImageFiles};
 
 /// The blurred picture, sampled on a square of this many points a side.
 const GRID: usize = 64;
@@ -45,11 +45,11 @@ impl Pdq {
         width: usize,
         height: usize,
         layout: PixelLayout,
-    ) -> Result<Self, PictureError> {
+    ) -> Result<Self, ImageError> {
         let needed = width.checked_mul(height).and_then(|area| area.checked_mul(layout.channels()));
         if needed != Some(pixels.len()) {
             let (found, channels) = (pixels.len(), layout.channels());
-            return Err(PictureError(format!(
+            return Err(ImageError(format!(
                 "{found} bytes of pixels, expected {width} x {height} x {channels}"
             )));
         }
@@ -57,8 +57,8 @@ impl Pdq {
             return Ok(Self { spectrum: [[0.0; 16]; 16], quality: 0 });
         }
         let grid = match layout {
-            PixelLayout::Grey => blur::sample::<1>(pixels.as_chunks().0, width),
-            PixelLayout::GreyAlpha => blur::sample::<2>(pixels.as_chunks().0, width),
+            PixelLayout::Gray => blur::sample::<1>(pixels.as_chunks().0, width),
+            PixelLayout::GrayAlpha => blur::sample::<2>(pixels.as_chunks().0, width),
             PixelLayout::Rgb => blur::sample::<3>(pixels.as_chunks().0, width),
             PixelLayout::Rgba => blur::sample::<4>(pixels.as_chunks().0, width),
         };
@@ -110,9 +110,9 @@ impl fmt::Debug for Pdq {
 #[non_exhaustive]
 pub enum PixelLayout {
     /// Brightness.
-    Grey,
+    Gray,
     /// Brightness, alpha.
-    GreyAlpha,
+    GrayAlpha,
     /// Red, green, blue.
     Rgb,
     /// Red, green, blue, alpha.
@@ -122,8 +122,8 @@ pub enum PixelLayout {
 impl PixelLayout {
     fn channels(self) -> usize {
         match self {
-            Self::Grey => 1,
-            Self::GreyAlpha => 2,
+            Self::Gray => 1,
+            Self::GrayAlpha => 2,
             Self::Rgb => 3,
             Self::Rgba => 4,
         }
@@ -173,4 +173,4 @@ impl Orientation {
 /// Why a picture could not be hashed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct PictureError(String);
+pub struct ImageError(String);

@@ -91,7 +91,7 @@ fn orientations_give_the_published_hashes() {
 
 #[test]
 fn tiny_and_black_pictures_hash_to_zeros() {
-    let black = Pdq::from_pixels(&[0; 10_000], 100, 100, PixelLayout::Grey).unwrap();
+    let black = Pdq::from_pixels(&[0; 10_000], 100, 100, PixelLayout::Gray).unwrap();
     for pdq in [hash_pattern(4, 300), hash_pattern(300, 4), hash_pattern(0, 0), black] {
         assert_eq!((pdq.to_bytes(), pdq.quality()), ([0; 32], 0));
     }
@@ -120,8 +120,8 @@ mod files {
     /// Holds each picture in a folder to its row of `expected.csv`.
     fn check_folder(folder: &Path) {
         let expected = fs::read_to_string(folder.join("expected.csv")).unwrap();
-        let decoder = PictureDecoder::new();
-        let found = decoder.hash_files(Pictures::under(folder)).map(|(path, pdq)| {
+        let decoder = ImageDecoder::new();
+        let found = decoder.hash_files(ImageFiles::under(folder)).map(|(path, pdq)| {
             let (name, pdq) = (path.file_name().unwrap().display(), pdq.unwrap());
             format!("{name},{},{}", pdq.to_hex(), pdq.quality())
         });
@@ -146,7 +146,7 @@ mod files {
     #[test]
     fn a_lab_picture_gives_back_its_colours() {
         let lab = fs::read(format!("{SAMPLES}/../lab.tif")).unwrap();
-        let found = tiff::decode_rare_mode(&lab, &PictureDecoder::new()).unwrap().into_rgb8();
+        let found = tiff::decode_rare_mode(&lab, &ImageDecoder::new()).unwrap().into_rgb8();
         let source = image::open(format!("{SAMPLES}/rgba.png")).unwrap().into_rgb8();
         let error: usize =
             found.iter().zip(source.iter()).map(|(a, b)| usize::from(a.abs_diff(*b))).sum();
@@ -156,12 +156,9 @@ mod files {
 
     #[test]
     fn a_picture_cut_short_is_undecodable() {
-        for path in Pictures::under(SAMPLES) {
+        for path in ImageFiles::under(SAMPLES) {
             let bytes = fs::read(&path).unwrap();
-            assert!(
-                PictureDecoder::new().hash_bytes(&bytes[..bytes.len() / 2]).is_err(),
-                "{path:?}"
-            );
+            assert!(ImageDecoder::new().hash_bytes(&bytes[..bytes.len() / 2]).is_err(), "{path:?}");
         }
     }
 
@@ -169,10 +166,10 @@ mod files {
     fn a_huge_picture_is_refused_from_its_header() {
         let mut bytes = fs::read(format!("{SAMPLES}/palette.bmp")).unwrap();
         bytes[18..26].copy_from_slice(&[60_000u32.to_le_bytes(); 2].concat());
-        let error = PictureDecoder::new().hash_bytes(&bytes).unwrap_err();
+        let error = ImageDecoder::new().hash_bytes(&bytes).unwrap_err();
         assert_eq!(error.to_string(), "60000 x 60000 pixels is over the limit of 120000000 pixels");
-        for path in Pictures::under(SAMPLES) {
-            let error = PictureDecoder::new().max_pixels(99).hash_file(&path).unwrap_err();
+        for path in ImageFiles::under(SAMPLES) {
+            let error = ImageDecoder::new().max_pixels(99).hash_file(&path).unwrap_err();
             assert!(error.to_string().ends_with("over the limit of 99 pixels"), "{path:?}");
         }
     }

@@ -33,7 +33,7 @@ impl AuditLog {
     }
 
     /// Records that a list is now searched, and the files, if any, that it was read from.
-    pub fn load(&self, list: &Watchlist, sources: &[ListReport]) -> io::Result<()> {
+    pub fn record_load(&self, list: &Watchlist, sources: &[ListReport]) -> io::Result<()> {
         let (kind, entries) = (list.index().kind().name(), list.index().len());
         let sources: Vec<_> = sources.iter().map(source).collect();
         self.event(
@@ -43,7 +43,8 @@ impl AuditLog {
     }
 
     /// Records a change to the index called `name`, and the `ids` that it named, if any.
-    pub fn change(
+    #[doc(hidden)]
+    pub fn record_change(
         &self,
         name: &str,
         index: &HashIndex,
@@ -51,31 +52,25 @@ impl AuditLog {
         sources: &[ListReport],
         ids: &[String],
     ) -> io::Result<()> {
-        self.event(
-            "change",
-            json!({
-                "list": {"name": name, "digest": index.digest()},
-                "entries": index.len(),
-                "added": summary.added(),
-                "replaced": summary.replaced(),
-                "unchanged": summary.unchanged(),
-                "retracted": summary.removed(),
-                "disabled": summary.disabled(),
-                "enabled": summary.enabled(),
-                "skipped": sources.iter().map(|source| source.skipped).sum::<u64>(),
-                "sources": sources.iter().map(source).collect::<Vec<_>>(),
-                "ids": ids,
-            }),
-        )
+        let mut members = json!({
+            "list": {"name": name, "digest": index.digest()},
+            "kind": index.kind().name(),
+            "entries": index.len(),
+            "skipped": sources.iter().map(|source| source.skipped).sum::<u64>(),
+            "sources": sources.iter().map(source).collect::<Vec<_>>(),
+            "ids": ids,
+        });
+        summary.counts().into_iter().for_each(|(name, count)| members[name] = count.into());
+        self.event("change", members)
     }
 
     /// Records that the list called `name` could not be loaded or changed.
-    pub fn failure(&self, name: &str, cause: &str) -> io::Result<()> {
+    pub fn record_failure(&self, name: &str, cause: &str) -> io::Result<()> {
         self.event("failure", json!({"list": {"name": name}, "error": cause}))
     }
 
     /// Records one batch of decisions on queries that came from `source`.
-    pub fn decisions(&self, source: &str, decisions: &[Decision]) -> io::Result<()> {
+    pub fn record_decisions(&self, source: &str, decisions: &[Decision]) -> io::Result<()> {
         let Some(Decision { reviewer, .. }) = decisions.first() else { return Ok(()) };
         let lists: Vec<_> = reviewer.lists.iter().map(identity).collect();
         let allow_lists: Vec<_> =
@@ -84,7 +79,7 @@ impl AuditLog {
             ("lists", json!(lists)),
             ("allow_lists", json!(allow_lists)),
             ("labels", json!(reviewer.labels)),
-            ("excluded_labels", json!(reviewer.excluded_labels)),
+            ("exclude_labels", json!(reviewer.excluded_labels)),
         ];
         let (time, mut lines) = (now(), Vec::new());
         for decision in decisions {
@@ -158,9 +153,9 @@ fn identity(list: &Watchlist) -> Value {
 fn source(report: &ListReport) -> Value {
     json!({
         "name": report.name,
-        "format": report.format.map_or("pictures", |format| format.name()),
+        "format": report.format.map_or("images", |format| format.name()),
         "hashes": report.hashes,
-        "withdrawals": report.withdrawals,
+        "removals": report.removals,
         "without_hash": report.without_hash,
         "low_quality": report.low_quality,
         "constant": report.constant,

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer, ser::SerializeMap};
 
 use super::{Query, Reviewer, Watchlist};
-use crate::{Kind, Match, pdq::Orientation};
+use crate::{Hit, Kind, pdq::Orientation};
 
 /// What became of a query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +19,7 @@ pub enum Outcome {
     Suppressed,
     /// The picture has too little detail to be matched.
     LowQuality,
-    /// The picture could not be decoded.
+    /// The picture could not be decoded, or the record has an empty hash.
     Undecodable,
 }
 
@@ -38,16 +38,16 @@ impl Outcome {
 
 /// An entry that a query matched, and the list that holds it.
 #[derive(Clone, Copy, Debug)]
-pub struct Hit<'a> {
+pub struct ListHit<'a> {
     list: &'a Watchlist,
-    found: Match<'a>,
+    found: Hit<'a>,
     orientation: Option<Orientation>,
 }
 
-impl<'a> Hit<'a> {
+impl<'a> ListHit<'a> {
     pub(super) fn new(
         list: &'a Watchlist,
-        found: Match<'a>,
+        found: Hit<'a>,
         orientation: Option<Orientation>,
     ) -> Self {
         Self { list, found, orientation }
@@ -59,7 +59,7 @@ impl<'a> Hit<'a> {
     }
 
     /// The entry and its distance.
-    pub fn found(&self) -> Match<'a> {
+    pub fn hit(&self) -> Hit<'a> {
         self.found
     }
 
@@ -74,9 +74,9 @@ impl<'a> Hit<'a> {
 pub struct Decision<'a> {
     pub(super) reviewer: &'a Reviewer,
     query: &'a Query,
-    pub(super) matches: Vec<Hit<'a>>,
-    suppressed: Vec<Hit<'a>>,
-    allowed_by: Vec<Hit<'a>>,
+    pub(super) matches: Vec<ListHit<'a>>,
+    suppressed: Vec<ListHit<'a>>,
+    allowed_by: Vec<ListHit<'a>>,
 }
 
 impl<'a> Decision<'a> {
@@ -111,21 +111,25 @@ impl<'a> Decision<'a> {
     }
 
     /// The hits that stand, nearest first. Ties go to the earliest list, then the earliest entry.
-    pub fn matches(&self) -> &[Hit<'a>] {
+    pub fn matches(&self) -> &[ListHit<'a>] {
         &self.matches
     }
 
     /// The hits that an allow-list suppressed.
-    pub fn suppressed(&self) -> &[Hit<'a>] {
+    pub fn suppressed(&self) -> &[ListHit<'a>] {
         &self.suppressed
     }
 
     /// The allow-list entries that suppressed them.
-    pub fn allowed_by(&self) -> &[Hit<'a>] {
+    pub fn allowed_by(&self) -> &[ListHit<'a>] {
         &self.allowed_by
     }
 
-    pub(super) fn suppress(&mut self, allowed_by: Vec<Hit<'a>>, is_covered: impl Fn(&Hit) -> bool) {
+    pub(super) fn suppress(
+        &mut self,
+        allowed_by: Vec<ListHit<'a>>,
+        is_covered: impl Fn(&ListHit) -> bool,
+    ) {
         self.suppressed.extend(self.matches.extract_if(.., |hit| is_covered(hit)));
         self.allowed_by.extend(allowed_by);
     }
@@ -155,7 +159,7 @@ impl<'a> Decision<'a> {
         if self.query.is_constant() {
             map.serialize_entry("constant", &true)?;
         }
-        self.query.error().map_or(Ok(()), |error| map.serialize_entry("error", &error.to_string()))
+        self.query.error().map_or(Ok(()), |error| map.serialize_entry("error", error))
     }
 }
 
@@ -178,7 +182,7 @@ impl Serialize for Decision<'_> {
 }
 
 struct Hits<'a> {
-    hits: &'a [Hit<'a>],
+    hits: &'a [ListHit<'a>],
     names_lists: bool,
 }
 
@@ -190,13 +194,13 @@ impl Serialize for Hits<'_> {
 }
 
 struct ShownHit<'a> {
-    hit: &'a Hit<'a>,
+    hit: &'a ListHit<'a>,
     names_list: bool,
 }
 
 impl Serialize for ShownHit<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Hit { list, found, orientation } = self.hit;
+        let ListHit { list, found, orientation } = self.hit;
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("id", &found.id())?;
         if list.index().kind() == Kind::Pdq {
@@ -213,7 +217,7 @@ impl Serialize for ShownHit<'_> {
             map.serialize_entry("labels", &labels)?;
         }
         if let Some(orientation) = orientation {
-            map.serialize_entry("variant", orientation.name())?;
+            map.serialize_entry("orientation", orientation.name())?;
         }
         map.end()
     }

@@ -2,22 +2,19 @@
 
 mod audit;
 mod decision;
-mod import;
-mod query;
+
 #[cfg(test)]
 mod tests;
 mod watchlist;
 
-pub(crate) use self::query::is_constant;
 pub use self::{
     audit::AuditLog,
-    decision::{Decision, Hit, Outcome},
-    import::Import,
-    query::Query,
+    decision::{Decision, ListHit, Outcome},
     watchlist::Watchlist,
 };
+pub use crate::query::Query;
 use crate::{
-    EntryRef, Error, Kind,
+    Error, Kind, Search,
     pdq::{Orientation, Pdq},
 };
 
@@ -30,7 +27,7 @@ pub struct Reviewer {
     allow_lists: Vec<AllowList>,
     labels: Vec<String>,
     excluded_labels: Vec<String>,
-    max_matches: usize,
+    max_hits: usize,
     rotations: bool,
     min_quality: u8,
 }
@@ -57,7 +54,7 @@ impl Reviewer {
             allow_lists: Vec::new(),
             labels: Vec::new(),
             excluded_labels: Vec::new(),
-            max_matches: 1,
+            max_hits: 1,
             rotations: false,
             min_quality: Pdq::MIN_QUALITY,
         }
@@ -79,8 +76,7 @@ impl Reviewer {
         self
     }
 
-    /// Searches only entries that have this label, or another one given so. Case is ignored, and
-    /// `A1` stands for `classification=A1` too.
+    /// Searches only entries that have this label, or another one given so: see [`Search::label`].
     #[must_use]
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.labels.push(label.into());
@@ -94,10 +90,10 @@ impl Reviewer {
         self
     }
 
-    /// Gives up to this many hits from each list, and at least one; `usize::MAX` gives all.
+    /// Gives the `k` nearest hits from each list, and at least one; `usize::MAX` gives all.
     #[must_use]
-    pub fn max_matches(self, count: usize) -> Self {
-        Self { max_matches: count.max(1), ..self }
+    pub fn nearest_k(self, k: usize) -> Self {
+        Self { max_hits: k.max(1), ..self }
     }
 
     /// Tries pictures in all eight orientations.
@@ -117,19 +113,21 @@ impl Reviewer {
         &self.lists
     }
 
-    /// The lists and then the allow-lists, to [reload](Watchlist::reload) or prepare.
-    pub fn all_lists_mut(&mut self) -> impl Iterator<Item = &mut Watchlist> {
+    /// The lists and then the allow-lists, to [reload](Watchlist::reload).
+    pub fn watchlists_mut(&mut self) -> impl Iterator<Item = &mut Watchlist> {
         self.lists.iter_mut().chain(self.allow_lists.iter_mut().map(|allow| &mut allow.list))
     }
 
     /// The [labels](Self::label) asked for that no entry has. A mistyped one would hide every hit.
+    #[doc(hidden)]
     pub fn unused_labels(&self) -> impl Iterator<Item = &str> {
         let entries = || self.lists.iter().flat_map(|list| list.index().entries());
         let labels = self.labels.iter().map(String::as_str);
-        labels.filter(move |label| !entries().any(|entry| has_label(entry, label)))
+        labels.filter(move |label| !entries().any(|entry| entry.has_label(label)))
     }
 
     /// Whether some list can be searched for hashes of this kind.
+    #[doc(hidden)]
     pub fn accepts(&self, kind: Kind) -> bool {
         self.lists.iter().any(|list| list.kind().is_none_or(|own| own == kind))
     }
@@ -149,16 +147,18 @@ impl Reviewer {
                 self.lists[0].index().kind().expect(kind)?;
             }
             for list in self.lists.iter().filter(|list| list.kind() == Some(kind)) {
-                let keep = |entry: EntryRef| self.passes_filters(entry);
-                for (at, hits) in probes.search(list, self.max_matches, keep)? {
+                let search = self.labels.iter().fold(list.search()?, |it, label| it.label(label));
+                let search =
+                    self.excluded_labels.iter().fold(search, |it, label| it.exclude_label(label));
+                for (at, hits) in probes.search(list, &search, self.max_hits)? {
                     decisions[at].matches.extend(hits);
                 }
             }
             for allow in self.allow_lists.iter().filter(|allow| allow.list.kind() == Some(kind)) {
-                let is_covered = |hit: &Hit| allow.covers(hit.list());
+                let is_covered = |hit: &ListHit| allow.covers(hit.list());
                 let probes = self
                     .probes(kind, &decisions, |decision| decision.matches.iter().any(is_covered));
-                for (at, allowed_by) in probes.search(&allow.list, 1, |_| true)? {
+                for (at, allowed_by) in probes.search(&allow.list, &allow.list.search()?, 1)? {
                     decisions[at].suppress(allowed_by, is_covered);
                 }
             }
@@ -175,7 +175,7 @@ impl Reviewer {
     ) -> Probes {
         let mut probes = Probes::default();
         for (at, decision) in decisions.iter().enumerate() {
-            if decision.query().kind() == kind && wanted(decision) {
+            if decision.query().kind() == Some(kind) && wanted(decision) {
                 decision.query().for_each_hash(self.rotations, |hash, orientation| {
                     probes.hashes.extend_from_slice(hash);
                     probes.owners.push((at, orientation));
@@ -184,22 +184,6 @@ impl Reviewer {
         }
         probes
     }
-
-    fn passes_filters(&self, entry: EntryRef) -> bool {
-        let has = |wanted: &String| has_label(entry, wanted);
-        (self.labels.is_empty() || self.labels.iter().any(has))
-            && !self.excluded_labels.iter().any(has)
-    }
-}
-
-fn has_label(entry: EntryRef, wanted: &str) -> bool {
-    let is_wanted = |text: &str| {
-        text.eq_ignore_ascii_case(wanted)
-            || (!wanted.is_ascii() && text.to_lowercase() == wanted.to_lowercase())
-    };
-    entry.labels().any(|label| {
-        is_wanted(label) || label.split_once('=').is_some_and(|(_, value)| is_wanted(value))
-    })
 }
 
 impl AllowList {
@@ -213,25 +197,25 @@ impl Probes {
     fn search<'a>(
         &self,
         list: &'a Watchlist,
+        search: &Search<'a>,
         count: usize,
-        keep: impl Fn(EntryRef) -> bool + Send + Sync + 'a,
-    ) -> Result<Vec<(usize, Vec<Hit<'a>>)>, Error> {
-        let mut found: Vec<(usize, Vec<Hit>)> = Vec::new();
+    ) -> Result<Vec<(usize, Vec<ListHit<'a>>)>, Error> {
+        let mut found: Vec<(usize, Vec<ListHit>)> = Vec::new();
         if self.owners.is_empty() {
             return Ok(found);
         }
-        let search = list.index().search(list.threshold())?.filter(keep);
+
         let answers = search.nearest_k_batch(list.index().kind(), &self.hashes, count)?;
         for (&(at, orientation), matches) in
             self.owners.iter().zip(answers).filter(|(_, matches)| !matches.is_empty())
         {
-            let hits = matches.into_iter().map(|found| Hit::new(list, found, orientation));
+            let hits = matches.into_iter().map(|found| ListHit::new(list, found, orientation));
             match found.last_mut() {
                 Some((last, earlier)) if *last == at => {
                     earlier.extend(hits);
-                    earlier.sort_by_key(|hit| (hit.found().position(), hit.found().measure()));
-                    earlier.dedup_by_key(|hit| hit.found().position());
-                    earlier.sort_by_key(|hit| hit.found().measure());
+                    earlier.sort_by_key(|hit| (hit.hit().position(), hit.hit().measure()));
+                    earlier.dedup_by_key(|hit| hit.hit().position());
+                    earlier.sort_by_key(|hit| hit.hit().measure());
                     earlier.truncate(count);
                 }
                 _ => found.push((at, hits.collect())),

@@ -1,7 +1,7 @@
 use super::*;
 use crate::{
     Change, Changes, Entry, HashIndex, Threshold,
-    list::ListOptions,
+    list::{Import, ListOptions},
     pdq::{Pdq, PixelLayout},
 };
 
@@ -29,7 +29,7 @@ fn list(name: &str, threshold: f64, entries: &[(&str, &[u8], &str)]) -> Watchlis
 fn decide(reviewer: &Reviewer, query: Query) -> String {
     let queries = [query];
     let decision = &reviewer.review(&queries).unwrap()[0];
-    let ids = decision.matches().iter().map(|hit| format!(" {}", hit.found().id()));
+    let ids = decision.matches().iter().map(|hit| format!(" {}", hit.hit().id()));
     format!("{}{}", decision.outcome().name(), ids.collect::<String>())
 }
 
@@ -61,7 +61,7 @@ fn a_filtered_entry_does_not_hide_a_farther_one() {
     let reviewer = Reviewer::new(list("l", 220.0, &entries));
     assert_eq!(decide(&reviewer.clone().exclude_label("Category=0"), near(0)), "match b");
     assert_eq!(decide(&reviewer.clone().label("disputed"), near(0)), "match c");
-    assert_eq!(decide(&reviewer.label("1").label("disputed").max_matches(9), near(0)), "match b c");
+    assert_eq!(decide(&reviewer.label("1").label("disputed").nearest_k(9), near(0)), "match b c");
 }
 
 #[test]
@@ -88,46 +88,36 @@ fn an_allow_list_suppresses_only_the_lists_that_it_covers() {
 fn rotations_give_each_entry_once_in_its_best_orientation() {
     let mut pixels = [0; 64 * 64];
     fastrand::Rng::with_seed(1).fill(&mut pixels);
-    let pdq = Pdq::from_pixels(&pixels, 64, 64, PixelLayout::Grey).unwrap();
+    let pdq = Pdq::from_pixels(&pixels, 64, 64, PixelLayout::Gray).unwrap();
     let turned = pdq.oriented(Orientation::Rotate90).to_bytes();
-    let query = || Query::picture("q", Ok(pdq.clone()));
+    let query = || Query::image("q", Ok(pdq.clone()));
     assert_eq!(decide(&Reviewer::new(list("l", 31.0, &[("t", &turned, "")])), query()), "no_match");
 
     let reviewer = Reviewer::new(list("l", 256.0, &[("far", &[7; 32], ""), ("t", &turned, "")]))
         .rotations(true);
-    assert_eq!(decide(&reviewer.clone().max_matches(usize::MAX), query()), "match t far");
+    assert_eq!(decide(&reviewer.clone().nearest_k(usize::MAX), query()), "match t far");
     let queries = [query()];
     let decisions = reviewer.review(&queries).unwrap();
     let [hit] = decisions[0].matches() else { panic!("{decisions:?}") };
-    assert_eq!((hit.orientation(), hit.found().measure()), (Some(Orientation::Rotate90), 0));
+    assert_eq!((hit.orientation(), hit.hit().measure()), (Some(Orientation::Rotate90), 0));
 }
 
 #[test]
 fn blank_and_broken_pictures_have_outcomes_of_their_own() {
     let reviewer = Reviewer::new(list("l", 31.0, &[("black", &[0; 32], "")]));
     let black =
-        |width| Query::picture("q", Pdq::from_pixels(&[0; 100], width, 10, PixelLayout::Grey));
+        |width| Query::image("q", Pdq::from_pixels(&[0; 100], width, 10, PixelLayout::Gray));
     assert_eq!(decide(&reviewer, black(10)), "low_quality");
     assert_eq!(decide(&reviewer, black(11)), "undecodable");
     assert!(Query::hash("q", &[9; 144]).unwrap().is_constant() && !near(0).is_constant());
 }
 
 #[test]
-fn a_rebuilt_index_keeps_entries_disabled_even_if_they_moved() {
-    let mut old = index(&[("", &at(0), ""), ("", &at(1), ""), ("x", &at(2), "")]);
-    let mut changes = Changes::new(Kind::L2);
-    ["1", "x"].iter().for_each(|&id| changes.push(Change::Disable(id.into())).unwrap());
-    old.apply(changes).unwrap();
-    let mut new = index(&[("", &at(1), ""), ("", &at(0), ""), ("x", &at(3), "")]);
-    assert_eq!(new.keep_disabled(&old).unwrap(), 2);
-    assert_eq!(new.disabled_ids().collect::<Vec<_>>(), ["0", "x"]);
-}
-
-#[test]
 fn an_empty_list_answers_queries_of_any_kind() {
     let mut import = Import::new(ListOptions::new());
     import.read(import.options().read("empty", &b"# nothing\n"[..], None).unwrap()).unwrap();
-    let reviewer = Reviewer::new(import.into_watchlist("empty", Threshold::DEFAULT).unwrap().0);
+    let reviewer =
+        Reviewer::new(Watchlist::imported("empty", import, Threshold::DEFAULT).unwrap().0);
     assert_eq!(decide(&reviewer, near(0)), "no_match");
     assert_eq!(decide(&reviewer, Query::hash("q", &[1; 32]).unwrap()), "no_match");
 }

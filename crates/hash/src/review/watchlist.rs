@@ -1,19 +1,9 @@
 //! An index with the name and threshold that it is searched under.
 
-use crate::{Error, HashIndex, Kind, Threshold};
+use crate::{Error, HashIndex, Kind, Search, Summary, Threshold, list::Import};
 
 /// Building a search structure costs about as much as this many scans.
 const SCANS_PER_BUILD: usize = 5000;
-
-impl Threshold {
-    /// A tighter threshold, for an allow-list: a Euclidean distance of 100, or 14 bits.
-    pub fn for_allow_list(kind: Kind) -> Self {
-        match kind {
-            Kind::L2 => Self::squared(100 * 100),
-            Kind::Pdq => Self::distance(14.0).unwrap_or_default(),
-        }
-    }
-}
 
 /// An index, the name that its hits cite, and its own threshold.
 #[derive(Clone, Debug)]
@@ -38,8 +28,22 @@ impl Watchlist {
         Ok(Self { name: name.into(), index, threshold, has_kind: true, scans_left: None })
     }
 
-    pub(super) fn scanned(self, has_kind: bool) -> Self {
-        Self { has_kind, scans_left: Some(SCANS_PER_BUILD), ..self }
+    /// A list in memory that is ready at once: see `prepare_for`.
+    #[doc(hidden)]
+    pub fn imported(
+        name: &str,
+        import: Import,
+        threshold: Threshold,
+    ) -> Result<(Self, Summary), Error> {
+        let (has_kind, changes) = (import.kind().is_some(), import.into_changes());
+        let mut index = HashIndex::scan_only(changes.kind());
+        let summary = index.apply(changes)?;
+        let list = Self::new(name, index, threshold)?;
+        Ok((Self { has_kind, scans_left: Some(SCANS_PER_BUILD), ..list }, summary))
+    }
+
+    pub(super) fn search(&self) -> Result<Search<'_>, Error> {
+        self.index.search(self.threshold)
     }
 
     /// Its name.
@@ -58,6 +62,7 @@ impl Watchlist {
     }
 
     /// The kind of its hashes; `None` for an empty list that does not say.
+    #[doc(hidden)]
     pub fn kind(&self) -> Option<Kind> {
         self.has_kind.then(|| self.index.kind())
     }
@@ -74,8 +79,9 @@ impl Watchlist {
         Ok(true)
     }
 
-    /// Announces queries. An [imported](super::Import::into_watchlist) list is scanned until
+    /// Announces queries. An imported list is scanned until
     /// enough have come to repay building a search structure.
+    #[doc(hidden)]
     pub fn prepare_for(&mut self, queries: usize) {
         if let Some(left) = self.scans_left {
             self.scans_left = left.checked_sub(queries);

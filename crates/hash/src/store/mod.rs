@@ -12,5 +12,5 @@ pub(crate) use packed::Packed;
 pub(crate) use table::{Id, Row, Table};
 pub(crate) use texts::Texts;
 
-/// Slots are 32 bits wide; this leaves room for retracted entries and padding.
+/// Slots are 32 bits wide; this leaves room for removed entries and padding.
 pub(crate) const MAX_ENTRIES: usize = 2_000_000_000;

@@ -152,7 +152,7 @@ impl Arguments {
             let (list, sources) =
                 audit.watch(&list.name(), list.load(&self.reading, kind, threshold))?;
             warn_if_empty(&list);
-            audit.record(|log| log.load(&list, &sources)).map(|()| list)
+            audit.record(|log| log.record_load(&list, &sources)).map(|()| list)
         };
         let threshold = |_| {
             self.threshold_squared.map(Threshold::squared).or(self.threshold).unwrap_or_default()
@@ -174,7 +174,7 @@ impl Arguments {
         }
         let count = if self.all { usize::MAX } else { self.nearest.map_or(1, NonZeroUsize::get) };
         Ok(reviewer
-            .max_matches(count)
+            .nearest_k(count)
             .rotations(self.rotations)
             .min_quality(self.reading.min_quality))
     }

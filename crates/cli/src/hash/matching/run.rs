@@ -9,7 +9,7 @@ use anyhow::ensure;
 use indicatif::{HumanCount, ProgressBar};
 use tamis::hash::{
     Kind,
-    pdq::Pictures,
+    pdq::ImageFiles,
     review::{Outcome, Query, Reviewer},
 };
 
@@ -21,7 +21,7 @@ use crate::{
         counted,
         image::note_passed_over,
         lists::warn_if_empty,
-        print::Printer,
+        print::{IMAGES, Printer},
         progress,
         read::{advise, describe, open},
     },
@@ -32,10 +32,7 @@ use crate::{
 const MAX_BATCH: usize = 8192;
 
 /// Pictures come slowly, and their results should not wait long.
-const PICTURE_BATCH: usize = 64;
-
-/// The source of queries that are named by their own paths.
-const PICTURES: &str = "pictures";
+const IMAGE_BATCH: usize = 64;
 
 /// Batches shrink so as to hold about this many hits.
 const HITS_PER_BATCH: usize = 1 << 19;
@@ -78,11 +75,11 @@ impl<'a> Run<'a> {
     }
 
     pub fn answer(mut self, paths: &[PathBuf]) -> anyhow::Result<Status> {
-        let paths: Vec<_> = paths.iter().map(|path| (path, Pictures::are_at(path))).collect();
+        let paths: Vec<_> = paths.iter().map(|path| (path, ImageFiles::are_at(path))).collect();
         let answered =
             paths.chunk_by(|one, next| one.1 && next.1).try_for_each(|group| match group {
                 [(path, false)] => self.answer_list(path),
-                _ => self.answer_pictures(&Vec::from_iter(group.iter().map(|(path, _)| path))),
+                _ => self.answer_images(&Vec::from_iter(group.iter().map(|(path, _)| path))),
             });
         let count = |outcome| self.counts.get(&outcome).copied().unwrap_or(0);
         let status = if count(Outcome::Undecodable) > 0 {
@@ -157,28 +154,28 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn answer_pictures(&mut self, paths: &[&&PathBuf]) -> anyhow::Result<()> {
+    fn answer_images(&mut self, paths: &[&&PathBuf]) -> anyhow::Result<()> {
         let name = paths[0].display().to_string();
         ensure!(
             self.reviewer.accepts(Kind::Pdq),
             "{name}: pictures give pdq hashes, and the list holds l2-144 hashes, which tamis cannot compute"
         );
         let (decoder, mut pictures) =
-            (self.arguments.reading.pictures.decoder(), Pictures::under_each(paths));
-        let bar = progress::beside_results(progress::of_pictures("matching"));
+            (self.arguments.reading.pixels.decoder(), ImageFiles::under_each(paths));
+        let bar = progress::beside_results(progress::of_images("matching"));
         for (path, hashed) in bar.wrap_iter(decoder.hash_files(&mut pictures)) {
-            self.batch.push(Query::picture(path.display().to_string(), hashed));
-            if self.batch.len() >= self.batch_size.min(PICTURE_BATCH) {
-                self.answer_batch(PICTURES)?;
+            self.batch.push(Query::image(path.display().to_string(), hashed));
+            if self.batch.len() >= self.batch_size.min(IMAGE_BATCH) {
+                self.answer_batch(IMAGES)?;
             }
         }
-        self.answer_batch(PICTURES)?;
+        self.answer_batch(IMAGES)?;
         note_passed_over(pictures.passed_over());
         Ok(())
     }
 
     fn answer_batch(&mut self, source: &str) -> anyhow::Result<()> {
-        self.reviewer.all_lists_mut().for_each(|list| list.prepare_for(self.batch.len()));
+        self.reviewer.watchlists_mut().for_each(|list| list.prepare_for(self.batch.len()));
         let decisions = self.reviewer.review(&self.batch)?;
         let mut hits = 0;
         for decision in &decisions {
@@ -186,7 +183,7 @@ impl<'a> Run<'a> {
             hits += decision.matches().len() + decision.suppressed().len();
         }
         // No decision goes out unrecorded.
-        self.audit.record(|log| log.decisions(source, &decisions))?;
+        self.audit.record(|log| log.record_decisions(source, &decisions))?;
         self.printer.print(source, &decisions)?;
         if self.arguments.batch.is_none() && !decisions.is_empty() {
             let fitting = HITS_PER_BATCH.saturating_mul(decisions.len()) / hits.max(1);
@@ -197,7 +194,7 @@ impl<'a> Run<'a> {
     }
 
     fn reload(&mut self, bar: &ProgressBar) -> anyhow::Result<()> {
-        for list in self.reviewer.all_lists_mut() {
+        for list in self.reviewer.watchlists_mut() {
             match list.reload() {
                 Ok(false) => {}
                 Ok(true) => {
@@ -207,7 +204,7 @@ impl<'a> Run<'a> {
                         note(format_args!("{}: reloaded, {entries}", Plain(list.name())));
                         warn_if_empty(list);
                     });
-                    self.audit.record(|log| log.load(list, &[]))?;
+                    self.audit.record(|log| log.record_load(list, &[]))?;
                 }
                 Err(error) => {
                     let cause = error.to_string();
@@ -220,7 +217,7 @@ impl<'a> Run<'a> {
                                 Plain(&cause)
                             ))
                         });
-                        self.audit.record(|log| log.failure(list.name(), &cause))?;
+                        self.audit.record(|log| log.record_failure(list.name(), &cause))?;
                     }
                 }
             }

@@ -26,7 +26,7 @@ fn ids_that_only_resemble_numbers_are_distinct() {
 }
 
 #[test]
-fn a_disabled_id_outlasts_replacement_and_retraction() {
+fn a_disabled_id_outlasts_replacement_and_removal() {
     let mut index = index_of([add("a", 1), add("b", 1), Change::Disable("a".into())]);
     index.apply(changes([Change::Remove("a".into())])).unwrap();
     assert_eq!(index.apply(changes([add("a", 1)])).unwrap().kept_disabled(), 1);
@@ -36,7 +36,7 @@ fn a_disabled_id_outlasts_replacement_and_retraction() {
 }
 
 #[test]
-fn entries_named_by_hash_are_added_once_and_retracted_alone() {
+fn entries_named_by_hash_are_added_once_and_removed_alone() {
     let once = |byte| Change::AddOnce(entry("", byte));
     let update = || changes([once(1), once(1), remove_hash(2), once(2), once(3), remove_hash(3)]);
     let mut index = index_of([add("named", 1)]);

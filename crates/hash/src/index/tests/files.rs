@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use tempfile::TempDir;
 
 use super::*;
-use crate::Fault;
+use crate::{Fault, file::Failure};
 
 const PAGE: usize = 4096;
 
@@ -22,9 +22,9 @@ fn many() -> Changes {
 
 fn fault(path: &PathBuf, bytes: &[u8]) -> Fault {
     fs::write(path, bytes).unwrap();
-    match HashIndex::open(path) {
-        Err(Error::BadFile { fault, .. }) => fault,
-        other => panic!("expected a refusal, got {other:?}"),
+    match HashIndex::open_file(path) {
+        Err(Failure::Bad(fault)) => fault,
+        _ => panic!("expected a refusal"),
     }
 }
 
@@ -36,7 +36,7 @@ fn every_altered_byte_and_every_other_length_is_refused() {
     for at in (0..good.len()).filter(|&at| at < 80 || at % 7 == 0) {
         let mut bad = good.clone();
         bad[at] ^= 1 << (at % 8);
-        assert!(matches!(fault(&path, &bad), Fault::Checksum(_) | Fault::Format(_)), "byte {at}");
+        assert!(matches!(fault(&path, &bad), Fault::Checksum(_) | Fault::TextMode), "byte {at}");
         assert!(HashIndex::is_index_file(&path), "byte {at}");
     }
     for len in [1, 8, 63].into_iter().chain((64..good.len()).step_by(64)) {

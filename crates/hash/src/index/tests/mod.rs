@@ -66,9 +66,10 @@ fn filters_apply_before_the_nearest_is_chosen() {
     let nearest =
         |search: Search| search.nearest(&hash(0)).unwrap().map(|hit| hit.id().into_owned());
     assert_eq!(nearest(search.clone()).unwrap(), "near");
-    assert_eq!(nearest(search.clone().with_label("abuse")).unwrap(), "far");
-    assert_eq!(nearest(search.clone().without_label("benign")).unwrap(), "far");
-    assert_eq!(nearest(search.with_label("abuse").with_label("benign")), None);
+    assert_eq!(nearest(search.clone().label("ABUSE")).unwrap(), "far");
+    assert_eq!(nearest(search.clone().exclude_label("benign")).unwrap(), "far");
+    assert_eq!(nearest(search.clone().label("abuse").label("benign")).unwrap(), "near");
+    assert_eq!(nearest(search.label("abuse").exclude_label("abuse")), None);
 }
 
 #[test]

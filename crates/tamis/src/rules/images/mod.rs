@@ -5,7 +5,7 @@ mod uploads;
 
 use std::collections::BTreeMap;
 
-use crate::{Compiler, Function, Type, Value, hash::pdq::PictureDecoder};
+use crate::{Compiler, Function, Type, Value, hash::pdq::ImageDecoder};
 pub use index::ImageIndex;
 pub(super) use uploads::Uploads;
 use uploads::{Limits, Status};
@@ -34,7 +34,7 @@ impl Compiler {
     /// The most pixels in a picture, and the most pictures in a request, that are checked. The
     /// defaults are 120 million and 32.
     pub fn image_limits(&mut self, pixels: u64, pictures: usize) -> &mut Self {
-        self.images.limits = Limits { decoder: PictureDecoder::new().max_pixels(pixels), pictures };
+        self.images.limits = Limits { decoder: ImageDecoder::new().max_pixels(pixels), pictures };
         if self.images.indexes.is_empty() { self } else { self.offer_image_functions() }
     }
 

@@ -8,7 +8,7 @@ use std::{
 use super::ImageIndex;
 use crate::{
     ImageHit,
-    hash::pdq::{Pdq, PictureDecoder},
+    hash::pdq::{ImageDecoder, Pdq},
 };
 
 thread_local! {
@@ -18,13 +18,13 @@ thread_local! {
 
 #[derive(Clone)]
 pub(super) struct Limits {
-    pub decoder: PictureDecoder,
+    pub decoder: ImageDecoder,
     pub pictures: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { decoder: PictureDecoder::new(), pictures: 32 }
+        Self { decoder: ImageDecoder::new(), pictures: 32 }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use tamis::hash::pdq::{self, PictureDecoder, PixelLayout};
+use tamis::hash::pdq::{self, ImageDecoder, PixelLayout};
 
 use crate::{
     index::TAMIS_PDQ_SIZE,
@@ -32,14 +32,14 @@ impl From<pdq::Pdq> for Pdq {
 /// Hashes a JPEG, PNG, GIF, WebP, BMP or TIFF file that is in memory. One of more than `max_pixels`
 /// is refused from its header; 0 means 120 million.
 #[unsafe(no_mangle)]
-pub extern "C" fn tamis_pdq_from_picture(
+pub extern "C" fn tamis_pdq_from_image(
     file: Bytes<'_>,
     max_pixels: u64,
     out: Option<&mut MaybeUninit<Pdq>>,
 ) -> Status {
     guard(|| {
-        let limit = if max_pixels == 0 { PictureDecoder::DEFAULT_MAX_PIXELS } else { max_pixels };
-        let decoder = PictureDecoder::new().max_pixels(limit);
+        let limit = if max_pixels == 0 { ImageDecoder::DEFAULT_MAX_PIXELS } else { max_pixels };
+        let decoder = ImageDecoder::new().max_pixels(limit);
         required!(out).write(decoder.hash_bytes(file.get("file")?)?.into());
         Ok(())
     })
@@ -57,8 +57,8 @@ pub extern "C" fn tamis_pdq_from_pixels(
 ) -> Status {
     guard(|| {
         let layout = match channels {
-            1 => PixelLayout::Grey,
-            2 => PixelLayout::GreyAlpha,
+            1 => PixelLayout::Gray,
+            2 => PixelLayout::GrayAlpha,
             3 => PixelLayout::Rgb,
             4 => PixelLayout::Rgba,
             _ => {

@@ -1,12 +1,9 @@
 //! Gathering lists and folders into one set of changes.
 
-use std::collections::HashSet;
-
-use super::Watchlist;
+use super::{ListError, ListOptions, ListReader, ListReport};
 use crate::{
-    Change, Changes, Entry, Error, HashIndex, Kind, Summary, Threshold,
-    list::{ListError, ListOptions, ListReader, ListReport},
-    pdq::{Pdq, PictureError},
+    Change, Changes, Entry, Kind,
+    pdq::{ImageError, Pdq},
 };
 
 /// The entries and withdrawals of several lists, read in full before any index is touched.
@@ -55,13 +52,13 @@ impl Import {
     }
 
     /// Takes hashed pictures, each with its id, as a list called `name`.
-    pub fn read_pictures(
+    pub fn read_images(
         &mut self,
         name: &str,
-        pictures: impl IntoIterator<Item = (String, Result<Pdq, PictureError>)>,
+        images: impl IntoIterator<Item = (String, Result<Pdq, ImageError>)>,
     ) -> Result<&ListReport, ListError> {
         let mut report = ListReport { name: name.into(), ..ListReport::default() };
-        for (id, hashed) in pictures {
+        for (id, hashed) in images {
             match hashed {
                 Ok(pdq) if pdq.quality() < self.options.min_quality => report.low_quality += 1,
                 Ok(pdq) => Entry::new(&pdq.to_bytes())
@@ -94,51 +91,9 @@ impl Import {
         &self.reports[self.reports.len() - 1]
     }
 
-    /// Everything read, for [`HashIndex::apply`] or [`HashIndex::update`]. With no hash to tell the
-    /// kind, it is `l2-144`.
+    /// Everything read, for [`apply`](crate::HashIndex::apply) or
+    /// [`update`](crate::HashIndex::update). With no hash to tell the kind, it is `l2-144`.
     pub fn into_changes(mut self) -> Changes {
         std::mem::replace(self.changes_of(Kind::L2), Changes::new(Kind::L2))
-    }
-
-    /// A list in memory, ready at once: see [`Watchlist::prepare_for`].
-    pub fn into_watchlist(
-        self,
-        name: &str,
-        threshold: Threshold,
-    ) -> Result<(Watchlist, Summary), Error> {
-        let has_kind = self.changes.is_some();
-        let changes = self.into_changes();
-        let mut index = HashIndex::scan_only(changes.kind());
-        let summary = index.apply(changes)?;
-        Ok((Watchlist::new(name, index, threshold)?.scanned(has_kind), summary))
-    }
-}
-
-impl HashIndex {
-    /// Disables what is disabled in `old`, the index that this one was built to replace, and says
-    /// how many entries that is.
-    ///
-    /// An entry is known by its id. A number may be a mere position in a list, though, so an entry
-    /// whose number now has another hash, or none, is known by its hash.
-    pub fn keep_disabled(&mut self, old: &HashIndex) -> Result<usize, Error> {
-        let (mut ids, mut moved) = (Vec::new(), HashSet::new());
-        for id in old.disabled_ids() {
-            let [before, now] = [old, &*self].map(|index| index.get(id).map(|entry| entry.hash()));
-            if id.parse::<u64>().is_ok() && before != now {
-                moved.extend(before);
-            } else {
-                ids.push(id.to_owned());
-            }
-        }
-        if !moved.is_empty() {
-            let found = self.entries().filter(|entry| moved.contains(entry.hash()));
-            ids.extend(found.map(|entry| entry.id().into_owned()));
-        }
-        if ids.is_empty() {
-            return Ok(0);
-        }
-        let mut changes = Changes::new(self.kind());
-        ids.into_iter().try_for_each(|id| changes.push(Change::Disable(id)))?;
-        Ok(self.apply(changes)?.disabled())
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::{
     Entry, Error, Hash, Kind,
-    pdq::{Orientation, Pdq, PictureError},
+    kind::is_constant,
+    pdq::{ImageError, Orientation, Pdq},
 };
 
 /// A hash or a picture, with the name that results and logs know it by.
@@ -16,13 +17,8 @@ pub struct Query {
 enum Subject {
     /// With its quality, if a list gave one.
     Hash(Hash, Option<u8>),
-    Picture(Box<Pdq>),
-    Undecodable(PictureError),
-}
-
-/// Whether all bytes are equal, as in the hash of a blank picture.
-pub(crate) fn is_constant(hash: &[u8]) -> bool {
-    hash.windows(2).all(|pair| pair[0] == pair[1])
+    Image(Box<Pdq>),
+    Undecodable(String),
 }
 
 impl Query {
@@ -32,8 +28,11 @@ impl Query {
     }
 
     /// A picture, or the failure to hash one.
-    pub fn picture(name: impl Into<String>, hashed: Result<Pdq, PictureError>) -> Self {
-        let subject = hashed.map_or_else(Subject::Undecodable, |pdq| Subject::Picture(pdq.into()));
+    pub fn image(name: impl Into<String>, hashed: Result<Pdq, ImageError>) -> Self {
+        let subject = match hashed {
+            Ok(pdq) => Subject::Image(pdq.into()),
+            Err(error) => Subject::Undecodable(error.to_string()),
+        };
         Self { name: name.into(), subject }
     }
 
@@ -41,16 +40,21 @@ impl Query {
         Self { name, subject: Subject::Hash(entry.hash, quality) }
     }
 
+    pub(crate) fn blank(name: String) -> Self {
+        Self { name, subject: Subject::Undecodable("the record's hash is empty".into()) }
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The kind of its hash.
-    pub fn kind(&self) -> Kind {
+    /// The kind of its hash, if it has one.
+    pub fn kind(&self) -> Option<Kind> {
         match &self.subject {
-            Subject::Hash(hash, _) => hash.kind(),
-            Subject::Picture(_) | Subject::Undecodable(_) => Kind::Pdq,
+            Subject::Hash(hash, _) => Some(hash.kind()),
+            Subject::Image(_) => Some(Kind::Pdq),
+            Subject::Undecodable(_) => None,
         }
     }
 
@@ -58,13 +62,13 @@ impl Query {
     pub fn quality(&self) -> Option<u8> {
         match &self.subject {
             Subject::Hash(_, quality) => *quality,
-            Subject::Picture(pdq) => Some(pdq.quality()),
+            Subject::Image(pdq) => Some(pdq.quality()),
             Subject::Undecodable(_) => None,
         }
     }
 
-    /// Why the picture could not be hashed.
-    pub fn error(&self) -> Option<&PictureError> {
+    /// Why it has no hash: the picture could not be decoded, or its record left the hash empty.
+    pub fn error(&self) -> Option<&str> {
         match &self.subject {
             Subject::Undecodable(error) => Some(error),
             _ => None,
@@ -77,19 +81,19 @@ impl Query {
         matches!(&self.subject, Subject::Hash(hash, None) if is_constant(hash.as_bytes()))
     }
 
-    pub(super) fn for_each_hash(
+    pub(crate) fn for_each_hash(
         &self,
         rotations: bool,
         mut visit: impl FnMut(&[u8], Option<Orientation>),
     ) {
         match &self.subject {
             Subject::Hash(hash, _) => visit(hash.as_bytes(), None),
-            Subject::Picture(pdq) if rotations => {
+            Subject::Image(pdq) if rotations => {
                 for turn in Orientation::ALL {
                     visit(&pdq.oriented(turn).to_bytes(), Some(turn));
                 }
             }
-            Subject::Picture(pdq) => visit(&pdq.to_bytes(), None),
+            Subject::Image(pdq) => visit(&pdq.to_bytes(), None),
             Subject::Undecodable(_) => {}
         }
     }
