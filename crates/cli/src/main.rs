@@ -2,6 +2,7 @@
 
 #[cfg(feature = "hash")]
 mod hash;
+mod help;
 mod input;
 mod progress;
 #[cfg(feature = "proxy")]
@@ -12,7 +13,7 @@ mod terminal;
 
 use std::{io, num::NonZeroUsize, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
 
 /// Checks requests against firewall rules, and perceptual hashes against a list.
 #[derive(Parser)]
@@ -38,6 +39,10 @@ enum Command {
     #[cfg(feature = "hash")]
     #[command(subcommand)]
     Hash(hash::Command),
+    /// Print a script that completes these commands in a shell
+    Completions(help::Completions),
+    /// Print the man page, or write one for every command
+    Man(help::man::Arguments),
 }
 
 /// How a command ended; the number is its exit status.
@@ -59,7 +64,16 @@ fn run(arguments: Arguments) -> anyhow::Result<Status> {
         Command::Proxy(arguments) => arguments.run(),
         #[cfg(feature = "hash")]
         Command::Hash(command) => command.run(),
+        Command::Completions(arguments) => arguments.run(Arguments::command()),
+        Command::Man(arguments) => arguments.run(Arguments::command()),
     }
+}
+
+/// Exits on bad usage, or after printing the help.
+fn parse_arguments() -> Arguments {
+    let mut tamis = help::with_examples(Arguments::command());
+    let parsed = Arguments::from_arg_matches(&tamis.get_matches_mut());
+    parsed.unwrap_or_else(|error| error.format(&mut tamis).exit())
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
@@ -71,7 +85,7 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 }
 
 fn main() -> ExitCode {
-    let status = match run(Arguments::parse()) {
+    let status = match run(parse_arguments()) {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => Status::Done,
         // These come laid out, and already safe to print.
