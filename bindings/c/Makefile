@@ -12,10 +12,8 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' ../../Cargo.toml)
 all:
 	cargo build --release --locked -p tamis-c
 
-$(BUILT)/libtamis.so:
-	$(MAKE) all
-
-install: $(BUILT)/libtamis.so
+install:
+	test -e "$(BUILT)/libtamis.so" || $(MAKE) all
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" include/tamis.h
 	install -D -m 755 -t "$(DESTDIR)$(LIBDIR)" "$(BUILT)/libtamis.so"
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" "$(BUILT)/libtamis.a"

@@ -81,7 +81,7 @@ def command(work: Path, http_block: str, name: str = "nginx") -> list[str]:
     """Writes a configuration, and gives the command that runs it."""
     logged = ",".join(f'"{it}":"$tamis_{it}"' for it in VARIABLES)
     temporary = (f"{it}_temp_path {work}/{it};" for it in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    (work / f"{name}.conf").write_text(f"""load_module {BUILT}/ngx_http_tamis_module.so;
+    (work / f"{name}.conf").write_text(f"""load_module "{BUILT}/ngx_http_tamis_module.so";
         {"user root;" if os.getuid() == 0 else ""} daemon off; worker_processes 2; pid {work}/{name}.pid;
         error_log {work}/error.log notice;
         events {{}}

@@ -244,7 +244,7 @@ class Configuration(unittest.TestCase):
             ("server { location / { tamis_rules faulty.yaml; } }", ["faulty.yaml:3", "http.host", "check.conf:8"]),
             ("tamis_rules absent.conf; server {}", ["cannot read", "absent.conf"]),
             ("tamis_list banned absent.txt;", ["absent.txt"]),
-            (f"tamis_image_index a {ROOT}/LICENSE;", ["LICENSE"]),
+            (f'tamis_image_index a "{ROOT}/LICENSE";', ["LICENSE"]),
             ("tamis_field no.such $host;", ["no.such"]),
             ("tamis_field http.request.headers $host;", ["array or a map"]),
             ("tamis_store_size 1;", ["at least"]),

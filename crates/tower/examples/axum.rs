@@ -1,4 +1,4 @@
-//! An axum application behind firewall rules: `cargo run -p tamis-tower --example axum`.
+//! An axum application behind firewall rules: `cargo run -p tamis-tower --example axum [ADDRESS]`.
 
 use std::net::SocketAddr;
 
@@ -27,8 +27,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         .on_report(|report| println!("{}: {:?}", report.outcome().name(), report.verdict()));
     let app = Router::new().route("/", get(hello)).layer(firewall);
 
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:3000").await?;
-    println!("Try http://127.0.0.1:3000/ and http://127.0.0.1:3000/admin");
+    let address = std::env::args().nth(1).unwrap_or("127.0.0.1:3000".into());
+    let listener = tokio::net::TcpListener::bind(&address).await?;
+    println!("Try http://{address}/ and http://{address}/admin");
     axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).await?;
     Ok(())
 }

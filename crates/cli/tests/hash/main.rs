@@ -3,7 +3,6 @@
 #![cfg(all(unix, feature = "hash"))]
 
 mod changes;
-mod guide;
 mod matching;
 mod slips;
 

@@ -7,7 +7,6 @@ mod diff;
 mod eval;
 mod explain;
 mod format;
-mod guide;
 mod profile;
 mod streaming;
 
