@@ -106,13 +106,17 @@ def proxy(folder: Folder, line: str) -> None:
 def proxy_log(folder: Folder, text: str) -> None:
     """The proxy, sent the request of a line of its log, writes that line."""
     shown = json.loads(text)
+    rule = {"id": shown["rule"], "action": shown["action"], "expression": 'http.request.method eq "GET"'}
+    rules = folder.write("sample.json", json.dumps([rule]))
     options = "--upstream http://127.0.0.1:3000 --trusted-proxy 127.0.0.1/32 --log sample.jsonl"
-    with running_proxy(folder, f"tamis proxy rules.yaml {options}") as port:
+    with running_proxy(folder, f"tamis proxy {rules} {options}") as port:
         headers = dict(shown["headers"]) | {"X-Forwarded-For": shown["ip"]}
         ask(port, shown["uri"].replace("redacted", "secret"), headers=headers)
     written = json.loads((folder.path / "sample.jsonl").read_text())
     written["headers"] = [header for header in written["headers"] if header[0].lower() != "x-forwarded-for"]
-    assert written | {"time": shown["time"]} == shown, json.dumps(written)
+    # The time and the ports differ from run to run.
+    assert written["fields"].keys() == shown["fields"].keys()
+    assert written | {"time": shown["time"], "fields": shown["fields"]} == shown, json.dumps(written)
 
 
 def nginx(folder: Folder, text: str) -> None:

@@ -173,7 +173,7 @@ static char *merge_loc_conf(ngx_conf_t *cf, void *outer, void *inner) {
     ngx_http_tamis_loc_conf_t *parent = outer, *conf = inner;
     ngx_conf_merge_uint_value(conf->mode, parent->mode, NGX_HTTP_TAMIS_ON);
     ngx_conf_merge_uint_value(conf->log_level, parent->log_level, NGX_LOG_ERR);
-    ngx_conf_merge_uint_value(conf->refuses_on_error, parent->blocks_on_error, 1);
+    ngx_conf_merge_uint_value(conf->refuses_on_error, parent->refuses_on_error, 1);
     ngx_conf_merge_uint_value(conf->refuses_partial_request, parent->refuses_partial_request, 1);
     ngx_conf_merge_uint_value(conf->refuses_partial_response, parent->refuses_partial_response, 0);
     if (conf->fields == NULL) conf->fields = parent->fields;
