@@ -1,5 +1,7 @@
 //! The `tamis` command: arguments and printing over the `tamis` library.
 
+#![forbid(unsafe_code)]
+
 #[cfg(feature = "hash")]
 mod hash;
 mod help;

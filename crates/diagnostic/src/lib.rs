@@ -1,5 +1,7 @@
 //! Internal to tamis: errors that point into a rule file.
 
+#![forbid(unsafe_code)]
+
 mod diagnostic;
 mod plain;
 mod source;

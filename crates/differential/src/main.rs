@@ -2,6 +2,8 @@
 //!
 //! `scripts/test-differential` builds both and runs this.
 
+#![forbid(unsafe_code)]
+
 mod compare;
 mod engines;
 mod generate;

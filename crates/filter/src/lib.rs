@@ -1,5 +1,7 @@
 //! Internal to tamis: Wireshark-syntax rules, their files, and the driver for their actions.
 
+#![forbid(unsafe_code)]
+
 pub mod canonical;
 mod check;
 pub mod document;

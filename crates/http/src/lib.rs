@@ -1,5 +1,7 @@
 //! Internal to tamis: HTTP messages, their fields and bodies, and traffic files.
 
+#![forbid(unsafe_code)]
+
 pub mod body;
 mod exchange;
 mod fields;

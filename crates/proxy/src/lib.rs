@@ -1,5 +1,7 @@
 //! Internal to tamis: the reverse proxy behind `tamis proxy`.
 
+#![forbid(unsafe_code)]
+
 mod body;
 mod connection;
 mod forwarding;

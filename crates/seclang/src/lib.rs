@@ -2,6 +2,8 @@
 //!
 //! [`parse`] reads files into a [`Config`], and [`Program::compile`] plans how to run it.
 
+#![forbid(unsafe_code)]
+
 mod inspect;
 mod keys;
 mod load;

@@ -39,6 +39,7 @@
 //! `rules`, `hash` and `image` (which hashes pictures) are on by default, and each can be left out.
 
 #![deny(missing_docs)]
+#![forbid(unsafe_code)]
 
 #[cfg(feature = "rules")]
 pub mod analysis;

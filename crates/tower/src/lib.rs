@@ -15,6 +15,7 @@
 //! [`FirewallLayer`] has the settings. The service needs a tokio runtime with its timer.
 
 #![deny(missing_docs)]
+#![forbid(unsafe_code)]
 
 mod body;
 mod budget;
