@@ -246,6 +246,11 @@ enum tamis_status tamis_compiler_load_geoip(struct tamis_compiler *compiler, con
 enum tamis_status tamis_compiler_set_store(struct tamis_compiler *compiler,
                                            const struct tamis_store *store);
 
+// Raises or lowers a limit by its name, such as "regex-size". Sizes are in bytes.
+enum tamis_status tamis_compiler_set_limit(struct tamis_compiler *compiler,
+                                           const char *name,
+                                           uint64_t value);
+
 // How many bytes of a body Wireshark-syntax rules inspect; 1 MiB by default.
 enum tamis_status tamis_compiler_set_body_limit(struct tamis_compiler *compiler, size_t bytes);
 
@@ -607,12 +612,6 @@ enum tamis_status tamis_compiler_load_image_index(struct tamis_compiler *compile
                                                   const char *name,
                                                   const char *path,
                                                   double threshold);
-
-// The most pixels in a picture, and the most pictures in a request, that rules check. The defaults
-// are 120 million and 32.
-enum tamis_status tamis_compiler_set_image_limits(struct tamis_compiler *compiler,
-                                                  uint64_t pixels,
-                                                  size_t pictures);
 
 // The `n`th entry that `image_listed` found.
 enum tamis_status tamis_verdict_image_hit(const tamis_verdict *verdict,

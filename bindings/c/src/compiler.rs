@@ -2,7 +2,7 @@
 
 use std::{mem::MaybeUninit, sync::Arc};
 
-use tamis::{Field, List, Scheme};
+use tamis::{Field, Limit, List, Scheme};
 
 use crate::{
     field::parse_type,
@@ -132,6 +132,18 @@ pub extern "C" fn tamis_compiler_set_store(
     store: Option<&HostStore>,
 ) -> Status {
     configure(compiler, |it| Ok(it.store(Arc::new(required!(store).checked()?))))
+}
+
+/// Raises or lowers a limit by its name, such as "regex-size". Sizes are in bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_compiler_set_limit(
+    compiler: Option<&mut Compiler>,
+    name: Text<'_>,
+    value: u64,
+) -> Status {
+    configure(compiler, |it| {
+        Ok(it.limit(name.get("name")?.parse::<Limit>().map_err(Failure::invalid)?, value))
+    })
 }
 
 /// How many bytes of a body Wireshark-syntax rules inspect; 1 MiB by default.

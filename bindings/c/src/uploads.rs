@@ -38,17 +38,6 @@ pub extern "C" fn tamis_compiler_load_image_index(
     })
 }
 
-/// The most pixels in a picture, and the most pictures in a request, that rules check. The defaults
-/// are 120 million and 32.
-#[unsafe(no_mangle)]
-pub extern "C" fn tamis_compiler_set_image_limits(
-    compiler: Option<&mut Compiler>,
-    pixels: u64,
-    pictures: usize,
-) -> Status {
-    configure(compiler, |it| Ok(it.image_limits(pixels, pictures)))
-}
-
 /// The `n`th entry that `image_listed` found.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_verdict_image_hit<'a>(

@@ -80,11 +80,13 @@ static char *add_image_index(ngx_conf_t *cf, ngx_command_t *cmd, void *main) {
     return ngx_http_tamis_checked(cf, tamis_compiler_load_image_index(compiler(main), name, path, bits));
 }
 
-static char *set_image_limits(ngx_conf_t *cf, ngx_command_t *cmd, void *main) {
-    ngx_int_t pixels = ngx_atoi(argument(cf, 1).data, argument(cf, 1).len);
-    ngx_int_t pictures = ngx_atoi(argument(cf, 2).data, argument(cf, 2).len);
-    if (pixels == NGX_ERROR || pictures == NGX_ERROR) return "takes a number of pixels and a number of pictures";
-    return ngx_http_tamis_checked(cf, tamis_compiler_set_image_limits(compiler(main), pixels, pictures));
+static char *set_limit(ngx_conf_t *cf, ngx_command_t *cmd, void *main) {
+    const char *name = (char *)argument(cf, 1).data;
+    ngx_str_t written = argument(cf, 2);
+    off_t value = ngx_parse_offset(&written);
+    if (value == NGX_ERROR) return "takes the name of a limit, and a number or a size";
+    if (ngx_strcmp(name, "store-size") == 0) return "cannot size the shared store; use \"tamis_store_size\"";
+    return ngx_http_tamis_checked(cf, tamis_compiler_set_limit(compiler(main), name, value));
 }
 
 static ngx_command_t commands[] = {
@@ -100,7 +102,7 @@ static ngx_command_t commands[] = {
     MAIN("tamis_fields", NGX_CONF_TAKE1, add_fields, 0),
     MAIN("tamis_geoip", NGX_CONF_TAKE1, add_geoip, 0),
     MAIN("tamis_image_index", NGX_CONF_TAKE23, add_image_index, 0),
-    MAIN("tamis_image_limits", NGX_CONF_TAKE2, set_image_limits, 0),
+    MAIN("tamis_limit", NGX_CONF_TAKE2, set_limit, 0),
     SETTING("tamis_thread_pool", ngx_conf_set_str_slot, thread_pool_name),
     SETTING("tamis_body_limit", ngx_conf_set_size_slot, body_limit),
     SETTING("tamis_buffer_limit", ngx_conf_set_size_slot, buffer_limit),

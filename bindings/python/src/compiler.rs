@@ -1,9 +1,9 @@
 //! From the texts of rules, lists and schemes to compiled rules.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use pyo3::{prelude::*, pybacked::PyBackedBytes};
-use tamis::{List, LoadError, RuleFile, Scheme};
+use pyo3::{exceptions::PyValueError, prelude::*, pybacked::PyBackedBytes};
+use tamis::{Limit, List, LoadError, RuleFile, Scheme};
 
 use crate::{
     errors,
@@ -26,6 +26,7 @@ pub struct Settings {
     missing_is_false: bool,
     body_limit: Option<usize>,
     backtracking_steps: Option<u64>,
+    limits: Vec<(String, u64)>,
 }
 
 impl Settings {
@@ -66,15 +67,25 @@ impl Settings {
 pub struct Compiler {
     compiler: tamis::Compiler,
     pub scheme: Scheme,
+    store_size: usize,
 }
 
 #[pymethods]
 impl Compiler {
     #[new]
     fn new(py: Python<'_>, settings: Settings) -> PyResult<Self> {
+        let limits =
+            settings.limits.iter().map(|(name, value)| Ok((name.parse::<Limit>()?, *value)));
+        let limits: Result<BTreeMap<Limit, u64>, tamis::ParseLimitError> = limits.collect();
+        let limits = limits.map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let store_size = limits.get(&Limit::StoreSize).copied();
+        let store_size = store_size.unwrap_or(Limit::StoreSize.default_value()) as usize;
         let build = || {
-            let compiler = settings.compiler()?;
-            Ok(Self { scheme: compiler.compile(&[])?.scheme().clone(), compiler })
+            let mut compiler = settings.compiler()?;
+            for (limit, value) in limits {
+                compiler.limit(limit, value);
+            }
+            Ok(Self { scheme: compiler.compile(&[])?.scheme().clone(), compiler, store_size })
         };
         py.detach(build).map_err(errors::of_loading)
     }
@@ -95,7 +106,7 @@ impl Compiler {
             .into_iter()
             .map(|((name, text), path)| RuleFile::new(name, &*text).located_at(path));
         let (files, mut compiler) = (Vec::from_iter(files), self.compiler.clone());
-        compiler.store(std::sync::Arc::new(tamis::MemoryStore::default()));
+        compiler.store(std::sync::Arc::new(tamis::MemoryStore::with_capacity(self.store_size)));
         py.detach(|| compiler.compile(&files)).map(RuleSet).map_err(errors::of_loading)
     }
 }

@@ -8,7 +8,6 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use tamis::Compiler;
 use tamis_proxy::{Identity, LogSettings, Network, Origin, Policy, RuleSource, Settings, Trust};
 
 use crate::{
@@ -174,7 +173,7 @@ impl Arguments {
         );
         let omits_pictures = rules.has_image_index();
         // Its store carries rate limits over from one load to the next.
-        let base = Compiler::new();
+        let base = rules.base();
         let load = Box::new(move || rules.sources_on(base.clone(), &files)?.compile());
         let settings = Settings {
             listen: self.listen,

@@ -199,7 +199,8 @@ fn patterns(scale: usize, rng: &mut Rng) -> Result<Suite> {
 
 fn backtracking(scale: usize, rng: &mut Rng) -> Result<Suite> {
     let is_irregular = |pattern: &[u8]| {
-        pcre::translate(pattern, false).is_err() && pcre::Backtracker::new(pattern, false).is_ok()
+        pcre::translate(pattern, false).is_err()
+            && pcre::Backtracker::new(pattern, false, &Default::default()).is_ok()
     };
     random_patterns("backtracking", IRREGULAR, is_irregular, scale, rng)
 }

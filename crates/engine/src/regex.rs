@@ -13,10 +13,8 @@ use regex_automata::{Input, meta, util::captures::Captures};
 use regex_syntax::hir::{Hir, HirKind};
 use thread_local::ThreadLocal;
 
-use crate::{Prefilter, prefilter::Alphabet};
+use crate::{Limit, Limits, Prefilter, prefilter::Alphabet};
 
-/// The most that one compiled pattern may take.
-const SIZE_LIMIT: usize = 10 << 20;
 /// The most that one automaton of a pattern may cache on one thread.
 const CACHE_LIMIT: usize = 2 << 20;
 
@@ -27,17 +25,25 @@ type Members = Mutex<HashMap<Arc<str>, Weak<Compiled>>>;
 
 /// Compiles each distinct pattern once. It keeps none alive: a pattern goes with its last user.
 #[derive(Clone, Debug, Default)]
-pub struct RegexPool(Arc<Members>);
+pub struct RegexPool {
+    members: Arc<Members>,
+    limits: Limits,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum RegexError {
-    #[error("the regex takes more than {} MiB once compiled", SIZE_LIMIT >> 20)]
-    TooLarge,
+    #[error("{0}")]
+    TooLarge(String),
     #[error("the regex cannot be compiled: {0}")]
     Unsupported(String),
 }
 
 impl RegexPool {
+    /// The same pool, for patterns within [`Limit::RegexSize`].
+    pub fn within(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
     pub fn compile(&self, hir: &Hir) -> Result<Regex, RegexError> {
         self.intern(hir, true)
     }
@@ -50,13 +56,14 @@ impl RegexPool {
     fn intern(&self, hir: &Hir, has_final_line: bool) -> Result<Regex, RegexError> {
         let guard = if has_final_line { "" } else { r"(?!(?<=\n)\z)" };
         let pattern: Arc<str> = format!("{guard}{}", unambiguous(hir)).into();
-        let known = lock(&self.0).get(&pattern).and_then(Weak::upgrade);
-        if let Some(compiled) = known {
+        let known = lock(&self.members).get(&pattern).and_then(Weak::upgrade);
+        let size_limit = self.limits.get(Limit::RegexSize);
+        if let Some(compiled) = known.filter(|it| it.size_limit <= size_limit) {
             return Ok(Regex(compiled));
         }
         let config = meta::Config::new()
             .utf8_empty(false)
-            .nfa_size_limit(Some(SIZE_LIMIT))
+            .nfa_size_limit(Some(size_limit))
             .hybrid_cache_capacity(CACHE_LIMIT)
             .pool_capacity(1)
             .auto_prefilter(pattern.len() <= LONGEST_ACCELERATED)
@@ -64,24 +71,27 @@ impl RegexPool {
             .dfa(false);
         let automata = meta::Builder::new().configure(config).build_from_hir(hir);
         let automata = automata.map_err(|error| match error.size_limit() {
-            Some(_) => RegexError::TooLarge,
+            Some(_) => RegexError::TooLarge(
+                self.limits.refusal(Limit::RegexSize, "the regex is too large once compiled"),
+            ),
             None => RegexError::Unsupported(error.to_string()),
         })?;
         let compiled = Arc::new(Compiled {
             automata,
             has_final_line,
+            size_limit,
             scratch: ThreadLocal::new(),
             prefilters: Alphabet::ALL.map(|alphabet| Prefilter::of_regex(hir, alphabet)),
             pattern: pattern.clone(),
-            pool: Arc::downgrade(&self.0),
+            pool: Arc::downgrade(&self.members),
         });
-        lock(&self.0).insert(pattern, Arc::downgrade(&compiled));
+        lock(&self.members).insert(pattern, Arc::downgrade(&compiled));
         Ok(Regex(compiled))
     }
 
     /// How many patterns are in use.
     pub fn live(&self) -> usize {
-        lock(&self.0).len()
+        lock(&self.members).len()
     }
 }
 
@@ -108,6 +118,8 @@ pub struct Regex(Arc<Compiled>);
 struct Compiled {
     automata: meta::Regex,
     has_final_line: bool,
+    /// The limit that it is known to fit.
+    size_limit: usize,
     /// Held here so that it is freed with the pattern, and by thread so that no search takes a lock.
     scratch: ThreadLocal<RefCell<Box<(meta::Cache, Captures)>>>,
     prefilters: [Prefilter; Alphabet::ALL.len()],

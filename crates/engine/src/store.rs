@@ -8,6 +8,8 @@ use std::{
 
 use hashlink::LinkedHashMap;
 
+use crate::Limit;
+
 /// Keeps small records by key. Implement it over a shared database to count across servers.
 ///
 /// Times are since the Unix epoch, and come from the traffic, not from a clock.
@@ -52,7 +54,7 @@ impl MemoryStore {
 /// Takes 64 MiB at most.
 impl Default for MemoryStore {
     fn default() -> Self {
-        Self::with_capacity(64 << 20)
+        Self::with_capacity(Limit::StoreSize.default_value() as usize)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tamis_engine::RegexPool;
+use tamis_engine::{Limit, Limits, RegexPool};
 use tamis_http::{Derivation, FieldOptions, Phase, Scheme};
 
 use crate::{HostFunction, NamedList, term::Term};
@@ -33,6 +33,15 @@ impl Default for Environment {
 }
 
 impl Environment {
+    pub fn limits(&self) -> &Limits {
+        &self.fields.limits
+    }
+
+    pub fn set_limit(&mut self, limit: Limit, value: u64) {
+        self.fields.limits.set(limit, value);
+        self.regexes = self.regexes.clone().within(self.fields.limits);
+    }
+
     /// The first phase in which all that `term` reads is known.
     pub fn phase(&self, term: &Term) -> Phase {
         let phases =

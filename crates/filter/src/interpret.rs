@@ -1,7 +1,7 @@
 //! The plain interpreter: it walks a term, and shares and skips nothing. It is the planner's oracle.
 
 use tamis_engine::{
-    Type,
+    Limit, Type,
     expr::{Arena, Argument, ValueRef},
 };
 use tamis_http::{Derivation, FieldSource, Scheme};
@@ -21,7 +21,12 @@ pub struct Interpreter<'a, 'o> {
 
 impl<'a, 'o> Interpreter<'a, 'o> {
     pub fn new(scheme: &'a Scheme, source: FieldSource<'a>, arena: &'a Arena) -> Self {
+        arena.limit_results(source.options.limits.get(Limit::ResultSize));
         Self { scheme, source, arena, observer: None }
+    }
+
+    pub(crate) fn arena(&self) -> &'a Arena {
+        self.arena
     }
 
     /// Has `observer` told of each term's value, after those of its operands.

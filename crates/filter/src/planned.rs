@@ -1,7 +1,7 @@
 //! Conditions planned together, and bound to the fields of an exchange.
 
 use tamis_engine::{
-    Field,
+    Field, Limit,
     expr::{self, Arena, Argument, Evaluation, Inputs, NodeId, Plan, Scratch, ValueRef},
     probe::Probe,
 };
@@ -67,6 +67,7 @@ impl Planned {
         scratch: &'a mut Scratch,
         probe: P,
     ) -> Evaluation<'a, Reader<'a>, P> {
+        scratch.arena().limit_results(source.options.limits.get(Limit::ResultSize));
         self.plan.evaluate_probed(Reader { fields: &self.fields, source }, scratch, probe)
     }
 }

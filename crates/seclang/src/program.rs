@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tamis_engine::probe::Probe;
+use tamis_engine::{Limit, probe::Probe};
 use tamis_http::{Action, Exchange, Phase, Response, Ruling, Services, Verdict};
 
 use crate::model::{Config, Effect, Engine, LOGGING, Place, Slot, Variable, leading_integer};
@@ -169,7 +169,7 @@ impl Program {
         }
         state.memory.next_phase = index + 1;
         let refusal = self.read(phase, exchange, state);
-        verdict.notices.extend(state.bodies.take_notices());
+        state.bodies.report(&self.config.settings.limits, &mut verdict.notices);
         if let Some((status, directive)) = refusal.filter(|_| state.memory.engine == Engine::On) {
             verdict.notices.push(format!("the body is longer than {directive}"));
             let reply = Response::new(status);
@@ -181,6 +181,7 @@ impl Program {
         let State { inputs, memory, buffers, progress, .. } = state;
         memory.elapsed = exchange.now.saturating_sub(memory.started);
         let timeout = Duration::from_secs(self.config.settings.collection_timeout.into());
+        let size_limit = self.config.settings.limits.get(Limit::CollectionSize);
         let constants = self.plan.as_ref().map_or(&[][..], Plan::constants);
         let mut run = Run {
             config: &self.config,
@@ -188,7 +189,7 @@ impl Program {
             phase: index,
             inputs,
             memory,
-            records: Records { store: &*services.store, now: exchange.now, timeout },
+            records: Records { store: &*services.store, now: exchange.now, timeout, size_limit },
             geo: services.geo.as_deref(),
             verdict,
         };

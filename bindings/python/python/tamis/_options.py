@@ -28,6 +28,7 @@ class Settings:
     missing_is_false: bool
     body_limit: int | None
     backtracking_steps: int | None
+    limits: list[tuple[str, int]] = field(default_factory=list)
     field_files: list[File] = field(default_factory=list)
     named_list_files: list[File] = field(default_factory=list)
     list_files: list[tuple[str, File]] = field(default_factory=list)
@@ -64,6 +65,7 @@ class Options:
         missing_is_false: Whether `ne` is false of a missing value, as in Wireshark.
         body_limit: How many bytes of a body Wireshark-syntax rules inspect; 1 MiB by default.
         backtracking_steps: Lets SecLang patterns that need backtracking load, with this budget.
+        limits: Limits to raise or lower, by name, such as `{"regex-size": 20 << 20}`.
     """
 
     def __init__(
@@ -77,6 +79,7 @@ class Options:
         missing_is_false: bool = False,
         body_limit: int | None = None,
         backtracking_steps: int | None = None,
+        limits: Mapping[str, int] | None = None,
     ) -> None:
         databases = [geoip] if isinstance(geoip, str | os.PathLike) else geoip
         settings = Settings(
@@ -87,6 +90,10 @@ class Options:
             body_limit=None if body_limit is None else count("body_limit", body_limit),
             backtracking_steps=None if backtracking_steps is None else count("backtracking_steps", backtracking_steps),
         )
+        if limits is not None:
+            if not isinstance(limits, Mapping):
+                raise wrong_type("limits", "a mapping of names to integers", limits)
+            settings.limits = [(str(name), count(f"limit {name!r}", value)) for name, value in limits.items()]
         for name, types in ("scheme", scheme), ("fields", fields):
             if types is not None:
                 settings.field_files.append(field_file(name, types))

@@ -43,7 +43,7 @@ pub struct Arguments {
 
     /// Use only the first N requests; they are all held in memory
     #[arg(long, value_name = "N", default_value = "100000")]
-    limit: NonZeroUsize,
+    max_requests: NonZeroUsize,
 
     /// Drop each rule whose condition repeats an earlier one
     #[arg(long)]
@@ -102,9 +102,9 @@ impl Arguments {
         let mut records = Vec::new();
         let replay = self.traffic.open(self.files, loaded.rules().scheme())?;
         replay.for_rules(loaded.rules()).for_each(|_, record| {
-            if records.len() == self.limit.get() {
+            if records.len() == self.max_requests.get() {
                 let requests = counted(records.len(), "request", "requests");
-                note(format_args!("note: using the first {requests}; --limit changes that"));
+                note(format_args!("note: using the first {requests}; --max-requests changes that"));
                 return Ok(ControlFlow::Break(()));
             }
             // A copy has no spare capacity, and lies next to the one before.

@@ -3,10 +3,7 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::{Context, ensure};
-use tamis::{
-    Compiler, ImageIndex,
-    hash::{Threshold, pdq::ImageDecoder},
-};
+use tamis::{Compiler, ImageIndex, hash::Threshold};
 
 use crate::terminal::{Plain, note};
 
@@ -20,14 +17,6 @@ pub struct ImageArguments {
     /// How near a picture must be to an entry
     #[arg(long, value_name = "BITS", default_value_t = 31, requires = "image_index")]
     image_threshold: u8,
-
-    /// The largest picture that is checked
-    #[arg(long, value_name = "N", default_value_t = ImageDecoder::DEFAULT_MAX_PIXELS, requires = "image_index")]
-    max_pixels: u64,
-
-    /// The most pictures that are checked in one request
-    #[arg(long, value_name = "N", default_value_t = 32, requires = "image_index")]
-    max_pictures: usize,
 }
 
 fn named_file(argument: &str) -> anyhow::Result<(String, PathBuf)> {
@@ -39,7 +28,6 @@ impl ImageArguments {
     pub fn offer(&self, compiler: &mut Compiler) -> anyhow::Result<()> {
         let threshold = Threshold::distance(self.image_threshold.into())?;
         let mut names = HashSet::new();
-        compiler.image_limits(self.max_pixels, self.max_pictures);
         for (name, path) in &self.image_index {
             ensure!(names.insert(name), "the index `{name}` is given twice");
             let index = ImageIndex::load(path)?.with_threshold(threshold)?;

@@ -1,13 +1,13 @@
 //! The arguments that name rules and say how to compile them.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     io::Read,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, ensure};
-use tamis::{Compiler, List, RuleFile, RuleSet, Scheme};
+use tamis::{Compiler, Limit, List, RuleFile, RuleSet, Scheme};
 
 use crate::{
     input::Input,
@@ -59,6 +59,10 @@ pub struct CompileArguments {
     /// How much of a body Wireshark-syntax rules inspect [default: 1 MiB]
     #[arg(long, value_name = "BYTES")]
     body_limit: Option<usize>,
+
+    /// Raise or lower a limit; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = named_limit, long_help = limits_help())]
+    limit: Vec<(Limit, u64)>,
 
     /// Make `ne` false of a missing value, as it is in Wireshark
     #[arg(long)]
@@ -120,6 +124,14 @@ impl RuleArguments {
         self.sources_on(Compiler::new(), files)
     }
 
+    /// A `base` for [`Self::sources_on`], with a store of the size that was asked for.
+    #[cfg(feature = "proxy")]
+    pub fn base(&self) -> Compiler {
+        let mut compiler = Compiler::new();
+        self.options.set_limits(&mut compiler);
+        compiler
+    }
+
     /// The same, with the store and the regexes of `base`.
     pub fn sources_on(&self, base: Compiler, files: &[PathBuf]) -> anyhow::Result<Sources> {
         let mut paths = [&self.rule_files, files].concat();
@@ -143,13 +155,36 @@ fn named_file(argument: &str) -> Result<(String, PathBuf), &'static str> {
     }
 }
 
+fn named_limit(argument: &str) -> anyhow::Result<(Limit, u64)> {
+    let (name, value) = argument.split_once('=').context("expected NAME=VALUE")?;
+    let limit = name.parse()?;
+    Ok((
+        limit,
+        value.parse().ok().context("expected a whole number after `=`; sizes are in bytes")?,
+    ))
+}
+
+fn limits_help() -> String {
+    let defaults = Limit::ALL.iter().map(|it| format!("\n  {it}={}", it.default_value()));
+    "Raise or lower a limit; repeatable. Sizes are in bytes. The defaults are:".to_owned()
+        + &defaults.collect::<String>()
+}
+
 impl CompileArguments {
+    fn set_limits(&self, compiler: &mut Compiler) {
+        // Only the last of a name, since each change of its size empties the store.
+        for (limit, value) in BTreeMap::from_iter(self.limit.iter().copied()) {
+            compiler.limit(limit, value);
+        }
+    }
+
     pub fn compiler(&self) -> anyhow::Result<Compiler> {
         self.configure(Compiler::new())
     }
 
     fn configure(&self, mut compiler: Compiler) -> anyhow::Result<Compiler> {
         compiler.normalize_urls(self.normalize_urls).missing_is_false(self.missing_is_false);
+        self.set_limits(&mut compiler);
         if let Some(bytes) = self.body_limit {
             compiler.body_limit(bytes);
         }

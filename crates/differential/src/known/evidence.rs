@@ -1,7 +1,7 @@
 //! What a request must hold for each known difference to show.
 
 use tamis_engine::{RegexPool, Transform};
-use tamis_http::body::{Form, Json, Multipart, MultipartLimits, Xml};
+use tamis_http::body::{Form, Json, JsonLimits, Multipart, MultipartLimits, Xml};
 use tamis_seclang::pcre;
 
 use super::Difference;
@@ -38,12 +38,12 @@ pub fn values(request: &Request) -> Vec<Vec<u8>> {
     if request.content_type().to_lowercase().contains("urlencoded") {
         Form::default().parse(&request.body, b'&', usize::MAX, &mut add);
     }
-    _ = Json::default().parse(&request.body, usize::MAX, usize::MAX, &mut add);
+    _ = Json::default().parse(&request.body, JsonLimits::NONE, &mut add);
     for part in multipart(request).parts(&request.body) {
         add(part.name(), part.filename().filter(|_| part.is_file()).unwrap_or(part.content()));
     }
     let mut xml = Xml::default();
-    _ = xml.parse(&request.body);
+    _ = xml.parse(&request.body, 1 << 20);
     values.extend(xml.text().into_iter().chain(xml.attributes()).map(<[u8]>::to_vec));
     values.extend(request.response.iter().map(|response| response.body.clone()));
     values
@@ -160,7 +160,7 @@ pub fn starts_with_huge_number(text: &[u8]) -> bool {
 pub fn has_unreported_fault(request: &Request) -> bool {
     let body = &request.body;
     if request.content_type().contains("json") {
-        let error = Json::default().parse(body, usize::MAX, usize::MAX, |_, _| {}).err();
+        let error = Json::default().parse(body, JsonLimits::NONE, |_, _| {}).err();
         return error.is_some_and(|error| {
             error.cause.contains("follows") && error.offset.is_some_and(|at| body[at] == b'"')
         });
@@ -186,6 +186,6 @@ pub fn body_matches(pattern: &str, request: &Request) -> bool {
 
 pub fn has_unknown_xml_encoding(request: &Request) -> bool {
     Xml::default()
-        .parse(&request.body)
+        .parse(&request.body, 1 << 20)
         .is_err_and(|error| error.cause.contains("encoding is not supported"))
 }

@@ -22,6 +22,13 @@ pub struct Scratch {
     tables: Tables,
 }
 
+impl Scratch {
+    #[inline]
+    pub fn arena(&self) -> &Arena {
+        &self.arena
+    }
+}
+
 #[derive(Debug, Default)]
 struct Tables {
     /// By node, where its value stands in the memo, if that entry names it back.
@@ -97,6 +104,11 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
     pub fn condition_holds(&mut self, number: usize) -> bool {
         let _span = self.probe.span(Work::Rule(number));
         self.holds(self.plan.conditions[number])
+    }
+
+    #[inline]
+    pub fn arena(&self) -> &'a Arena {
+        self.arena
     }
 
     fn wake(&mut self) {

@@ -8,31 +8,17 @@ use std::{
 
 use super::{Arena, ArenaVec, ValueRef};
 
-/// No call makes a larger value: its result is missing instead. This bounds nested replacements.
-pub const LARGEST_RESULT: usize = 32 << 20;
-
 /// A value that may be missing.
 pub type Argument<'a> = Option<ValueRef<'a>>;
 
 /// The body of a function. It is pure, and is only given arguments of the types it was checked for.
-pub trait Callable: Send + Sync {
-    fn call<'a>(&'a self, arguments: &[Argument<'a>], arena: &'a Arena) -> Argument<'a>;
-}
-
-impl<F> Callable for F
-where
-    F: for<'a> Fn(&[Argument<'a>], &'a Arena) -> Argument<'a> + Send + Sync,
-{
-    fn call<'a>(&'a self, arguments: &[Argument<'a>], arena: &'a Arena) -> Argument<'a> {
-        self(arguments, arena)
-    }
-}
+type Body = dyn for<'a> Fn(&[Argument<'a>], &'a Arena) -> Argument<'a> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Function {
     /// Calls with equal identities and equal arguments are computed once.
     identity: Arc<str>,
-    body: Arc<dyn Callable>,
+    body: Arc<Body>,
     is_slow: bool,
 }
 
@@ -55,14 +41,14 @@ impl Function {
 
     #[inline]
     pub fn call<'a>(&'a self, arguments: &[Argument<'a>], arena: &'a Arena) -> Argument<'a> {
-        self.body.call(arguments, arena)
+        (self.body)(arguments, arena)
     }
 
     /// Calls it with each of `subjects` as `arguments[0]`, and keeps the results that are present.
     ///
     /// `computed_size` is the size of the other arguments that are not constants. Each call may
-    /// read them all, so the result is missing where that would come to more than
-    /// [`LARGEST_RESULT`], as it is where the results together would.
+    /// read them all, so the result is missing where that would come to more than the arena admits,
+    /// as it is where the results together would.
     pub fn map<'a>(
         &'a self,
         subjects: &[ValueRef<'a>],
@@ -70,7 +56,7 @@ impl Function {
         computed_size: usize,
         arena: &'a Arena,
     ) -> Argument<'a> {
-        if subjects.len().saturating_sub(1).saturating_mul(computed_size) > LARGEST_RESULT {
+        if !arena.admits(subjects.len().saturating_sub(1).saturating_mul(computed_size)) {
             return None;
         }
         let mut results = ArenaVec::with_capacity_in(subjects.len(), arena);
@@ -79,7 +65,7 @@ impl Function {
             arguments[0] = Some(subject);
             let Some(result) = self.call(arguments, arena) else { continue };
             total += result.size();
-            if total > LARGEST_RESULT {
+            if !arena.admits(total) {
                 return None;
             }
             results.push(result);

@@ -1,5 +1,6 @@
 //! Typed expressions as one shared graph, and the plan that finds which of many of them hold.
 
+mod arena;
 mod evaluate;
 mod function;
 mod graph;
@@ -11,9 +12,10 @@ mod triggers;
 mod truths;
 mod value_ref;
 
-pub use bumpalo::{Bump as Arena, collections::Vec as ArenaVec};
+pub use arena::Arena;
+pub use bumpalo::collections::Vec as ArenaVec;
 pub use evaluate::{Evaluation, Inputs, Scratch};
-pub use function::{Argument, Callable, Function, LARGEST_RESULT};
+pub use function::{Argument, Function};
 pub use graph::{Graph, Junction, Node, NodeId, Op, Test};
 pub use ledger::Ledger;
 pub use list::{List, Members};

@@ -14,7 +14,7 @@ const EXPRESSION_KEYS: [&str; 2] = ["expression", "counting_expression"];
 pub fn format_file(text: &str, kind: Format) -> Result<String, Fault> {
     let read = |text: &str| match kind {
         Format::Json => parse_json(text).map(|root| vec![root]),
-        _ => parse_yaml(text),
+        _ => parse_yaml(text, &Default::default()),
     };
     match kind {
         Format::Expression => return format_alone(text),

@@ -2,12 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
+use tamis_engine::{Limit, Limits};
 
 use super::{DEEPEST, Kind, Node, too_deep};
 use crate::{Fault, Span};
 
-/// How many nodes aliases may stand for in all, so that a small file cannot unfold without bound.
-const MOST_ALIASED: usize = 1_000_000;
+/// What a value counts as, beside its text.
+const NODE_SIZE: usize = 16;
 
 /// A node, with what it would come to if its aliases were written out.
 #[derive(Clone)]
@@ -24,7 +25,7 @@ struct Open {
 }
 
 /// Gives each document of the file.
-pub fn parse_yaml(text: &str) -> Result<Vec<Node>, Fault> {
+pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
     // The parser counts characters.
     let offsets: Vec<usize> =
         if text.is_ascii() { Vec::new() } else { text.char_indices().map(|it| it.0).collect() };
@@ -61,12 +62,10 @@ pub fn parse_yaml(text: &str) -> Result<Vec<Node>, Fault> {
                 let target = anchors
                     .get(&anchor)
                     .ok_or_else(|| Fault::new(&span, "this alias holds itself"))?;
-                aliased += target.size;
-                if aliased > MOST_ALIASED {
-                    return Err(Fault::new(
-                        &span,
-                        format!("the aliases stand for more than {MOST_ALIASED} values"),
-                    ));
+                aliased = target.size.saturating_add(aliased);
+                if aliased > limits.get(Limit::AliasSize) {
+                    let what = "the aliases stand for too much";
+                    return Err(Fault::new(&span, limits.refusal(Limit::AliasSize, what)));
                 }
                 (0, target.clone())
             }
@@ -104,13 +103,14 @@ fn scalar(text: &str, style: ScalarStyle, span: Span) -> Measured {
         (ScalarStyle::Plain, _) => Kind::Plain(text.into()),
         _ => Kind::Quoted(text.into()),
     };
-    Measured { node: Node { kind, span }, depth: 0, size: 1 }
+    Measured { node: Node { kind, span }, depth: 0, size: NODE_SIZE + text.len() }
 }
 
 impl Open {
     fn finish(self, is_map: bool, end: usize) -> Measured {
         let depth = 1 + self.children.iter().map(|child| child.depth).max().unwrap_or(0);
-        let size = 1 + self.children.iter().map(|child| child.size).sum::<usize>();
+        let size =
+            self.children.iter().map(|child| child.size).fold(NODE_SIZE, usize::saturating_add);
         let mut nodes = self.children.into_iter().map(|child| child.node);
         let kind = match is_map {
             true => Kind::Map(merged(std::iter::from_fn(|| nodes.next().zip(nodes.next()))).into()),

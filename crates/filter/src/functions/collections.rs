@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 use tamis_engine::{
     Type::{self, Bool, Bytes, Int},
-    expr::{LARGEST_RESULT, ValueRef},
+    expr::ValueRef,
 };
 
 use super::{Bound, Call, encodings::written, joined};
@@ -42,9 +42,10 @@ pub(super) fn concat(call: Call<'_>) -> Bound {
         let ty = one_type(&call)?;
         return call.returns(ty, |arguments, arena| {
             let arrays = arguments.iter().flatten();
-            let fits = arrays.clone().map(|array| array.size()).reduce(usize::saturating_add)?
-                <= LARGEST_RESULT;
-            fits.then(|| ValueRef::array(arena, arrays.flat_map(|array| array.elements())))
+            let size = arrays.clone().map(|array| array.size()).reduce(usize::saturating_add)?;
+            arena
+                .admits(size)
+                .then(|| ValueRef::array(arena, arrays.flat_map(|array| array.elements())))
         });
     }
     let has_text = (0..call.len()).any(|at| *call.ty(at) == Bytes);

@@ -14,7 +14,7 @@ mod transforms;
 
 use std::sync::LazyLock;
 
-use tamis_engine::expr::{Arena, Argument, LARGEST_RESULT, ValueRef};
+use tamis_engine::expr::{Arena, Argument, ValueRef};
 
 use crate::{Fault, term::Term};
 pub(crate) use call::Call;
@@ -96,5 +96,5 @@ pub(crate) fn find(name: &str) -> Option<&'static BuiltIn> {
 /// The parts as one text, or missing if that would pass the limit on results.
 fn joined<'a, 'p>(arena: &'a Arena, parts: impl Iterator<Item = &'p [u8]> + Clone) -> Argument<'a> {
     let len = parts.clone().fold(0, |len: usize, part| len.saturating_add(part.len()));
-    (len <= LARGEST_RESULT).then(|| ValueRef::joined(arena, parts))
+    arena.admits(len).then(|| ValueRef::joined(arena, parts))
 }

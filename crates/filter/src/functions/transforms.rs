@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use tamis_engine::{
     Detector, Matcher, Transform,
     Type::{Bool, Bytes},
-    expr::{LARGEST_RESULT, ValueRef},
+    expr::ValueRef,
 };
 
 use super::{Bound, BuiltIn, Call};
@@ -53,9 +53,7 @@ fn bind(call: Call<'_>, transform: Transform) -> Bound {
     thread_local!(static OUT: RefCell<Vec<u8>> = RefCell::default());
     call.returns(Bytes, move |arguments, arena| {
         OUT.with_borrow_mut(|out| match transform.apply(arguments[0]?.bytes()?, out) {
-            true => {
-                (out.len() <= LARGEST_RESULT).then(|| ValueRef::Bytes(arena.alloc_slice_copy(out)))
-            }
+            true => arena.admits(out.len()).then(|| ValueRef::Bytes(arena.alloc_slice_copy(out))),
             false => arguments[0],
         })
     })

@@ -1,7 +1,8 @@
 //! Takes the steps whose conditions hold, in order, and does what they say.
 
 use tamis_engine::{
-    expr::{Argument, Evaluation, ValueRef},
+    Limit,
+    expr::{Arena, Argument, Evaluation, ValueRef},
     probe::Probe,
 };
 use tamis_http::{Action, Exchange, Match, Ruling, Services, Verdict};
@@ -28,6 +29,7 @@ pub(super) trait Judge<'a> {
     fn holds(&mut self, number: usize, step: Step) -> bool;
     /// The value at this position among those of the step's rule.
     fn value(&mut self, step: Step, position: usize) -> Argument<'a>;
+    fn arena(&self) -> &Arena;
 }
 
 pub(super) struct PlannedJudge<'a, P> {
@@ -49,6 +51,11 @@ impl<'a, P: Probe> Judge<'a> for PlannedJudge<'a, P> {
     fn value(&mut self, step: Step, position: usize) -> Argument<'a> {
         self.evaluation.value(self.stage.values[step.first_value + position])
     }
+
+    #[inline]
+    fn arena(&self) -> &Arena {
+        self.evaluation.arena()
+    }
 }
 
 pub(super) struct PlainJudge<'a> {
@@ -69,6 +76,10 @@ impl<'a> Judge<'a> for PlainJudge<'a> {
     fn value(&mut self, step: Step, position: usize) -> Argument<'a> {
         self.interpreter.value(&self.entries[step.entry].behaviour().values().nth(position)?.term)
     }
+
+    fn arena(&self) -> &Arena {
+        self.interpreter.arena()
+    }
 }
 
 pub(super) struct Driver<'d> {
@@ -86,9 +97,22 @@ impl Driver<'_> {
             if self.is_reached(step.entry) && judge.holds(number, step) {
                 self.take(step, &mut judge);
                 if self.verdict.ruling.is_some() {
-                    return;
+                    break;
                 }
             }
+        }
+        if judge.arena().has_refused() {
+            self.report_refusal();
+        }
+    }
+
+    /// Padding could otherwise switch a rule off unseen.
+    #[cold]
+    fn report_refusal(&mut self) {
+        let what = "the result of a function was too large, so rules took it for missing";
+        let notice = self.program.options.limits.refusal(Limit::ResultSize, what);
+        if !self.verdict.notices.contains(&notice) {
+            self.verdict.notices.push(notice);
         }
     }
 

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use tamis_diagnostic::Diagnostic;
+use tamis_engine::{Limit, Limits};
 
+use super::references;
 use crate::{
     Fault,
     fault::brief,
     rules::{Behaviour, Effect, Override, Overrides, Rule, RuleList, RulePhase},
 };
 
-/// Rule sets that execute each other many times over could otherwise unfold without bound.
-const MOST_EXECUTED_RULES: usize = 1_000_000;
-const DEEPEST_EXECUTE: usize = 8;
+/// Writing out an `execute` recurses.
+const DEEPEST_EXECUTE: usize = 64;
 
 /// Whether a rule's file was named before or after the SecLang files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +55,7 @@ impl Linked {
     pub fn new<'a>(
         lists: Vec<RuleList>,
         foreign_ids: impl Iterator<Item = &'a str>,
+        limits: &Limits,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
         check_ids(&lists, &foreign_ids.collect(), diagnostics);
@@ -63,9 +65,18 @@ impl Linked {
             |list: &RuleList| list.id.as_deref().is_some_and(|id| executed.contains(id));
         let mut order: Vec<_> = (0..lists.len()).filter(|&at| !is_executed(&lists[at])).collect();
         order.sort_by_key(|&at| (lists[at].follows_seclang, lists[at].phase));
+        references::check(&lists, &executed, diagnostics);
 
+        let mut by_id = HashMap::<&str, Vec<usize>>::default();
+        for (at, id) in lists.iter().enumerate().filter_map(|(at, it)| Some((at, it.id.as_ref()?)))
+        {
+            by_id.entry(id).or_default().push(at);
+        }
         let mut linker = Linker {
             lists: &lists,
+            by_id,
+            limits,
+            has_given_up: false,
             entries: Vec::new(),
             open: Vec::new(),
             executed: 0,
@@ -101,6 +112,9 @@ fn check_ids(lists: &[RuleList], foreign: &HashSet<&str>, diagnostics: &mut Vec<
 
 struct Linker<'a> {
     lists: &'a [RuleList],
+    by_id: HashMap<&'a str, Vec<usize>>,
+    limits: &'a Limits,
+    has_given_up: bool,
     entries: Vec<Entry>,
     /// The lists that are being written out, outermost first.
     open: Vec<usize>,
@@ -110,7 +124,16 @@ struct Linker<'a> {
 
 impl Linker<'_> {
     fn find(&self, id: &str) -> Option<usize> {
-        self.lists.iter().position(|list| list.id.as_deref() == Some(id))
+        self.by_id.get(id).map(|found| found[0])
+    }
+
+    /// Rule sets that execute each other many times over could otherwise unfold without bound.
+    fn excess(&self) -> Option<String> {
+        if self.open.len() > DEEPEST_EXECUTE {
+            return Some(format!("`execute` may go {DEEPEST_EXECUTE} deep at most"));
+        }
+        (self.executed > self.limits.get(Limit::ExecutedRules))
+            .then(|| self.limits.refusal(Limit::ExecutedRules, "`execute` adds too many rules"))
     }
 
     /// Reports each `execute` whose target is not loaded, or leads back to it.
@@ -132,11 +155,7 @@ impl Linker<'_> {
                             .help("load its file along with this one")
                             .warning(&rule.source)
                     }
-                    Some(target)
-                        if self.lists[target + 1..]
-                            .iter()
-                            .any(|it| it.id == self.lists[target].id) =>
-                    {
+                    Some(_) if self.by_id[&**ruleset].len() > 1 => {
                         Fault::new(span, "more than one rule set has this id").error(&rule.source)
                     }
                     Some(target) if self.leads(target, at) => {
@@ -194,13 +213,11 @@ impl Linker<'_> {
             if let Effect::Execute { ruleset, span, overrides } = effect
                 && let Some(target) =
                     self.find(ruleset).filter(|target| !self.open.contains(target))
-                && self.executed <= MOST_EXECUTED_RULES
+                && !self.has_given_up
             {
                 self.executed += self.lists[target].rules.len();
-                if self.open.len() > DEEPEST_EXECUTE || self.executed > MOST_EXECUTED_RULES {
-                    let message = format!(
-                        "`execute` may go {DEEPEST_EXECUTE} deep and add {MOST_EXECUTED_RULES} rules at most"
-                    );
+                if let Some(message) = self.excess() {
+                    self.has_given_up = true;
                     self.diagnostics
                         .push(Fault::new(span, message).error(&rule.source).in_rule(&rule.id));
                 } else {

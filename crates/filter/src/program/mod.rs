@@ -5,6 +5,7 @@ mod counter;
 mod drive;
 mod link;
 mod redirect;
+mod references;
 mod watch;
 
 use std::collections::BTreeMap;

@@ -119,4 +119,8 @@ impl<'a, J: Judge<'a>> Judge<'a> for Traced<'_, J> {
     fn value(&mut self, step: Step, position: usize) -> Argument<'a> {
         self.judge.value(step, position)
     }
+
+    fn arena(&self) -> &Arena {
+        self.judge.arena()
+    }
 }

@@ -53,7 +53,7 @@ impl<'a> Loader<'a> {
     pub fn load(&mut self, source: &Arc<Source>, format: Format) {
         let documents = match format {
             Format::Json => parse_json(source.text()).map(|root| vec![root]),
-            Format::Yaml => parse_yaml(source.text()),
+            Format::Yaml => parse_yaml(source.text(), self.environment.limits()),
             Format::Expression | Format::SecLang => return self.expression(source),
         };
         let loaded = documents.and_then(|documents| {

@@ -14,7 +14,8 @@ use crate::generate::Generator;
 fn compile(rules: &Value, environment: &Environment, in_two_phases: bool) -> Program {
     let mut loader = Loader::new(environment);
     loader.load(&Source::new("rules", format!("{rules:#}")), Format::Json);
-    let linked = Linked::new(loader.lists, std::iter::empty(), &mut loader.diagnostics);
+    let linked =
+        Linked::new(loader.lists, std::iter::empty(), &Default::default(), &mut loader.diagnostics);
     assert!(loader.diagnostics.is_empty(), "{:?}", loader.diagnostics);
     Program::compile(linked, environment, in_two_phases)
 }

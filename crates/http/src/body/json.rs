@@ -6,10 +6,22 @@
 use super::Error;
 use super::cursor::{Cursor, is_space};
 
-/// Every value repeats the keys above it, so names could add up to the square of the body's length.
-/// Past their first bytes, they may add up to its length and this allowance.
-const NAME_ALLOWANCE: usize = 128 << 10;
 const FREE_BYTES_OF_NAME: usize = 256;
+
+/// To pass any of them is an error.
+#[derive(Clone, Copy, Debug)]
+pub struct JsonLimits {
+    pub depth: usize,
+    /// Of scalars.
+    pub values: usize,
+    /// Every value repeats the keys above it, so names could add up to the square of the body's
+    /// length. Past their first bytes, they may add up to its length and this many bytes.
+    pub expansion: usize,
+}
+
+impl JsonLimits {
+    pub const NONE: Self = Self { depth: usize::MAX, values: usize::MAX, expansion: usize::MAX };
+}
 
 #[derive(Debug)]
 struct Container {
@@ -28,13 +40,10 @@ pub struct Json {
 
 impl Json {
     /// Gives `sink` each scalar under a name such as `json.items.array_0.id`. Null is empty.
-    ///
-    /// Deeper nesting than `depth_limit`, and more scalars than `argument_limit`, are errors.
     pub fn parse(
         &mut self,
         body: &[u8],
-        depth_limit: usize,
-        mut argument_limit: usize,
+        mut limits: JsonLimits,
         mut sink: impl FnMut(&[u8], &[u8]),
     ) -> Result<(), Error> {
         if body.is_empty() {
@@ -43,26 +52,26 @@ impl Json {
         self.open.clear();
         self.name.clear();
         self.name.extend_from_slice(b"json");
-        let mut name_limit = body.len() + NAME_ALLOWANCE;
+        let mut name_limit = body.len().saturating_add(limits.expansion);
         let text = &mut Cursor::new(body);
         loop {
             text.take_while(is_space);
             let opens = matches!(text.peek(), Some(b'{' | b'['));
             if opens {
-                if self.open.len() >= depth_limit {
-                    return text.fail("the JSON is nested too deeply");
+                if self.open.len() >= limits.depth {
+                    return text.fail(Error::TOO_DEEP);
                 }
                 let elements = (text.next() == Some(b'[')).then_some(0);
                 self.open.push(Container { name: self.name.len(), elements });
             } else {
                 let value = scalar(text, &mut self.string)?;
                 let excess = self.name.len().saturating_sub(FREE_BYTES_OF_NAME);
-                if argument_limit == 0 {
-                    return text.fail("the JSON has too many values");
+                if limits.values == 0 {
+                    return text.fail(Error::TOO_MANY_VALUES);
                 } else if excess > name_limit {
-                    return text.fail("the names of the JSON's values are too long");
+                    return text.fail(Error::NAMES_TOO_LONG);
                 }
-                argument_limit -= 1;
+                limits.values -= 1;
                 name_limit -= excess;
                 sink(&self.name, value);
             }

@@ -14,7 +14,7 @@ mod xml;
 use std::fmt;
 
 pub use form::{Form, FormReport, form_pairs};
-pub use json::Json;
+pub use json::{Json, JsonLimits};
 pub use multipart::{Multipart, MultipartLimits, MultipartReport, Part};
 pub use xml::Xml;
 
@@ -27,8 +27,13 @@ pub struct Error {
 }
 
 impl Error {
-    /// The cause given when [`MultipartLimits::bytes_outside_files`] is passed.
+    // The causes that stand for a limit of the caller's.
     pub const TOO_LARGE: &str = "the body, without its files, is over the limit";
+    pub const TOO_DEEP: &str = "the JSON is nested too deeply";
+    pub const TOO_MANY_VALUES: &str = "the JSON has too many values";
+    pub const NAMES_TOO_LONG: &str = "the names of the JSON's values are too long";
+    pub const ENTITIES_TOO_LONG: &str = "the XML's entities expand too far";
+    pub const TOO_MANY_HEADERS: &str = "a part has too many headers";
 
     fn at(offset: usize, cause: &'static str) -> Self {
         Self { cause, offset: Some(offset) }

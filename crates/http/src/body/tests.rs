@@ -1,5 +1,8 @@
 use super::*;
 
+const EXPANSION: usize = 16 << 10;
+const JSON_LIMITS: JsonLimits = JsonLimits { depth: 3, values: 8, expansion: EXPANSION };
+
 fn show(name: &[u8], value: &[u8]) -> String {
     format!("{}={} ", name.escape_ascii(), value.escape_ascii())
 }
@@ -13,14 +16,15 @@ fn form(text: &[u8], limit: usize) -> (String, FormReport) {
 
 fn json(body: &[u8]) -> (String, Option<&'static str>) {
     let mut pairs = String::new();
-    let result = Json::default().parse(body, 3, 8, |name, value| pairs += &show(name, value));
+    let result =
+        Json::default().parse(body, JSON_LIMITS, |name, value| pairs += &show(name, value));
     (pairs, result.err().map(|error| error.cause))
 }
 
 /// The text, then each attribute, between bars.
 fn xml(body: &[u8]) -> (String, Option<&'static str>) {
     let mut xml = Xml::default();
-    let result = xml.parse(body);
+    let result = xml.parse(body, EXPANSION);
     let values: Vec<_> =
         xml.text().into_iter().chain(xml.attributes()).map(String::from_utf8_lossy).collect();
     (values.join("|"), result.err().map(|error| error.cause))
@@ -31,7 +35,7 @@ fn multipart(parameters: &str, body: &str) -> (String, MultipartReport) {
         Multipart::default(),
         body.replace('¶', "\r\n").replace("CD", "Content-Disposition: form-data"),
     );
-    let limits = MultipartLimits { files: 1, bytes_outside_files: 300 };
+    let limits = MultipartLimits { files: 1, bytes_outside_files: 300, headers: 64 };
     let report = multipart.parse(
         format!("multipart/form-data{parameters}").as_bytes(),
         body.as_bytes(),
@@ -94,8 +98,11 @@ fn json_is_flattened() {
 fn json_names_cannot_outgrow_the_body() {
     let body = format!(r#"{{"{}":[{}0]}}"#, "k".repeat(20_000), "0,".repeat(10_000));
     let mut total = 0;
-    let result =
-        Json::default().parse(body.as_bytes(), 9, usize::MAX, |name, _| total += name.len());
+    let result = Json::default().parse(
+        body.as_bytes(),
+        JsonLimits { values: usize::MAX, ..JSON_LIMITS },
+        |name, _| total += name.len(),
+    );
     assert!(result.is_err_and(|error| error.cause.contains("too long")) && total < 200_000);
 }
 
@@ -175,7 +182,7 @@ fn multipart_gives_its_parts() {
         (part.name(), part.filename(), part.content()),
         (&b"a"[..], Some(&br#""x\y"#[..]), &b"1\r\n--c\r\n"[..])
     );
-    assert_eq!(part.header("Content-Type"), Some(&b"t/p"[..]));
+    assert_eq!(part.headers().nth(1), Some(&b"content-TYPE:\tt/p"[..]));
     assert!(part.headers().next().unwrap().starts_with(b"Content-Disposition: form-data; name=a;"));
 }
 
@@ -236,8 +243,10 @@ fn a_used_parser_reads_damaged_bodies_like_a_new_one() {
     ];
     let read = |(json, xml, multipart): &mut (Json, Xml, Multipart), body: &[u8]| {
         let mut values = String::new();
-        let results =
-            (json.parse(body, 9, 9, |name, value| values += &show(name, value)), xml.parse(body));
+        let results = (
+            json.parse(body, JsonLimits::NONE, |name, value| values += &show(name, value)),
+            xml.parse(body, EXPANSION),
+        );
         let report =
             multipart.parse(b"multipart/form-data; boundary=b", body, MultipartLimits::NONE);
         values.extend(xml.text().into_iter().chain(xml.attributes()).map(|value| show(b"", value)));

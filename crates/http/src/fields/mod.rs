@@ -60,11 +60,12 @@ pub struct FieldOptions {
     pub normalize_urls: bool,
     /// How many bytes of a body are inspected.
     pub body_limit: usize,
+    pub limits: tamis_engine::Limits,
 }
 
 impl Default for FieldOptions {
     fn default() -> Self {
-        Self { normalize_urls: false, body_limit: 1 << 20 }
+        Self { normalize_urls: false, body_limit: 1 << 20, limits: Default::default() }
     }
 }
 

@@ -3,7 +3,7 @@
 use tamis_engine::Transform;
 
 use super::Context;
-use super::edits::RuleFilter;
+use super::edits::{Ctl, RuleFilter};
 use crate::model::{
     Assignment, Change, Effect, Engine, Place, Processor, Scope, Template, Variable,
 };
@@ -194,7 +194,7 @@ impl Context<'_> {
                 Some((rules, target)) => (rules, Some(self.removed_target(target)?)),
                 None => return Err(Fault::new(value, "expected `;` and the target to remove")),
             };
-            self.removals.push((filter(rules)?, target));
+            self.removals.push(Ctl { filter: filter(rules)?, target, spelling: text.to_vec() });
             return Ok(Action::Effect(Effect::Remove(self.removals.len() - 1)));
         }
         Ok(Action::Effect(match name.as_str() {

@@ -8,7 +8,10 @@ use tamis_diagnostic::Diagnostic;
 
 use super::Loader;
 use super::draft::Draft;
+use super::edits::Ctl;
 use crate::model::{Config, PHASES, Removal, Variable, Variables};
+
+const NAMES_NO_RULE: &str = "this names no rule, so it changes nothing";
 
 impl Loader<'_> {
     pub(super) fn assemble(mut self) -> (Config, Vec<Diagnostic>) {
@@ -28,7 +31,7 @@ impl Loader<'_> {
             positions[range.start]..positions[range.end]
         });
         let kept = || drafts.iter().map(|(_, draft)| draft).filter(|draft| !draft.removed);
-        let removals = self.context.removals.into_iter().map(|(filter, target)| {
+        let removals = self.context.removals.into_iter().map(|Ctl { filter, target, .. }| {
             let mut rules = FixedBitSet::with_capacity(positions[drafts.len()]);
             rules.extend(
                 kept()
@@ -72,7 +75,12 @@ impl Loader<'_> {
         for (filter, edit, site) in &self.edits {
             let picked = self.drafts.iter_mut().filter(|draft| filter.picks(draft));
             if picked.map(|draft| edit.apply(draft)).count() == 0 {
-                self.diagnostics.push(site.warning("this names no rule, so it changes nothing"));
+                self.diagnostics.push(site.warning(NAMES_NO_RULE));
+            }
+        }
+        for (ctl, site) in self.context.removals.iter().zip(&self.removal_sites) {
+            if !self.drafts.iter().any(|draft| ctl.filter.picks(draft)) {
+                self.diagnostics.push(site.warning(NAMES_NO_RULE));
             }
         }
     }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::actions::Action;
 use super::draft::Draft;
 use super::targets::Targets;
+use crate::model::Exclusion;
 use crate::syntax::{Fault, Parsed, number, split_once};
 
 /// Which rules an edit applies to.
@@ -61,6 +62,14 @@ impl RuleFilter {
             ),
         }
     }
+}
+
+/// `ctl:ruleRemoveBy...`, or with a target `ctl:ruleRemoveTargetBy...`
+#[derive(Debug)]
+pub(super) struct Ctl {
+    pub filter: RuleFilter,
+    pub target: Option<Exclusion>,
+    pub spelling: Vec<u8>,
 }
 
 /// `SecRuleRemoveBy...` or `SecRuleUpdate...By...`

@@ -6,13 +6,12 @@ use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tamis_diagnostic::Source;
+use tamis_engine::Limit;
 
 use super::{Context, Directive, Loader};
 use crate::syntax::{Fault, Parsed, quoted, unquote};
 
 const DEEPEST_INCLUDE: usize = 64;
-/// Files that each include the next twice would otherwise take for ever.
-const MOST_INCLUDES: usize = 100_000;
 
 /// SecLang text, and where it is from.
 #[derive(Clone, Debug)]
@@ -90,7 +89,7 @@ impl Loader<'_> {
                 Ok(file) => self.file(&file),
                 Err(cause) => self.report(directive, [fault(cause)]),
             }
-            if self.files_read > MOST_INCLUDES {
+            if self.files_read > self.settings.limits.get(Limit::IncludedFiles) {
                 break;
             }
         }
@@ -109,8 +108,9 @@ impl Loader<'_> {
             Err(format!("these files include each other: {}", cycle.join(" -> ")))
         } else if reading.len() > DEEPEST_INCLUDE {
             Err(format!("includes are nested more than {DEEPEST_INCLUDE} deep"))
-        } else if self.files_read > MOST_INCLUDES {
-            Err(format!("more than {MOST_INCLUDES} files are included"))
+        } else if self.files_read > self.settings.limits.get(Limit::IncludedFiles) {
+            // Files that each include the next twice would otherwise take for ever.
+            Err(self.settings.limits.refusal(Limit::IncludedFiles, "too many files are included"))
         } else {
             Ok(())
         }

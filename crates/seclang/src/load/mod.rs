@@ -18,13 +18,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tamis_diagnostic::{Diagnostic, Source};
-use tamis_engine::RegexPool;
+use tamis_engine::{Limits, RegexPool};
 
-use crate::model::{Config, Exclusion, PHASES, Settings, Slots, Written};
+use crate::model::{Config, PHASES, Settings, Slots, Written};
 use crate::syntax::{self, Fault, Line, Parsed};
 use actions::Action;
 use draft::Draft;
-use edits::{Edit, RuleFilter};
+use edits::{Ctl, Edit, RuleFilter};
 pub use files::RuleFile;
 use rules::Chain;
 
@@ -33,6 +33,7 @@ use rules::Chain;
 pub struct Options {
     /// The steps that a backtracking regex may take on one value. `None` makes such a regex an error.
     pub backtracking_steps: Option<u64>,
+    pub limits: Limits,
 }
 
 /// Reads `files` in order as one configuration, with all that they include.
@@ -54,13 +55,14 @@ pub fn parse(
             warnings: Vec::new(),
             named_paths: RefCell::default(),
         },
-        settings: Settings::default(),
+        settings: Settings { limits: options.limits, ..Settings::default() },
         drafts: Vec::new(),
         chain: None,
         ids: HashMap::new(),
         markers: Vec::new(),
         defaults: Default::default(),
         edits: Vec::new(),
+        removal_sites: Vec::new(),
         files_read: 0,
         diagnostics: Vec::new(),
     };
@@ -88,6 +90,8 @@ struct Loader<'a> {
     markers: Vec<(Vec<u8>, usize)>,
     defaults: [Vec<Action>; PHASES],
     edits: Vec<(RuleFilter, Edit, Site)>,
+    /// Where each of [`Context::removals`] is written.
+    removal_sites: Vec<Site>,
     files_read: usize,
     diagnostics: Vec<Diagnostic>,
 }
@@ -97,7 +101,7 @@ struct Context<'a> {
     options: &'a Options,
     pool: &'a RegexPool,
     slots: Slots,
-    removals: Vec<(RuleFilter, Option<Exclusion>)>,
+    removals: Vec<Ctl>,
     /// The file being read, after those that include it. Text from no file has an empty path.
     reading: Vec<PathBuf>,
     /// Several rules often name one list.
@@ -142,6 +146,13 @@ impl<'a> Directive<'a> {
         Site { source: self.source.clone(), span: self.line.span(piece) }
     }
 
+    /// Where `text` stands among its actions, which are its last argument.
+    fn site_of(&self, text: &[u8]) -> Site {
+        let actions = self.arguments.last().copied().unwrap_or(self.name);
+        let found = memchr::memmem::find(actions, text);
+        self.site(found.map_or(actions, |at| &actions[at..at + text.len()]))
+    }
+
     fn written(&self, targets: &[u8], operator: &[u8]) -> Written {
         let [targets, operator] = [targets, operator].map(|piece| self.line.span(piece));
         Written { source: self.source.clone(), targets, operator }
@@ -176,6 +187,8 @@ impl Loader<'_> {
                 }
             };
             self.report(&directive, fault);
+            let removals = &self.context.removals[self.removal_sites.len()..];
+            self.removal_sites.extend(removals.iter().map(|it| directive.site_of(&it.spelling)));
         }
         self.end_chain();
         self.context.reading.pop();

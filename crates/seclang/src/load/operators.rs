@@ -92,8 +92,8 @@ impl Context<'_> {
         {
             (Ok(regex), _) => Pattern::Linear(regex),
             (Err(error), Some(steps)) if error.needs_backtracking => {
-                let regex =
-                    Backtracker::new(text, false).map_err(|error| bad_regex(text, error))?;
+                let regex = Backtracker::new(text, false, &self.options.limits)
+                    .map_err(|error| bad_regex(text, error))?;
                 Pattern::Backtracking { regex: Box::new(regex), steps }
             }
             (Err(error), _) if error.needs_backtracking => {

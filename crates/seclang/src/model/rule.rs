@@ -112,6 +112,18 @@ pub(crate) enum Scope {
 }
 
 impl Link {
+    /// The slots of `TX` that it names, to read or to write.
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        let targets = self.targets.iter().flat_map(|target| target.slots.iter().copied());
+        let values = self.assignments.iter().map(|assignment| &assignment.value);
+        let macros = self.operator.template().into_iter().chain(values).flat_map(Template::slots);
+        let written = self.assignments.iter().filter_map(|assignment| match assignment.place {
+            Place::Slot(slot) => Some(slot),
+            Place::Key(..) => None,
+        });
+        targets.chain(macros).chain(written)
+    }
+
     /// Whether running the link can leave a trace even if its chain then fails.
     pub fn has_effects(&self) -> bool {
         self.capture || !self.assignments.is_empty() || self.operator.has_effects()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tamis_engine::transform::UnicodeMap;
+use tamis_engine::{Limits, transform::UnicodeMap};
 
 /// `SecRuleEngine`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,6 +65,8 @@ pub(crate) struct Settings {
     pub unicode_map: Arc<UnicodeMap>,
     /// Seconds that an untouched persistent collection lasts.
     pub collection_timeout: u32,
+    /// The host's, which no directive changes.
+    pub limits: Limits,
 }
 
 impl Default for Settings {
@@ -81,6 +83,7 @@ impl Default for Settings {
             upload_file_limit: usize::MAX,
             unicode_map: Arc::default(),
             collection_timeout: 3600,
+            limits: Limits::default(),
         }
     }
 }

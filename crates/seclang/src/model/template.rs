@@ -50,6 +50,12 @@ impl Template {
                 .is_some_and(|at| name[at..].eq_ignore_ascii_case(suffix))
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.parts
+            .iter()
+            .filter_map(|part| if let Part::Slot(slot) = part { Some(*slot) } else { None })
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = Variable> {
         self.parts.iter().filter_map(|part| match part {
             Part::Text(_) => None,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tamis_engine::ByteSet;
+use tamis_engine::{ByteSet, Limits};
 
 use super::compile::{Code, Instruction as I, compile};
 use super::node::{Anchor, WORD};
@@ -24,9 +24,9 @@ pub struct Backtracker {
 }
 
 impl Backtracker {
-    pub fn new(pattern: &[u8], caseless: bool) -> Result<Self, Error> {
+    pub fn new(pattern: &[u8], caseless: bool, limits: &Limits) -> Result<Self, Error> {
         let parsed = parse::parse(pattern, caseless)?;
-        let code = compile(&parsed, pattern.len())?;
+        let code = compile(&parsed, pattern.len(), limits)?;
         Ok(Self { code, groups: parsed.groups, first: parsed.root.first(ByteSet::ALL) })
     }
 

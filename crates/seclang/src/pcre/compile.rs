@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use tamis_engine::ByteSet;
+use tamis_engine::{ByteSet, Limit, Limits};
 
 use super::Error;
 use super::node::{Anchor, Irregular, Node, Pattern, Reference};
-
-const MAX_INSTRUCTIONS: usize = 100_000;
 
 type Register = usize;
 /// An index into [`Code::labels`].
@@ -55,6 +53,7 @@ pub(super) struct Code {
 
 struct Compiler<'p> {
     pattern: &'p Pattern,
+    limits: &'p Limits,
     code: Code,
     /// The groups that are called, and where each one's copy goes.
     called: Vec<(usize, Label)>,
@@ -64,10 +63,17 @@ struct Compiler<'p> {
 }
 
 /// `length` is that of the pattern's text.
-pub(super) fn compile(pattern: &Pattern, length: usize) -> Result<Code, Error> {
+pub(super) fn compile(pattern: &Pattern, length: usize, limits: &Limits) -> Result<Code, Error> {
     let code = Code { registers: 2 * (pattern.groups + 1), ..Code::default() };
-    let mut compiler =
-        Compiler { pattern, code, called: Vec::new(), nodes: 0, length, open_look_arounds: 0 };
+    let mut compiler = Compiler {
+        pattern,
+        limits,
+        code,
+        called: Vec::new(),
+        nodes: 0,
+        length,
+        open_look_arounds: 0,
+    };
     compiler.emit([I::SavePosition(0)]);
     compiler.node(&pattern.root)?;
     compiler.emit([I::SavePosition(1), I::Match]);
@@ -109,11 +115,11 @@ impl Compiler<'_> {
 
     fn node(&mut self, node: &Node) -> Result<(), Error> {
         self.nodes += 1;
-        if self.nodes.max(self.code.instructions.len()) > MAX_INSTRUCTIONS {
-            return Err(Error::invalid(
-                0..self.length,
-                "the pattern is too large; lower its counts",
-            ));
+        let size = self.nodes.max(self.code.instructions.len()) * size_of::<Instruction>();
+        if size > self.limits.get(Limit::RegexSize) {
+            let what = "the regex is too large once compiled";
+            let message = self.limits.refusal(Limit::RegexSize, what);
+            return Err(Error::invalid(0..self.length, message));
         }
         match node {
             Node::Byte(set) => self.emit([I::Byte(*set)]),

@@ -13,7 +13,7 @@ fn linear(hir: &Hir, text: &[u8]) -> Option<Range<usize>> {
 
 fn backtracking(pattern: &[u8], text: &[u8]) -> Option<Range<usize>> {
     let mut captures = Vec::new();
-    let backtracker = Backtracker::new(pattern, false).unwrap();
+    let backtracker = Backtracker::new(pattern, false, &Default::default()).unwrap();
     backtracker
         .search(text, 0, &mut 1_000_000, &mut captures)
         .unwrap()
@@ -132,7 +132,7 @@ fn errors_point_at_the_fault() {
         (&deep, 100..101, "nested"),
     ];
     for (pattern, span, words) in cases {
-        let error = Backtracker::new(pattern.as_bytes(), false).unwrap_err();
+        let error = Backtracker::new(pattern.as_bytes(), false, &Default::default()).unwrap_err();
         assert!(error.span == span && error.message.contains(words), "{pattern}: {error:?}");
     }
 }
@@ -141,7 +141,7 @@ fn errors_point_at_the_fault() {
 fn a_search_stops_at_its_budget() {
     for pattern in ["(?=a)(a+)+b", "(?R)"] {
         let (backtracker, mut steps) =
-            (Backtracker::new(pattern.as_bytes(), false).unwrap(), 50_000);
+            (Backtracker::new(pattern.as_bytes(), false, &Default::default()).unwrap(), 50_000);
         assert_eq!(
             backtracker.search(&[b'a'; 64], 0, &mut steps, &mut Vec::new()),
             Err(OutOfSteps)

@@ -6,9 +6,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use fixedbitset::FixedBitSet;
+
+use super::facts::Facts;
 use crate::model::{
-    Assignment, CAPTURE_SLOTS, Change, Config, Disruption, Effect, Link, PHASES, Part, Place,
-    REGEX_FAULTS, Rule, Scope, Selector, Slot, Template, Variable,
+    Assignment, Change, Config, Disruption, Effect, Link, PHASES, Part, Place, REGEX_FAULTS,
+    Removal, Rule, Scope, Selector, Slot, Template, Variable,
 };
 use crate::run::{Content, Rehearsal};
 
@@ -23,9 +26,6 @@ pub(super) enum Outcome {
     Open,
 }
 
-/// By slot. [`Content::Own`] is a value known only at run time.
-type Facts = Vec<Content>;
-
 /// The outcome of each rule, and the constants that they mention.
 pub(super) fn fold(config: &Config) -> (Vec<Outcome>, Vec<Box<[u8]>>) {
     let mut folder = Folder {
@@ -34,9 +34,13 @@ pub(super) fn fold(config: &Config) -> (Vec<Outcome>, Vec<Box<[u8]>>) {
         constants: Vec::new(),
         numbers: HashMap::new(),
         by_phase: Default::default(),
+        capture_slots: config.slots.select(|name| name.iter().all(u8::is_ascii_digit)).collect(),
+        losing_tx_targets: named_by(config, |removal| {
+            removal.target.as_ref().is_some_and(|it| it.variable == Variable::Tx)
+        }),
     };
     let mut outcomes = vec![Outcome::Nothing; config.rules.len()];
-    folder.by_phase[0] = Some(vec![Content::Nothing; config.slots.len()]);
+    folder.by_phase[0] = Some(Facts::new(config.slots.len()));
     for phase in 0..PHASES {
         folder.phase(phase, &mut outcomes);
     }
@@ -51,6 +55,8 @@ struct Folder<'a> {
     numbers: HashMap<Box<[u8]>, u32>,
     /// What is known when each phase starts.
     by_phase: [Option<Facts>; PHASES],
+    capture_slots: Vec<Slot>,
+    losing_tx_targets: FixedBitSet,
 }
 
 impl Folder<'_> {
@@ -68,7 +74,7 @@ impl Folder<'_> {
             match &*outcome {
                 Outcome::Nothing => {}
                 Outcome::Known { writes, next } => {
-                    writes.iter().for_each(|&(slot, content)| facts[slot] = content);
+                    writes.iter().for_each(|&(slot, content)| facts.set(slot, content));
                     if *next > position + 1 {
                         merge(jumps.entry(*next).or_default(), facts);
                         current = None;
@@ -106,16 +112,12 @@ impl Folder<'_> {
         if silent && rule.next == position + 1 && !rule.links.iter().any(Link::has_effects) {
             return Outcome::Nothing;
         }
-        let loses_tx_targets = self.config.removals.iter().any(|removal| {
-            removal.rules.contains(position)
-                && removal.target.as_ref().is_some_and(|it| it.variable == Variable::Tx)
-        });
-        if loses_tx_targets {
+        if self.losing_tx_targets.contains(position) {
             return Outcome::Open;
         }
         for link in rule.guards() {
             if has_known_test(link, facts)
-                && !self.rehearsal.hits(rule, link, facts, &self.constants)
+                && !self.rehearsal.hits(rule, link, |slot| facts.get(slot), &self.constants)
             {
                 return Outcome::Nothing;
             }
@@ -128,7 +130,8 @@ impl Folder<'_> {
         if !silent || !rule.links.iter().all(is_known) {
             return Outcome::Open;
         }
-        let (matched, changes) = self.rehearsal.run(position, facts, &self.constants);
+        let rehearsed = self.rehearsal.run(position, |slot| facts.get(slot), &self.constants);
+        let Some((matched, changes)) = rehearsed else { return Outcome::Open };
         let writes: Vec<_> =
             changes.into_iter().map(|(slot, value)| (slot, self.content(value))).collect();
         match if matched { rule.next } else { position + 1 } {
@@ -150,28 +153,26 @@ impl Folder<'_> {
         let slots = &self.config.slots;
         for assignment in rule.assignments() {
             match &assignment.place {
-                Place::Slot(slot) => facts[*slot] = Content::Own,
-                Place::Key(Variable::Tx, key) => {
-                    slots
-                        .select(|name| key.may_spell(name))
-                        .for_each(|slot| facts[slot] = Content::Own);
-                }
+                Place::Slot(slot) => facts.forget([*slot]),
+                Place::Key(Variable::Tx, key) => facts.forget(slots.select(|it| key.may_spell(it))),
                 Place::Key(..) => {}
             }
         }
         if rule.links.iter().any(|link| link.operator.may_give_up()) {
-            REGEX_FAULTS
-                .iter()
-                .filter_map(|name| slots.find(name))
-                .for_each(|slot| facts[slot] = Content::Own);
+            facts.forget(REGEX_FAULTS.iter().filter_map(|name| slots.find(name)));
         }
         if rule.links.iter().any(|link| link.capture) {
-            facts[..CAPTURE_SLOTS].fill(Content::Own);
-            slots
-                .select(|name| name.iter().all(u8::is_ascii_digit))
-                .for_each(|slot| facts[slot] = Content::Own);
+            facts.forget(self.capture_slots.iter().copied());
         }
     }
+}
+
+/// The positions of the rules that some `ctl` of this kind names.
+fn named_by(config: &Config, is_of_kind: impl Fn(&Removal) -> bool) -> FixedBitSet {
+    let mut positions = FixedBitSet::new();
+    let removals = config.removals.iter().filter(|removal| is_of_kind(removal));
+    removals.for_each(|removal| positions.union_with(&removal.rules));
+    positions
 }
 
 /// The first phase that can still run once `rule` has cut `phase` short, if it can do that.
@@ -186,25 +187,15 @@ fn resumes_at(rule: &Rule, phase: usize) -> Option<usize> {
     }
 }
 
-/// Keeps what holds on both paths.
 fn merge(known: &mut Option<Facts>, other: &Facts) {
-    match known {
-        None => *known = Some(other.clone()),
-        Some(known) => {
-            known
-                .iter_mut()
-                .zip(other)
-                .filter(|(a, b)| **a != **b)
-                .for_each(|(fact, _)| *fact = Content::Own);
-        }
-    }
+    known.get_or_insert_with(|| other.clone()).merge(other);
 }
 
 fn has_known_test(link: &Link, facts: &Facts) -> bool {
     let known_targets = link.targets.iter().all(|target| {
         target.variable == Variable::Tx
             && matches!(target.selector, Selector::Key(_))
-            && target.slots.iter().all(|&slot| facts[slot] != Content::Own)
+            && target.slots.iter().all(|&slot| facts.is_known(slot))
     });
     known_targets
         && !link.leaves_trace_on_miss()
@@ -214,30 +205,30 @@ fn has_known_test(link: &Link, facts: &Facts) -> bool {
 fn has_known_result(assignment: &Assignment, facts: &Facts) -> bool {
     let Place::Slot(slot) = assignment.place else { return false };
     is_known(&assignment.value, facts)
-        && (matches!(assignment.change, Change::Set | Change::Delete)
-            || facts[slot] != Content::Own)
+        && (matches!(assignment.change, Change::Set | Change::Delete) || facts.is_known(slot))
 }
 
 fn is_known(template: &Template, facts: &Facts) -> bool {
     template.parts.iter().all(|part| match part {
         Part::Text(_) => true,
-        Part::Slot(slot) => facts[*slot] != Content::Own,
+        Part::Slot(slot) => facts.is_known(*slot),
         Part::Variable(..) => false,
     })
 }
 
 /// A certain skip over rules that come to nothing need not be taken, unless a `ctl` can remove it.
 fn drop_idle_jumps(config: &Config, outcomes: &mut [Outcome]) {
-    for position in (0..outcomes.len()).rev() {
-        if let Outcome::Known { writes, next } = &outcomes[position]
-            && writes.is_empty()
-            && outcomes[position + 1..*next].iter().all(|skipped| *skipped == Outcome::Nothing)
-            && !config
-                .removals
-                .iter()
-                .any(|removal| removal.target.is_none() && removal.rules.contains(position))
-        {
-            outcomes[position] = Outcome::Nothing;
+    let removable = named_by(config, |removal| removal.target.is_none());
+    let mut next_busy = outcomes.len();
+    for (position, outcome) in outcomes.iter_mut().enumerate().rev() {
+        match outcome {
+            Outcome::Nothing => {}
+            Outcome::Known { writes, next }
+                if writes.is_empty() && *next <= next_busy && !removable.contains(position) =>
+            {
+                *outcome = Outcome::Nothing
+            }
+            _ => next_busy = position,
         }
     }
 }

@@ -3,6 +3,7 @@
 //! The plan only decides which rules to visit and which values to show them. What a rule then does
 //! is the code in [`crate::run`], which the plain interpreter runs too.
 
+mod facts;
 mod fold;
 mod triggers;
 mod watches;

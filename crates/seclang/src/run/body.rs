@@ -2,13 +2,17 @@
 
 use std::io::Write;
 
-use tamis_http::body::{Error, Form, Json, Multipart, MultipartLimits, MultipartReport, Xml};
+use tamis_engine::{Limit, Limits};
+use tamis_http::body::{
+    Error, Form, Json, JsonLimits, Multipart, MultipartLimits, MultipartReport, Xml,
+};
 use tamis_http::{Body, Request};
 
 use super::Inputs;
 use crate::model::{Processor, Settings, Variable as V, xpath};
 
 const TOO_LARGE: Error = Error { cause: Error::TOO_LARGE, offset: None };
+const TOO_MANY_ARGUMENTS: &str = "the arguments past SecArgumentsLimit were not inspected";
 
 /// The parsers, with their buffers.
 #[derive(Debug, Default)]
@@ -28,8 +32,8 @@ struct Tally {
     bad_escape: bool,
     /// Some were over the limit.
     dropped: bool,
-    /// The body was over the limit on what is parsed.
-    unparsed: bool,
+    /// Why the body could not be parsed.
+    fault: Option<&'static str>,
 }
 
 impl Tally {
@@ -57,19 +61,13 @@ impl Bodies {
         self.tally.publish(inputs);
     }
 
-    /// A notice for each limit that has left arguments out since the last call.
-    pub fn take_notices(&mut self) -> impl Iterator<Item = String> + use<> {
-        let notices = [
-            (&mut self.tally.dropped, "the arguments past SecArgumentsLimit were not inspected"),
-            (
-                &mut self.tally.unparsed,
-                "the body is longer than SecRequestBodyNoFilesLimit, so its arguments were not inspected",
-            ),
-        ];
-        notices
-            .map(|(is_due, notice)| std::mem::take(is_due).then(|| notice.to_owned()))
-            .into_iter()
-            .flatten()
+    /// Adds a notice for each limit that has left arguments out since the last call.
+    #[inline]
+    pub fn report(&mut self, limits: &Limits, notices: &mut Vec<String>) {
+        if std::mem::take(&mut self.tally.dropped) {
+            notices.push(TOO_MANY_ARGUMENTS.into());
+        }
+        notices.extend(self.tally.fault.take().and_then(|cause| notice(cause, limits)));
     }
 
     /// `body` is `None` if it is not to be inspected. Returns whether it is over the limit.
@@ -91,8 +89,9 @@ impl Bodies {
 
         let error = processor.and_then(|it| self.parse(it, request, bytes, settings, inputs).err());
         self.tally.publish(inputs);
-        self.tally.unparsed = error.is_some_and(|it| it.cause == Error::TOO_LARGE);
-        inputs.set_flag(V::InboundDataError, too_long || self.tally.unparsed);
+        self.tally.fault = error.map(|it| it.cause);
+        inputs
+            .set_flag(V::InboundDataError, too_long || self.tally.fault == Some(Error::TOO_LARGE));
         for (flag, message) in [
             (V::ReqbodyError, V::ReqbodyErrorMsg),
             (V::ReqbodyProcessorError, V::ReqbodyProcessorErrorMsg),
@@ -115,6 +114,7 @@ impl Bodies {
         settings: &Settings,
         inputs: &mut Inputs,
     ) -> Result<(), Error> {
+        let expansion = settings.limits.get(Limit::BodyExpansion);
         match processor {
             Processor::Multipart => self.read_multipart(request, body, settings, inputs),
             _ if body.len() > settings.no_files_limit => Err(TOO_LARGE),
@@ -123,12 +123,13 @@ impl Bodies {
                 Ok(())
             }
             Processor::Json => {
-                let room = settings.arguments_limit.saturating_sub(self.tally.count);
+                let values = settings.arguments_limit.saturating_sub(self.tally.count);
+                let limits = JsonLimits { depth: settings.json_depth_limit, values, expansion };
                 let add = |name: &[u8], value: &[u8]| self.tally.add(None, name, value, inputs);
-                self.json.parse(body, settings.json_depth_limit, room, add)
+                self.json.parse(body, limits, add)
             }
             Processor::Xml => {
-                let result = self.xml.parse(body);
+                let result = self.xml.parse(body, expansion);
                 let [text, attributes] =
                     [xpath::TEXT, xpath::ATTRIBUTES].map(|key| inputs.keep(key));
                 let attributes = self.xml.attributes().map(|value| (attributes, value));
@@ -163,6 +164,7 @@ impl Bodies {
         let limits = MultipartLimits {
             files: settings.upload_file_limit,
             bytes_outside_files: settings.no_files_limit,
+            headers: settings.limits.get(Limit::PartHeaders),
         };
         let report = self.multipart.parse(content_type.unwrap_or_default().1, body, limits);
         read_multipart_flags(&report, inputs);
@@ -198,6 +200,23 @@ impl Bodies {
         inputs.set_number(V::FilesCombinedSize, files_size);
         report.error.map_or(Ok(()), Err)
     }
+}
+
+/// What to tell the host of a fault in a body, if it stands for a limit that can be raised.
+fn notice(cause: &str, limits: &Limits) -> Option<String> {
+    let refusal = |limit| limits.refusal(limit, format_args!("{cause}, so not all was inspected"));
+    Some(match cause {
+        Error::TOO_LARGE => {
+            "the body is longer than SecRequestBodyNoFilesLimit, so its arguments were not inspected".into()
+        }
+        Error::TOO_DEEP => {
+            "the JSON is deeper than SecRequestBodyJsonDepthLimit, so not all was inspected".into()
+        }
+        Error::TOO_MANY_VALUES => TOO_MANY_ARGUMENTS.into(),
+        Error::NAMES_TOO_LONG | Error::ENTITIES_TOO_LONG => refusal(Limit::BodyExpansion),
+        Error::TOO_MANY_HEADERS => refusal(Limit::PartHeaders),
+        _ => return None,
+    })
 }
 
 fn read_multipart_flags(report: &MultipartReport, inputs: &mut Inputs) {

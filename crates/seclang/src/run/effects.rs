@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tamis_engine::Limit;
 use tamis_http::{Action, Detail, Match, Response, Ruling};
 
 use super::{Run, Workspace};
@@ -9,9 +10,6 @@ use crate::model::{
     Assignment, Change, Disruption, Effect, Engine, LOGGING, Place, Rule, Scope, Template,
     Variable, leading_integer,
 };
-
-/// The most of a value, a message or `logdata` that a verdict keeps.
-const LONGEST_REPORT: usize = 4096;
 
 impl Run<'_> {
     /// Returns the position of the next rule.
@@ -57,8 +55,14 @@ impl Run<'_> {
 
     fn detail(&self, rule: &Rule, buffer: &mut Vec<u8>) -> Detail {
         let view = self.view(rule);
-        let cut = |text: &[u8]| text[..text.len().min(LONGEST_REPORT)].to_vec();
-        let mut bytes = |template: &Template| cut(view.expand(template, buffer));
+        let limit = self.config.settings.limits.get(Limit::MatchTextSize);
+        let cut = |text: &[u8]| text[..text.len().min(limit)].to_vec();
+        let mut bytes = |template: &Template| {
+            template.constant().map(cut).unwrap_or_else(|| {
+                view.expand_within(template, limit, buffer);
+                buffer.clone()
+            })
+        };
         let data = bytes(&rule.about.data);
         let mut text = |template| {
             String::from_utf8(bytes(template))
@@ -133,7 +137,11 @@ impl Run<'_> {
                 memory.tx.set_named(key, slots, new);
             }
             Variable::Env => memory.environment.set(key, Some(operand)),
-            _ => self.records.change(memory.bindings.record(variable), key, change, operand),
+            _ => {
+                if !self.records.change(memory.bindings.record(variable), key, change, operand) {
+                    self.refuse(rule, Limit::CollectionSize, "a collection could not keep it all");
+                }
+            }
         }
     }
 }

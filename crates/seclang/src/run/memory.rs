@@ -1,5 +1,6 @@
 //! What rules write during a transaction.
 
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use fixedbitset::FixedBitSet;
@@ -21,6 +22,8 @@ pub(crate) struct Memory {
     pub(super) culprit: Option<usize>,
     /// The most severe, which is the lowest.
     pub(super) severity: Option<u8>,
+    /// The running rule's macros made a text that had to be cut. A view sets it, through `&self`.
+    pub(super) is_cut: AtomicBool,
     pub(crate) processor: Option<Processor>,
     pub(crate) started: Duration,
     pub(crate) elapsed: Duration,
@@ -37,12 +40,18 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
+    #[inline]
+    pub(super) fn take_cut(&mut self) -> bool {
+        std::mem::take(self.is_cut.get_mut())
+    }
+
     pub fn reset(&mut self, config: &Config) {
         self.tx.reset(&config.slots);
         self.environment.clear();
         config.environment.iter().for_each(|(name, value)| self.environment.set(name, Some(value)));
         self.geo.clear();
         self.bindings.clear();
+        self.take_cut();
         self.severity = None;
         self.processor = None;
         self.engine = config.settings.engine.unwrap_or_default();

@@ -18,6 +18,7 @@ mod view;
 
 use std::ops::Range;
 
+use tamis_engine::Limit;
 use tamis_engine::probe::{Probe, Work};
 use tamis_http::{Geo, Verdict};
 
@@ -102,11 +103,29 @@ impl Run<'_> {
         probe: impl Probe,
     ) -> usize {
         let _span = probe.span(Work::Rule(position));
-        if self.matches(position, sifted, buffers) {
+        let rule = &self.config.rules[position];
+        let next = if self.matches(position, sifted, buffers) {
             probe.count([Work::Matched(position)]);
-            self.conclude(&self.config.rules[position], &mut buffers.workspace)
+            self.conclude(rule, &mut buffers.workspace)
         } else {
             position + 1
+        };
+        if self.memory.take_cut() {
+            self.refuse(rule, Limit::MacroSize, "a text with macros was cut short");
+        }
+        next
+    }
+
+    #[cold]
+    fn refuse(&mut self, rule: &Rule, limit: Limit, what: &str) {
+        self.notice(rule, &self.config.settings.limits.refusal(limit, what));
+    }
+
+    /// Tells the host, once for each rule.
+    fn notice(&mut self, rule: &Rule, cause: &str) {
+        let subject = format!("rule {}: ", rule.name);
+        if !self.verdict.notices.iter().any(|notice| notice.starts_with(&subject)) {
+            self.verdict.notices.push(subject + cause);
         }
     }
 

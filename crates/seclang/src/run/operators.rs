@@ -4,37 +4,42 @@ use std::net::IpAddr;
 use std::ops::Range;
 
 use tamis_engine::detect::sqli_fingerprint;
-use tamis_engine::{Detector, Matcher, Regex, RegexPool};
+use tamis_engine::{Detector, Limit, Limits, Matcher, Regex, RegexPool};
 
 use super::link::Step;
 use super::{Run, Workspace};
 use crate::model::{CAPTURE_SLOTS, Operator, Pattern, Quest, REGEX_FAULTS, Template};
 use crate::pcre;
 
-/// Each further search of a text may read all the rest of it, so their number is bounded.
-const MOST_SEARCHES: usize = 1000;
-
 type Groups = Vec<Option<Range<usize>>>;
 
 /// The latest regexes that were compiled from macros.
 #[derive(Debug, Default)]
-pub(super) struct Patterns(Vec<(Vec<u8>, Result<Regex, String>)>);
+pub(super) struct Patterns {
+    latest: Vec<(Vec<u8>, Result<Regex, String>)>,
+    size_limit: usize,
+}
 
 impl Patterns {
     const KEPT: usize = 16;
-    /// A client may have a say in the text.
-    const LONGEST: usize = 16 << 10;
 
-    fn get(&mut self, text: &[u8]) -> Result<Regex, String> {
-        if text.len() > Self::LONGEST {
-            return Err(format!("it is longer than {} bytes", Self::LONGEST));
+    fn get(&mut self, text: &[u8], limits: &Limits) -> Result<Regex, String> {
+        // A client may have a say in the text.
+        if text.len() > limits.get(Limit::MacroRegexSize) {
+            return Err(limits.refusal(Limit::MacroRegexSize, "it is too long"));
         }
-        if let Some((_, known)) = self.0.iter().find(|(known, _)| known == text) {
+        // One thread's rule sets may differ in their limits.
+        let size_limit = limits.get(Limit::RegexSize);
+        if std::mem::replace(&mut self.size_limit, size_limit) != size_limit {
+            self.latest.clear();
+        }
+        if let Some((_, known)) = self.latest.iter().find(|(known, _)| known == text) {
             return known.clone();
         }
-        let regex = pcre::compile(text, false, &RegexPool::default()).map_err(|it| it.message);
-        self.0.truncate(Self::KEPT - 1);
-        self.0.insert(0, (text.to_vec(), regex.clone()));
+        let regex = pcre::compile(text, false, &RegexPool::default().within(*limits))
+            .map_err(|it| it.message);
+        self.latest.truncate(Self::KEPT - 1);
+        self.latest.insert(0, (text.to_vec(), regex.clone()));
         regex
     }
 }
@@ -68,7 +73,7 @@ impl Run<'_> {
                 })
             }
             Operator::Locate if self.geo.is_none() => {
-                self.notice(step, "@geoLookup has no geolocation database");
+                self.notice(step.rule, "@geoLookup has no geolocation database");
                 false
             }
             Operator::Locate => self.locate(text),
@@ -136,10 +141,11 @@ impl Run<'_> {
         text: &[u8],
         Workspace { text: buffer, groups, patterns, .. }: &mut Workspace,
     ) -> Result<bool, String> {
+        let limits = &self.config.settings.limits;
         let expanded;
         let pattern = match pattern {
             Pattern::Expanded(template) => {
-                let regex = patterns.get(self.view(step.rule).expand(template, buffer));
+                let regex = patterns.get(self.view(step.rule).expand(template, buffer), limits);
                 expanded = Pattern::Linear(
                     regex.map_err(|cause| format!("its regex is unusable: {cause}"))?,
                 );
@@ -149,7 +155,8 @@ impl Run<'_> {
         };
         let mut steps = if let Pattern::Backtracking { steps, .. } = pattern { *steps } else { 0 };
         let (mut start, mut stored) = (0, 0);
-        for _ in 0..MOST_SEARCHES {
+        // Each further search may read all the rest of the text, so their number is bounded.
+        for searches in 0.. {
             groups.clear();
             let found = start <= text.len()
                 && match pattern {
@@ -165,6 +172,9 @@ impl Run<'_> {
             let Some(whole) = groups.first().cloned().flatten().filter(|_| found) else {
                 return Ok(stored > 0);
             };
+            if searches == limits.get(Limit::RegexMatches) {
+                break;
+            }
             start = whole.end.max(whole.start + 1);
             if matches!(quest, Quest::Valid(checksum) if !checksum.is_valid(&text[whole.clone()])) {
                 start = whole.start + 1;
@@ -178,26 +188,19 @@ impl Run<'_> {
                 return Ok(true);
             }
         }
-        if stored > 0 {
-            Ok(true)
-        } else {
-            Err(format!("it gave up after {MOST_SEARCHES} candidates in one value"))
+        let refusal = limits.refusal(Limit::RegexMatches, "its regex matches one value too often");
+        if stored == 0 {
+            return Err(refusal);
         }
+        self.notice(step.rule, &refusal);
+        Ok(true)
     }
 
     fn give_up(&mut self, step: Step<'_>, cause: &str) {
         for name in REGEX_FAULTS {
             self.memory.tx.set_named(name, &self.config.slots, Some(b"1"));
         }
-        self.notice(step, cause);
-    }
-
-    /// Tells the host, once for each rule.
-    fn notice(&mut self, step: Step<'_>, cause: &str) {
-        let subject = format!("rule {}: ", step.rule.name);
-        if !self.verdict.notices.iter().any(|notice| notice.starts_with(&subject)) {
-            self.verdict.notices.push(subject + cause);
-        }
+        self.notice(step.rule, cause);
     }
 
     /// Fills `GEO`.

@@ -6,9 +6,6 @@ use tamis_engine::Store;
 
 use crate::model::{Change, Variable};
 
-/// Clients can have a say in names and values. Past this size the members written longest ago go.
-const LARGEST_RECORD: usize = 64 << 10;
-
 /// The key that each collection was opened with. It is empty until then.
 #[derive(Debug, Default)]
 pub(super) struct Bindings([Vec<u8>; Variable::PERSISTENT.len()]);
@@ -40,6 +37,8 @@ pub(crate) struct Records<'a> {
     pub now: Duration,
     /// How long a record lasts after it was last written.
     pub timeout: Duration,
+    /// Clients can have a say in names and values. Past this size the members written longest ago go.
+    pub size_limit: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -63,35 +62,56 @@ impl Records<'_> {
         self.members(&copy).for_each(|member| visit(member.name, member.value));
     }
 
-    pub(super) fn change(self, key: Vec<u8>, name: &[u8], change: Change, operand: &[u8]) {
-        self.rewrite(&key, name, |old, out| {
-            let mut digits = itoa::Buffer::new();
-            if let Some(value) = change.apply(|| old.map(|old| old.value), operand, &mut digits) {
-                let (name, expiry) = old.map_or((name, 0), |old| (old.name, old.expiry));
-                Member { name, value, written: self.milliseconds(), expiry }.write(out);
-            }
-        });
+    /// Returns false if something had to be cut or dropped.
+    pub(super) fn change(self, key: Vec<u8>, name: &[u8], change: Change, operand: &[u8]) -> bool {
+        let is_whole = self.cut(name).len() == name.len()
+            && (change != Change::Set || self.cut(operand).len() == operand.len());
+        let name = self.cut(name);
+        is_whole
+            & self.rewrite(&key, name, |old, out| {
+                let mut digits = itoa::Buffer::new();
+                if let Some(value) = change.apply(|| old.map(|old| old.value), operand, &mut digits)
+                {
+                    let (name, expiry) = old.map_or((name, 0), |old| (old.name, old.expiry));
+                    Member { name, value: self.cut(value), written: self.milliseconds(), expiry }
+                        .write(out);
+                }
+            })
     }
 
     pub(super) fn expire(self, key: Vec<u8>, name: &[u8], seconds: u64) {
         let expiry = self.milliseconds().saturating_add(seconds.saturating_mul(1000)).max(1);
-        self.rewrite(&key, name, |old, out| {
+        self.rewrite(&key, self.cut(name), |old, out| {
             old.iter().for_each(|&old| Member { expiry, ..old }.write(out))
         });
     }
 
-    /// Replaces the member called `name` with what `write` appends, in one atomic step.
-    fn rewrite(self, key: &[u8], name: &[u8], write: impl Fn(Option<Member<'_>>, &mut Vec<u8>)) {
+    /// No one name or value can push all the others out.
+    fn cut(self, text: &[u8]) -> &[u8] {
+        &text[..text.len().min(self.size_limit / 4)]
+    }
+
+    /// Replaces the member called `name` with what `write` appends, in one atomic step. Returns
+    /// whether all the members fit.
+    fn rewrite(
+        self,
+        key: &[u8],
+        name: &[u8],
+        write: impl Fn(Option<Member<'_>>, &mut Vec<u8>),
+    ) -> bool {
+        let mut fits = true;
         self.store.update(key, self.now, &mut |record| {
             let is_it = |member: &Member<'_>| member.name.eq_ignore_ascii_case(name);
             let mut new = Vec::with_capacity(record.len());
             self.members(record).filter(|it| !is_it(it)).for_each(|member| member.write(&mut new));
             write(self.members(record).find(is_it), &mut new);
             let mut kept = new.as_slice();
-            while kept.len() > LARGEST_RECORD && Member::read(&mut kept).is_some() {}
+            fits = kept.len() <= self.size_limit;
+            while kept.len() > self.size_limit && Member::read(&mut kept).is_some() {}
             *record = kept.to_vec();
             self.end_of(record)
         });
+        fits
     }
 
     /// The members that have not expired.
@@ -117,8 +137,7 @@ impl Records<'_> {
 
 impl<'a> Member<'a> {
     fn write(self, out: &mut Vec<u8>) {
-        let [name, value] =
-            [self.name, self.value].map(|it| &it[..it.len().min(LARGEST_RECORD / 4)]);
+        let Self { name, value, .. } = self;
         let numbers = [self.written, self.expiry, name.len() as u64, value.len() as u64];
         out.extend(numbers.into_iter().flat_map(u64::to_le_bytes));
         out.extend_from_slice(name);

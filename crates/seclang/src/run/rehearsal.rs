@@ -30,68 +30,77 @@ impl<'a> Rehearsal<'a> {
         Self { config, inputs, memory, buffers, store: MemoryStore::with_capacity(0) }
     }
 
-    /// Whether `link` hits when `TX` holds `facts`.
+    /// Whether `link` can hit when `TX` holds `facts`.
     pub fn hits(
         &mut self,
         rule: &Rule,
         link: &Link,
-        facts: &[Content],
+        facts: impl Fn(Slot) -> Content,
         constants: &Constants,
     ) -> bool {
+        self.preset(link, facts);
         let step = Step { rule, link, head_of: None, hits: None };
-        self.with_run(facts, constants, |run, buffers| run.link(step, buffers))
+        self.with_run(constants, |run, buffers| run.link(step, buffers)).unwrap_or(true)
     }
 
     /// Whether `link` is sure to miss when the collections that it reads are empty.
     pub fn fails_on_empty_request(&mut self, rule: &Rule, link: &Link) -> bool {
         link.operator.template().is_none_or(|argument| argument.constant().is_some())
             && !link.leaves_trace_on_miss()
-            && !self.hits(rule, link, &[], &[])
+            && !self.hits(rule, link, |_| Content::Nothing, &[])
     }
 
-    /// Whether the rule at `position` matches, and what its links write either way.
+    /// Whether the rule at `position` matches, and what its links write either way. `None` if it
+    /// passes a limit, of which each verdict must then tell.
     pub fn run(
         &mut self,
         position: usize,
-        facts: &[Content],
+        facts: impl Fn(Slot) -> Content,
         constants: &Constants,
-    ) -> (bool, Vec<Write>) {
+    ) -> Option<(bool, Vec<Write>)> {
+        let rule = &self.config.rules[position];
+        rule.links.iter().for_each(|link| self.preset(link, &facts));
         let matched =
-            self.with_run(facts, constants, |run, buffers| run.matches(position, None, buffers));
+            self.with_run(constants, |run, buffers| run.matches(position, None, buffers))?;
         let tx = &self.memory.tx;
-        let writes = self.config.rules[position].assignments().filter_map(|assignment| {
-            match assignment.place {
-                Place::Slot(slot) if tx.content(slot) != disguise(facts[slot]) => {
-                    Some((slot, tx.get(slot, constants).map(Box::from)))
-                }
-                _ => None,
+        let writes = rule.assignments().filter_map(|assignment| match assignment.place {
+            Place::Slot(slot) if tx.content(slot) != disguise(facts(slot)) => {
+                Some((slot, tx.get(slot, constants).map(Box::from)))
             }
+            _ => None,
         });
-        (matched, writes.collect())
+        Some((matched, writes.collect()))
     }
 
+    /// Only the slots that `link` names, since to set them all for each rule would be quadratic.
+    fn preset(&mut self, link: &Link, facts: impl Fn(Slot) -> Content) {
+        link.slots().for_each(|slot| self.memory.tx.preset(slot, disguise(facts(slot))));
+    }
+
+    /// `None` if a text had to be cut.
     fn with_run<T>(
         &mut self,
-        facts: &[Content],
         constants: &Constants,
         act: impl FnOnce(&mut Run<'_>, &mut Buffers) -> T,
-    ) -> T {
+    ) -> Option<T> {
         self.memory.matched.clear();
-        facts
-            .iter()
-            .enumerate()
-            .for_each(|(slot, &fact)| self.memory.tx.preset(slot, disguise(fact)));
         let mut run = Run {
             config: self.config,
             constants,
             phase: 0,
             inputs: &self.inputs,
             memory: &mut self.memory,
-            records: Records { store: &self.store, now: Duration::ZERO, timeout: Duration::ZERO },
+            records: Records {
+                store: &self.store,
+                now: Duration::ZERO,
+                timeout: Duration::ZERO,
+                size_limit: 0,
+            },
             geo: None,
             verdict: &mut Verdict::default(),
         };
-        act(&mut run, &mut self.buffers)
+        let result = act(&mut run, &mut self.buffers);
+        (!self.memory.take_cut()).then_some(result)
     }
 }
 

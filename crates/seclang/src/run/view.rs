@@ -1,13 +1,14 @@
 //! Reads variables: one value for a macro, or all of a target's.
 
+use std::sync::atomic::Ordering;
+
+use tamis_engine::Limit;
+
 use super::memory::Memory;
 use super::persistent::Records;
 use super::tables::Constants;
 use super::values::{Inputs, Pairs};
 use crate::model::{Config, Kind, Part, Processor, Rule, Selector, Target, Template, Variable};
-
-/// A macro that would grow a text past this adds nothing, which stops a `setvar` that doubles itself.
-const LONGEST_EXPANSION: usize = 64 << 20;
 
 /// Everything that one rule can see.
 #[derive(Clone, Copy)]
@@ -38,14 +39,26 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Replaces what `out` holds with the text of `template`.
+    /// Replaces what `out` holds with the text of `template`. The limit on its size stops a `setvar`
+    /// that doubles itself.
+    #[inline]
     pub fn expand_into(self, template: &Template, out: &mut Vec<u8>) {
+        if !self.expand_within(template, self.config.settings.limits.get(Limit::MacroSize), out) {
+            self.memory.is_cut.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// The same for its first `limit` bytes. Returns whether those are all.
+    pub fn expand_within(self, template: &Template, limit: usize, out: &mut Vec<u8>) -> bool {
         out.clear();
+        let mut is_whole = true;
         for part in &template.parts {
+            let start = out.len();
+            // Of several values, the last stands.
             let mut append = |text: &[u8]| {
-                if out.len() < LONGEST_EXPANSION {
-                    out.extend_from_slice(text);
-                }
+                is_whole = text.len() <= limit - start;
+                out.truncate(start);
+                out.extend_from_slice(&text[..text.len().min(limit - start)]);
             };
             match part {
                 Part::Text(text) => append(text),
@@ -59,18 +72,18 @@ impl<'a> View<'a> {
                     self.register(*variable, append)
                 }
                 Part::Variable(variable, wanted) => {
-                    let start = out.len();
                     self.entries(*variable, &mut |key, value| {
-                        if start < LONGEST_EXPANSION
-                            && (wanted.is_empty() || wanted.eq_ignore_ascii_case(key))
-                        {
-                            out.truncate(start);
-                            out.extend_from_slice(value);
+                        if wanted.is_empty() || wanted.eq_ignore_ascii_case(key) {
+                            append(value);
                         }
                     });
                 }
             }
+            if !is_whole {
+                break;
+            }
         }
+        is_whole
     }
 
     /// Copies the values of a variable that rules can change, since they may do so at the first hit.

@@ -24,7 +24,7 @@ impl Twins {
 
     fn load(file: RuleFile) -> Self {
         let (files, pool) = ([file], RegexPool::default());
-        let options = Options { backtracking_steps: Some(2000) };
+        let options = Options { backtracking_steps: Some(2000), ..Options::default() };
         Self([Program::compile, Program::interpret].map(|make| {
             let (config, _) =
                 parse(&files, &options, &pool).unwrap_or_else(|errors| panic!("{errors:#?}"));

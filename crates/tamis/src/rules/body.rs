@@ -1,5 +1,6 @@
 //! Bodies that come in chunks, and how much of them the rules saw.
 
+use tamis_engine::{Limit, Limits};
 use tamis_http::Body;
 
 use super::inflate::{Outcome, inflate};
@@ -19,12 +20,12 @@ pub enum Coverage {
 
 /// How many bytes of a body are inspected. The two languages each have a limit.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Limits {
+pub(super) struct BodyLimits {
     pub least: usize,
     pub most: usize,
 }
 
-impl Limits {
+impl BodyLimits {
     /// `None` if there is none, which means that no rule reads the body.
     pub fn of(limits: impl Iterator<Item = usize>) -> Option<Self> {
         limits
@@ -72,21 +73,29 @@ impl Buffer {
         &mut self,
         own: &[u8],
         codings: impl Iterator<Item = &'h [u8]>,
-        limits: Limits,
+        limits: BodyLimits,
+        others: &Limits,
     ) -> Option<String> {
         let sent = self.after(own);
-        if let Some((bytes, outcome)) = inflate(sent.bytes, codings, limits.most) {
+        let most_codings = others.get(Limit::ContentCodings);
+        if let Some((bytes, outcome)) = inflate(sent.bytes, codings, limits.most, most_codings) {
             let is_cut = self.omitted > 0;
             match outcome {
                 Outcome::Whole if !is_cut => self.omitted = 0,
                 Outcome::Damaged if !is_cut => self.coverage = Coverage::Undecodable,
-                Outcome::UnknownCoding => self.coverage = Coverage::Undecodable,
+                Outcome::UnknownCoding | Outcome::TooManyCodings => {
+                    self.coverage = Coverage::Undecodable
+                }
                 // Its true size is unknown, but more than what there is.
                 _ => self.omitted = sent.size.saturating_sub(bytes.len() as u64).max(1),
             }
             if self.coverage == Coverage::Undecodable {
                 // The application may ignore the header, so the rules see the bytes as sent.
-                return Some("could not be inflated, and was inspected as sent".into());
+                let notice = "could not be inflated, and was inspected as sent";
+                return Some(match outcome {
+                    Outcome::TooManyCodings => others.refusal(Limit::ContentCodings, notice),
+                    _ => notice.into(),
+                });
             }
             self.bytes = Some(bytes);
         }

@@ -10,7 +10,9 @@ use tamis_filter::{
 use tamis_http::Services;
 
 use super::{error::read_with, geoip::Databases};
-use crate::{Filter, Function, List, LoadError, RuleFile, RuleSet, Scheme, Store};
+use crate::{
+    Filter, Function, Limit, List, LoadError, MemoryStore, RuleFile, RuleSet, Scheme, Store,
+};
 
 /// Compiles rules, with what the host declares for them.
 ///
@@ -36,9 +38,10 @@ pub struct Compiler {
     pub(crate) services: Services,
     pub(crate) blocking_functions: BTreeSet<String>,
     #[cfg(feature = "image")]
-    pub(super) images: super::images::Images,
+    pub(super) image_indexes: std::collections::BTreeMap<String, crate::ImageIndex>,
     databases: Databases,
     backtracking_steps: Option<u64>,
+    has_hosts_store: bool,
 }
 
 /// Files that have been read and checked, but not yet planned.
@@ -92,6 +95,7 @@ impl Compiler {
     /// Replaces the store of rate-limit counters and SecLang's collections.
     pub fn store(&mut self, store: Arc<dyn Store>) -> &mut Self {
         self.services.store = store;
+        self.has_hosts_store = true;
         self
     }
 
@@ -99,6 +103,31 @@ impl Compiler {
     pub fn normalize_urls(&mut self, yes: bool) -> &mut Self {
         self.environment.fields.normalize_urls = yes;
         self
+    }
+
+    /// Raises or lowers a limit. [`Limit::StoreSize`] does not apply to a [store](Self::store) of
+    /// the host's.
+    ///
+    /// ```
+    /// use tamis::{Compiler, Limit};
+    ///
+    /// let expression = r#"http.host matches "^[a-z]{1,63}[.]example$""#;
+    /// let error = Compiler::new().limit(Limit::RegexSize, 100).filter(expression).unwrap_err();
+    /// assert!(error.to_string().contains("raise the limit `regex-size`"));
+    /// ```
+    pub fn limit(&mut self, limit: Limit, value: u64) -> &mut Self {
+        let old = self.environment.limits().get(limit);
+        self.environment.set_limit(limit, value);
+        let new = self.environment.limits().get(limit);
+        match limit {
+            Limit::StoreSize if new != old && !self.has_hosts_store => {
+                self.services.store = Arc::new(MemoryStore::with_capacity(new));
+                self
+            }
+            #[cfg(feature = "image")]
+            Limit::Images | Limit::ImagePixels => self.offer_image_functions(),
+            _ => self,
+        }
     }
 
     /// How many bytes of a body Wireshark-syntax rules inspect; 1 MiB by default. SecLang has its
@@ -170,6 +199,7 @@ impl Compiler {
         let filter = Linked::new(
             lists,
             seclang.iter().flat_map(|config| config.rule_ids()),
+            self.environment.limits(),
             &mut diagnostics,
         );
         if diagnostics.iter().any(Diagnostic::is_error) {
@@ -183,7 +213,10 @@ impl Compiler {
         files: &[tamis_seclang::RuleFile],
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Option<tamis_seclang::Config> {
-        let options = tamis_seclang::Options { backtracking_steps: self.backtracking_steps };
+        let options = tamis_seclang::Options {
+            backtracking_steps: self.backtracking_steps,
+            limits: *self.environment.limits(),
+        };
         let (config, found) = match tamis_seclang::parse(files, &options, &self.environment.regexes)
         {
             Ok((config, warnings)) => (Some(config), warnings),

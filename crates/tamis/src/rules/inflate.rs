@@ -4,23 +4,23 @@ use std::{borrow::Cow, io::Read};
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 
-/// Each coding can cost as much work as the limit allows.
-const MOST_CODINGS: usize = 3;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Outcome {
     Whole,
     OverLimit,
     Damaged,
     UnknownCoding,
+    TooManyCodings,
 }
 
 /// Gives up to `limit` bytes of what `body` stands for, or `None` if it stands for itself.
-/// `headers` are the values of its `Content-Encoding` headers.
+/// `headers` are the values of its `Content-Encoding` headers, each of which can cost as much work
+/// as the limit allows.
 pub(super) fn inflate<'h>(
     body: &[u8],
     headers: impl Iterator<Item = &'h [u8]>,
     limit: usize,
+    most_codings: usize,
 ) -> Option<(Vec<u8>, Outcome)> {
     let codings: Vec<Vec<u8>> = headers
         .flat_map(|value| value.split(|&byte| byte == b','))
@@ -30,8 +30,8 @@ pub(super) fn inflate<'h>(
     if codings.is_empty() || body.is_empty() {
         return None;
     }
-    if codings.len() > MOST_CODINGS {
-        return Some((Vec::new(), Outcome::UnknownCoding));
+    if codings.len() > most_codings {
+        return Some((Vec::new(), Outcome::TooManyCodings));
     }
     let (mut bytes, mut worst) = (Cow::from(body), Outcome::Whole);
     for coding in codings.iter().rev() {

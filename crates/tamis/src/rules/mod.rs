@@ -21,7 +21,7 @@ mod verdict;
 pub(crate) use compiler::Parsed;
 
 pub mod public {
-    pub use tamis_engine::{Field, MemoryStore, Store, Type, Value};
+    pub use tamis_engine::{Field, Limit, MemoryStore, ParseLimitError, Store, Type, Value};
     pub use tamis_http::{
         Action, FieldTypeError, ImageHit, Request, Response, Scheme, SchemeError,
     };

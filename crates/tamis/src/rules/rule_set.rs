@@ -14,7 +14,7 @@ use tamis_filter::{
 use tamis_http::{Derivation, Exchange, Phase, Services, traffic::Record};
 
 use super::{
-    body::Limits,
+    body::BodyLimits,
     compiler::Parsed,
     scratch::{SecLangState, with_filter_scratch},
 };
@@ -38,7 +38,7 @@ pub(crate) struct Programs {
     is_stateful: bool,
     needs_time: bool,
     /// `None` if no rule reads a request's body.
-    pub(super) request_limits: Option<Limits>,
+    pub(super) request_limits: Option<BodyLimits>,
     needs_response_body: bool,
     may_block: bool,
 }
@@ -89,7 +89,7 @@ impl RuleSet {
             may_block,
             is_stateful: filter.is_stateful() || in_seclang(|it| it.is_stateful()),
             needs_time: filter.is_stateful() || in_seclang(|it| it.needs_time()),
-            request_limits: Limits::of(request_limits.into_iter().flatten()),
+            request_limits: BodyLimits::of(request_limits.into_iter().flatten()),
             needs_response_body: in_seclang(|it| it.needs_response_body()),
             warnings: parsed.warnings.into_iter().map(Diagnostic).collect(),
             services: compiler.services.clone(),

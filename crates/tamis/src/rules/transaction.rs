@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use tamis_http::{Exchange, Phase};
 
 use super::{
-    body::{Buffer, Limits},
+    body::{BodyLimits, Buffer},
     rule_set::Progress,
 };
 use crate::{Coverage, Request, Response, RuleSet, Value, Verdict, traffic::Record};
@@ -186,20 +186,21 @@ impl Transaction {
 
     /// Readies the body that `phase` is about to read, if any.
     fn close_body(&mut self, phase: Phase) -> Option<String> {
+        let others = self.rules.0.environment.limits();
         match (phase, &self.response) {
             _ if self.verdict().reply().is_some() => None,
             (Phase::RequestBody, _) => {
                 let (request, limits) = (&self.request, self.rules.0.request_limits?);
                 let codings =
                     named(request.headers(), "content-encoding").filter(|_| self.inflates);
-                let notice = self.request_body.close(request.body(), codings, limits)?;
+                let notice = self.request_body.close(request.body(), codings, limits, others)?;
                 Some(format!("the request's body {notice}"))
             }
             (Phase::ResponseBody, Some(response)) if self.needs_response_body() => {
-                let limits = Limits::of([self.rules.response_body_limit()].into_iter())?;
+                let limits = BodyLimits::of([self.rules.response_body_limit()].into_iter())?;
                 let codings =
                     named(response.headers(), "content-encoding").filter(|_| self.inflates);
-                let notice = self.response_body.close(response.body(), codings, limits)?;
+                let notice = self.response_body.close(response.body(), codings, limits, others)?;
                 Some(format!("the response's body {notice}"))
             }
             _ => None,

@@ -100,7 +100,11 @@ fn decodes_an_upload_once_for_all_rules() {
 #[test]
 fn a_picture_over_a_limit_is_unchecked() {
     for (pixels, pictures) in [(100, 32), (1_000_000, 1)] {
-        let rules = compile(compiler().image_limits(pixels, pictures));
+        let rules = compile(
+            compiler()
+                .limit(tamis::Limit::ImagePixels, pixels)
+                .limit(tamis::Limit::Images, pictures),
+        );
         let verdict = rules.evaluate(&form(&[picture("b.jpg"), picture("c.webp")]));
         assert_eq!(Vec::from_iter(verdict.matches().map(|it| it.id())), ["unchecked"]);
     }

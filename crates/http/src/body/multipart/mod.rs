@@ -14,10 +14,13 @@ pub struct MultipartLimits {
     pub files: usize,
     /// Headers and fields beyond this many bytes are an error, at which parsing stops.
     pub bytes_outside_files: usize,
+    /// In one part. Each is compared with those before it.
+    pub headers: usize,
 }
 
 impl MultipartLimits {
-    pub const NONE: Self = Self { files: usize::MAX, bytes_outside_files: usize::MAX };
+    pub const NONE: Self =
+        Self { files: usize::MAX, bytes_outside_files: usize::MAX, headers: usize::MAX };
 }
 
 /// What was irregular about a body: SecLang's `MULTIPART_` variables.
@@ -142,17 +145,7 @@ impl<'p> Part<'p> {
         headers[self.spans.headers.clone()].iter().map(|span| &text[span.clone()])
     }
 
-    /// The value of the header with this name, in any case.
-    pub fn header(self, name: &str) -> Option<&'p [u8]> {
-        self.headers().find_map(|line| header_value(line, name.as_bytes()))
-    }
-
     pub fn content(self) -> &'p [u8] {
         &self.body[self.spans.content.clone()]
     }
-}
-
-fn header_value<'l>(line: &'l [u8], name: &[u8]) -> Option<&'l [u8]> {
-    let (own, rest) = line.split_at_checked(name.len())?;
-    rest.strip_prefix(b":").filter(|_| own.eq_ignore_ascii_case(name)).map(<[u8]>::trim_ascii_start)
 }

@@ -5,13 +5,11 @@ use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 
-use super::{Multipart, MultipartLimits, MultipartReport, Spans, disposition, header_value};
+use super::{Multipart, MultipartLimits, MultipartReport, Spans, disposition};
 use crate::body::Error;
 use crate::body::cursor::is_space;
 
 const MAX_HEADER_LENGTH: usize = 4096;
-/// Each header is compared with those before it in its part.
-const MAX_HEADERS: usize = 64;
 
 static DASHED_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\n--"));
 
@@ -213,8 +211,8 @@ impl Reader<'_> {
         let name = &line[..memchr::memchr(b':', line).ok_or("a part's header has no colon")?];
         if name.is_empty() {
             return Err("a part's header has no name");
-        } else if headers.len() - first == MAX_HEADERS {
-            return Err("a part has too many headers");
+        } else if headers.len() - first == self.limits.headers {
+            return Err(Error::TOO_MANY_HEADERS);
         } else if headers[first..]
             .iter()
             .any(|other| header_value(&text[other.clone()], name).is_some())
@@ -239,4 +237,9 @@ impl Reader<'_> {
         }
         names
     }
+}
+
+fn header_value<'l>(line: &'l [u8], name: &[u8]) -> Option<&'l [u8]> {
+    let (own, rest) = line.split_at_checked(name.len())?;
+    rest.strip_prefix(b":").filter(|_| own.eq_ignore_ascii_case(name)).map(<[u8]>::trim_ascii_start)
 }

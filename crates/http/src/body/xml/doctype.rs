@@ -9,9 +9,8 @@ use crate::body::Error;
 use crate::body::cursor::Cursor;
 
 const MAX_NESTING: usize = 16;
-/// How much text entities may stand for: so much for each byte of the document, and then some.
+/// How much text entities may stand for, for each byte of the document.
 const EXPANSION_PER_BYTE: usize = 4;
-const FREE_EXPANSION: usize = 16 << 10;
 
 const MALFORMED: &str = "malformed XML document type";
 
@@ -28,13 +27,13 @@ pub(super) struct Entities {
 }
 
 impl Entities {
-    pub fn new(document_length: usize) -> Self {
+    pub fn new(document_length: usize, expansion: usize) -> Self {
         Self {
             general: Table::new(),
             parameters: Table::new(),
             incomplete: false,
             budget: Cell::new(
-                document_length.saturating_mul(EXPANSION_PER_BYTE).saturating_add(FREE_EXPANSION),
+                document_length.saturating_mul(EXPANSION_PER_BYTE).saturating_add(expansion),
             ),
             nesting: Cell::new(0),
         }
@@ -62,8 +61,10 @@ impl Entities {
     }
 
     fn enter(&self, text: &[u8], outer: &Cursor) -> Result<(), Error> {
-        if self.nesting.get() == MAX_NESTING || text.len() > self.budget.get() {
-            return outer.fail("the XML's entities expand too far");
+        if self.nesting.get() == MAX_NESTING {
+            return outer.fail("the XML's entities are nested more than 16 deep");
+        } else if text.len() > self.budget.get() {
+            return outer.fail(Error::ENTITIES_TOO_LONG);
         }
         self.budget.update(|budget| budget - text.len());
         self.nesting.update(|nesting| nesting + 1);

@@ -29,7 +29,8 @@ pub struct Xml {
 }
 
 impl Xml {
-    pub fn parse(&mut self, body: &[u8]) -> Result<(), Error> {
+    /// Entities may stand for four times the body's length, and `expansion` bytes more.
+    pub fn parse(&mut self, body: &[u8], expansion: usize) -> Result<(), Error> {
         self.has_root = false;
         self.text.clear();
         self.values.clear();
@@ -37,7 +38,7 @@ impl Xml {
         self.open.clear();
         let source = encoding::decode(body)?;
         let valid = encoding::valid_length(&source);
-        match self.read(&mut Cursor::new(&source[..valid])) {
+        match self.read(&mut Cursor::new(&source[..valid]), expansion) {
             Err(error) if error.offset < Some(valid) => Err(error),
             _ if valid < source.len() => {
                 Err(Error::at(valid, "a character is malformed, or not allowed in XML"))
@@ -56,8 +57,8 @@ impl Xml {
         self.attributes.iter().map(|span| &self.values[span.clone()])
     }
 
-    fn read(&mut self, text: &mut Cursor) -> Result<(), Error> {
-        let mut entities = Entities::new(text.rest().len());
+    fn read(&mut self, text: &mut Cursor, expansion: usize) -> Result<(), Error> {
+        let mut entities = Entities::new(text.rest().len(), expansion);
         let standalone = tokens::declaration(text)?.standalone;
         skip_miscellany(text)?;
         if text.eat(b"<!DOCTYPE") {
@@ -128,7 +129,7 @@ impl Xml {
         self.read_attributes(text, entities).inspect_err(|_| self.attributes.truncate(before))?;
         self.has_root = true;
         if self.open.len() == MAX_DEPTH {
-            return text.fail("the XML is nested too deeply");
+            return text.fail("the XML is nested too deeply, past 257 elements");
         }
         if !text.eat(b"/>") {
             text.take(1);

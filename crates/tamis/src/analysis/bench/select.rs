@@ -74,7 +74,8 @@ impl Subset {
         for list in &mut lists {
             list.rules.retain(|rule| !self.dropped.contains(&*rule.id));
         }
-        parsed.filter = Linked::new(lists, std::iter::empty(), &mut Vec::new());
+        parsed.filter =
+            Linked::new(lists, std::iter::empty(), compiler.environment.limits(), &mut Vec::new());
 
         let ids = parsed.seclang.iter().flat_map(|config| config.rule_ids());
         let ids: Vec<&str> = ids.filter(|&id| self.dropped.contains(id)).collect();

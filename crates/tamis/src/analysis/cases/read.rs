@@ -63,7 +63,7 @@ impl Case {
 fn roots(text: &str, scheme: &Scheme) -> Vec<(usize, Result<Node, Fault>)> {
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     if Format::of(text, scheme) != Format::Json {
-        match parse_yaml(text) {
+        match parse_yaml(text, &Default::default()) {
             Ok(roots) => roots.into_iter().map(|root| (0, Ok(root))).collect(),
             Err(fault) => vec![(0, Err(fault))],
         }

@@ -3,18 +3,10 @@
 mod index;
 mod uploads;
 
-use std::collections::BTreeMap;
-
-use crate::{Compiler, Function, Type, Value, hash::pdq::ImageDecoder};
+use crate::{Compiler, Function, Type, Value};
 pub use index::ImageIndex;
+use uploads::Status;
 pub(super) use uploads::Uploads;
-use uploads::{Limits, Status};
-
-#[derive(Clone, Default)]
-pub(super) struct Images {
-    indexes: BTreeMap<String, ImageIndex>,
-    limits: Limits,
-}
 
 impl Compiler {
     /// Offers an index to rules, and with it three functions of an upload's bytes:
@@ -27,22 +19,18 @@ impl Compiler {
     ///
     /// An upload is decoded once, however many rules ask about it.
     pub fn image_index(&mut self, name: &str, index: &ImageIndex) -> &mut Self {
-        self.images.indexes.insert(name.into(), index.clone());
+        self.image_indexes.insert(name.into(), index.clone());
         self.offer_image_functions()
     }
 
-    /// The most pixels in a picture, and the most pictures in a request, that are checked. The
-    /// defaults are 120 million and 32.
-    pub fn image_limits(&mut self, pixels: u64, pictures: usize) -> &mut Self {
-        self.images.limits = Limits { decoder: ImageDecoder::new().max_pixels(pixels), pictures };
-        if self.images.indexes.is_empty() { self } else { self.offer_image_functions() }
-    }
-
-    fn offer_image_functions(&mut self) -> &mut Self {
-        let Images { indexes, limits } = self.images.clone();
+    /// They hold the indexes and the limits as they now are.
+    pub(super) fn offer_image_functions(&mut self) -> &mut Self {
+        let (indexes, limits) = (self.image_indexes.clone(), *self.environment.limits());
+        if indexes.is_empty() {
+            return self;
+        }
         let names = indexes.keys().cloned().collect();
         let of_status = |name, result, answer: fn(Status) -> Value| {
-            let limits = limits.clone();
             Function::new(name, [Type::Bytes], result, move |arguments| {
                 let [Value::Bytes(bytes)] = arguments else { return None };
                 Some(answer(Uploads::with_current(|uploads| uploads.status(bytes, &limits))))

@@ -5,6 +5,8 @@ use std::{
     hash::{BuildHasher, RandomState},
 };
 
+use tamis_engine::{Limit, Limits};
+
 use super::ImageIndex;
 use crate::{
     ImageHit,
@@ -14,18 +16,6 @@ use crate::{
 thread_local! {
     /// Those of the transaction whose rules are running. A function is told nothing of its caller.
     static CURRENT: Cell<Option<Uploads>> = const { Cell::new(None) };
-}
-
-#[derive(Clone)]
-pub(super) struct Limits {
-    pub decoder: ImageDecoder,
-    pub pictures: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { decoder: ImageDecoder::new(), pictures: 32 }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,13 +112,14 @@ impl Uploads {
         if let Some((_, known)) = self.pictures.iter().find(|(known, _)| *known == digest) {
             return known.clone();
         }
-        if self.pictures.len() >= limits.pictures {
+        if self.pictures.len() >= limits.get(Limit::Images) {
             if !std::mem::replace(&mut self.has_too_many, true) {
-                self.unchecked(format_args!("the request has more than {}", limits.pictures));
+                self.unchecked(limits.refusal(Limit::Images, "the request has too many"));
             }
             return Err(Status::TooMany);
         }
-        let hashed = match limits.decoder.hash_bytes(bytes) {
+        let decoder = ImageDecoder::new().max_pixels(limits.get(Limit::ImagePixels) as u64);
+        let hashed = match decoder.hash_bytes(bytes) {
             Ok(pdq) if pdq.quality() >= Pdq::MIN_QUALITY => Ok(pdq),
             Ok(_) => {
                 self.unchecked("it has too little detail");

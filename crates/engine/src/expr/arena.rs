@@ -1,0 +1,62 @@
+//! Where the values of one request live.
+
+use std::{cell::Cell, ops::Deref};
+
+use bumpalo::Bump;
+
+/// Memory that is freed all at once, and the limit on a function's result in it.
+#[derive(Debug)]
+pub struct Arena {
+    memory: Bump,
+    result_limit: Cell<usize>,
+    has_refused: Cell<bool>,
+}
+
+impl Arena {
+    /// One with no limit.
+    pub fn new() -> Self {
+        Self { memory: Bump::new(), result_limit: usize::MAX.into(), has_refused: false.into() }
+    }
+
+    #[inline]
+    pub fn limit_results(&self, bytes: usize) {
+        self.result_limit.set(bytes);
+    }
+
+    /// Whether a function may make a result of this size. The limit bounds nested replacements.
+    #[inline]
+    pub fn admits(&self, size: usize) -> bool {
+        let fits = size <= self.result_limit.get();
+        if !fits {
+            self.has_refused.set(true);
+        }
+        fits
+    }
+
+    /// Whether some result is missing only because of its size.
+    #[inline]
+    pub fn has_refused(&self) -> bool {
+        self.has_refused.get()
+    }
+
+    #[inline]
+    pub(super) fn reset(&mut self) {
+        self.memory.reset();
+        self.has_refused.set(false);
+    }
+}
+
+impl Default for Arena {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Deref for Arena {
+    type Target = Bump;
+
+    #[inline]
+    fn deref(&self) -> &Bump {
+        &self.memory
+    }
+}
