@@ -19,8 +19,8 @@ pub enum Change {
     AddOnce(Entry),
     /// Removes the entry with this id, if there is one.
     Remove(String),
-    /// Removes the numbered entries with this hash. Entries with ids of their own stay in force,
-    /// and disabled ones stay disabled.
+    /// Removes the numbered entries with this hash. Entries with ids of their own stay in force.
+    /// A disabled one that `AddOnce` brings back has its number again, and is still disabled.
     RemoveHash(Hash),
     /// Keeps the entry with this id out of every answer until it is enabled, however often it is
     /// replaced, or removed and added again. Does nothing if there is no such entry.

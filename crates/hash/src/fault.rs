@@ -5,6 +5,9 @@ pub(crate) enum Fault {
     #[error("not a tamis hash index")]
     NotAnIndex,
 
+    #[error("the file is not an index, so it is left as it is; choose another name or delete it")]
+    Occupied,
+
     #[error("the index has format {0}, which needs a newer version of tamis")]
     Newer(u32),
 

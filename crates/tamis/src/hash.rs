@@ -40,6 +40,8 @@ pub use tamis_hash::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod list {
+    #[doc(hidden)]
+    pub use tamis_hash::list::read_ids;
     pub use tamis_hash::list::{Format, Import, ListError, ListOptions, ListReader, ListReport};
 }
 

@@ -1,22 +1,41 @@
 //! The `--audit-log` option.
 
-use std::{io, path::Path};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{anyhow, ensure};
-use tamis::hash::{HashIndex, review::AuditLog};
+use tamis::hash::{HashIndex, list::ListOptions, pdq::ImageFiles, review::AuditLog};
+
+use crate::terminal::{Plain, note};
 
 /// The audit log, if one was asked for.
 pub struct Audit(Option<(AuditLog, String)>);
 
 impl Audit {
-    pub fn open(path: Option<&Path>) -> anyhow::Result<Self> {
+    /// Opens the log, unless that would write into one of the command's `files`, or into any index,
+    /// list or picture.
+    pub fn open<'a>(
+        path: Option<&Path>,
+        files: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> anyhow::Result<Self> {
         let Some(path) = path else { return Ok(Self(None)) };
-        let name = path.display().to_string();
+        let (name, advice) = (path.display().to_string(), "give the audit log a name of its own");
+        ensure!(!HashIndex::is_index_file(path), "{name} is an index; {advice}");
         ensure!(
-            !HashIndex::is_index_file(path),
-            "{name} is an index; give the audit log a name of its own"
+            !files.into_iter().any(|file| is_same_file(path, file)),
+            "{name} is one of the command's other files; {advice}"
         );
-        Ok(Self(Some((AuditLog::open(path).map_err(|error| unwritable(&name, error))?, name))))
+        ensure!(!holds_hashes(path), "{name} is a list or a picture; {advice}");
+        let log = AuditLog::open(path).map_err(|error| unwritable(&name, error))?;
+        if is_open_to_all(path) {
+            note(format_args!(
+                "warning: every user may read or write the audit log {}; `chmod o-rw` stops that",
+                Plain(&name)
+            ));
+        }
+        Ok(Self(Some((log, name))))
     }
 
     pub fn record(&self, write: impl FnOnce(&AuditLog) -> io::Result<()>) -> anyhow::Result<()> {
@@ -37,4 +56,36 @@ impl Audit {
 /// The cause becomes text, since a closed pipe must not end the run quietly here.
 fn unwritable(name: &str, cause: io::Error) -> anyhow::Error {
     anyhow!("cannot write the audit log {name}: {cause}")
+}
+
+fn is_same_file(log: &Path, other: &Path) -> bool {
+    if log.is_file() && other == "-" {
+        let handles = (same_file::Handle::from_path(log), same_file::Handle::stdin());
+        matches!(handles, (Ok(log), Ok(input)) if log == input)
+    } else if log.is_file() {
+        other.is_file() && same_file::is_same_file(log, other).unwrap_or(false)
+    } else {
+        // Both may be about to be made.
+        let resolved = |path: &Path| {
+            let path = std::path::absolute(path).ok()?;
+            Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+        };
+        !log.exists() && resolved(log).is_some_and(|log| Some(log) == resolved(other))
+    }
+}
+
+fn holds_hashes(path: &Path) -> bool {
+    let first = || ListOptions::new().open(path).and_then(|mut list| list.next_change());
+    path.is_file() && (ImageFiles::are_at(path) || matches!(first(), Ok(Some(_))))
+}
+
+#[cfg(unix)]
+fn is_open_to_all(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().is_ok_and(|log| log.is_file() && log.mode() & 0o006 != 0)
+}
+
+#[cfg(not(unix))]
+fn is_open_to_all(_: &Path) -> bool {
+    false
 }

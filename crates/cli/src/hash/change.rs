@@ -1,14 +1,16 @@
 //! `build`, `add`, `remove`, `disable` and `enable`.
 
 use std::{
-    fs,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde_json::json;
-use tamis::hash::{Change, Changes, HashIndex, Summary, list::ListReport};
+use tamis::hash::{
+    Change, Changes, HashIndex, Summary,
+    list::{ListReport, read_ids},
+};
 
 use super::{audit::Audit, counted, progress, read::Reading};
 use crate::{
@@ -91,35 +93,40 @@ struct Changed {
 
 impl Build {
     pub fn run(self) -> anyhow::Result<Status> {
-        self.reporting.around(&self.output, || self.build())
+        let lists = or_standard_input(self.lists.clone());
+        self.reporting.around(&self.output, &lists, || self.build(&lists))
     }
 
-    fn build(&self) -> anyhow::Result<Changed> {
-        let (name, output) = (self.output.display(), fs::canonicalize(&self.output).ok());
-        let is_input =
-            output.is_some() && self.lists.iter().any(|list| fs::canonicalize(list).ok() == output);
-        ensure!(!is_input, "{name} is one of the lists; give the index a name of its own");
-
-        let import =
-            self.reading.import(&or_standard_input(self.lists.clone()), self.reading.options())?;
+    fn build(&self, lists: &[PathBuf]) -> anyhow::Result<Changed> {
+        // Saving checks this too, but only after a build that may be long.
+        let (name, is_index) = (self.output.display(), HashIndex::is_index_file(&self.output));
+        ensure!(
+            is_index || !self.output.metadata().is_ok_and(|it| it.is_file() && it.len() > 0),
+            "{name} is not an index, so it is left as it is; choose another name or delete it"
+        );
+        let import = self.reading.import(lists, self.reading.options())?;
         let (sources, mut changes) = (import.reports().to_vec(), import.into_changes());
         let bar = progress::of_building(&mut changes);
         let mut index = HashIndex::new(changes.kind());
         let summary = index.apply(changes)?;
         bar.finish_and_clear();
 
-        match HashIndex::is_index_file(&self.output).then(|| HashIndex::open(&self.output)) {
-            Some(Ok(old)) => ensure!(
+        let old = is_index.then(|| HashIndex::open(&self.output));
+        if let Some(Ok(old)) = &old {
+            ensure!(
                 self.allow_empty || old.is_empty() || !index.is_empty(),
                 "the lists hold no entries, so {name} is left as it was; --allow-empty replaces it"
-            ),
-            Some(Err(error)) => note(format_args!(
-                "warning: {}; whatever was disabled in it is enabled again",
-                Plain(&error.to_string())
-            )),
-            None => {}
+            );
         }
-        if let kept @ 1.. = index.save_over(&self.output)? {
+        let kept = index.save_over(&self.output)?;
+        if let Some(Err(error)) = old {
+            let cause = error.to_string();
+            note(format_args!(
+                "warning: {}; whatever was disabled in it is enabled again",
+                Plain(&cause)
+            ));
+        }
+        if kept > 0 {
             let entries = counted(kept, "entry stays", "entries stay");
             note(format_args!("{entries} disabled, as in the index replaced"));
         }
@@ -129,10 +136,11 @@ impl Build {
 
 impl Add {
     pub fn run(self) -> anyhow::Result<Status> {
-        self.reporting.around(&self.index, || {
+        let lists = or_standard_input(self.lists.clone());
+        self.reporting.around(&self.index, &lists, || {
             let options =
                 self.reading.options().expected_kind(HashIndex::open(&self.index)?.kind());
-            let import = self.reading.import(&or_standard_input(self.lists.clone()), options)?;
+            let import = self.reading.import(&lists, options)?;
             let (sources, mut changes) = (import.reports().to_vec(), import.into_changes());
             let bar = progress::of_building(&mut changes);
             let (index, summary) = HashIndex::update(&self.index, changes)?;
@@ -144,14 +152,11 @@ impl Add {
 
 impl ById {
     pub fn run(self, change: fn(String) -> Change) -> anyhow::Result<Status> {
-        self.reporting.around(&self.index, || {
+        self.reporting.around(&self.index, self.ids_from.as_slice(), || {
             let mut ids = self.ids.clone();
             if let Some(path) = &self.ids_from {
                 let Input { name, reader, .. } = Input::open(path)?;
-                let text =
-                    io::read_to_string(reader).with_context(|| format!("cannot read {name}"))?;
-                let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-                ids.extend(lines.filter(|id| !id.is_empty()).map(String::from));
+                ids.extend(read_ids(&name, reader)?);
             }
             let before = HashIndex::open(&self.index)?;
             let mut changes = Changes::new(before.kind());
@@ -168,10 +173,12 @@ impl Reporting {
     /// Opens the audit log, makes the change, and reports it.
     fn around(
         &self,
-        path: &Path,
+        path: &PathBuf,
+        inputs: &[PathBuf],
         change: impl FnOnce() -> anyhow::Result<Changed>,
     ) -> anyhow::Result<Status> {
-        let (audit, name) = (Audit::open(self.audit_log.as_deref())?, path.display().to_string());
+        let audit = Audit::open(self.audit_log.as_deref(), inputs.iter().chain([path]))?;
+        let name = path.display().to_string();
         let Changed { index, summary, sources, ids } = audit.watch(&name, change())?;
         let in_words = |(name, count)| {
             let what = match name {

@@ -70,12 +70,6 @@ impl ListArgument {
         let name = self.name();
         let threshold = |kind| self.threshold.unwrap_or_else(|| default_threshold(kind));
         let kind = self.kind.or(reading.kind);
-        // With no bytes left, only its name tells an index from an empty list.
-        let is_named_index =
-            self.path.extension().is_some_and(|it| it == "idx" || it == "index" || it == "tamis");
-        let is_emptied =
-            is_named_index && self.path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0);
-        ensure!(!is_emptied, "{name}: the index is truncated: the file is empty");
         if HashIndex::is_index_file(&self.path) {
             let index = HashIndex::open(&self.path)?;
             let found = index.kind();

@@ -35,6 +35,10 @@ pub struct Reading {
     #[arg(long, value_name = "N", default_value_t = Pdq::MIN_QUALITY, value_parser = clap::value_parser!(u8).range(..=100))]
     pub min_quality: u8,
 
+    /// Refuse a longer line or record
+    #[arg(long, value_name = "N", default_value_t = ListOptions::DEFAULT_MAX_RECORD_BYTES)]
+    max_record_bytes: usize,
+
     #[command(flatten)]
     pub pixels: PixelLimit,
 }
@@ -64,6 +68,7 @@ impl Reading {
             .kind(self.kind)
             .skip_invalid(self.skip_invalid)
             .min_quality(self.min_quality)
+            .max_record_bytes(self.max_record_bytes)
     }
 
     /// Reads lists and folders of pictures, and reports on each.

@@ -27,7 +27,7 @@ fn a_failed_or_empty_load_leaves_the_index_as_it_was() {
     folder.refused("tamis hash add x.idx partner.csv", "expected l2-144");
     folder.refused("tamis hash build empty -o x.idx", "--allow-empty");
     folder.refused("tamis hash build x.idx -o y.idx", "this is an index");
-    folder.refused("tamis hash build list.txt -o ./list.txt", "one of the lists");
+    folder.refused("tamis hash build list.txt -o ./list.txt", "is not an index");
     assert!(folder.read("x.idx") == before);
     assert!(folder.ok("tamis hash build empty -o x.idx --allow-empty").err.contains("warning"));
 }

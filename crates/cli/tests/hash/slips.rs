@@ -1,6 +1,6 @@
 //! Lists and command lines that could lose an entry, leak a hash or pass for a success.
 
-use crate::{Folder, hash};
+use crate::{Folder, hash, json_lines};
 
 fn pdq(number: u8) -> String {
     format!("{number:02x}").repeat(31) + "af"
@@ -56,4 +56,66 @@ fn an_index_is_neither_an_audit_log_nor_an_empty_list() {
     folder.ok("tamis hash info a.idx");
     folder.write("a.idx", "");
     folder.refused("tamis hash match a.idx queries.txt", "truncated");
+}
+
+#[test]
+fn no_output_is_written_into_a_file_that_is_something_else() {
+    let folder = Folder::new();
+    folder.ok("tamis hash build list.txt -o a.idx && echo 7 >ids && ln ids link");
+    for (line, file) in [
+        ("build queries.txt -o list.txt", "list.txt"),
+        ("build -o list.txt <list.txt", "list.txt"),
+        ("build uploads -o uploads/a.jpg", "uploads/a.jpg"),
+        ("match a.idx queries.txt --audit-log ./queries.txt", "queries.txt"),
+        ("match a.idx --audit-log queries.txt </dev/null", "queries.txt"),
+        ("match partner.csv uploads --audit-log uploads/a.jpg", "uploads/a.jpg"),
+        ("remove a.idx --ids-from ids --audit-log link", "ids"),
+        ("remove a.idx --ids-from - --audit-log ids <ids", "ids"),
+    ] {
+        let before = folder.read(file);
+        folder.refused(&format!("tamis hash {line}"), "name");
+        assert!(folder.read(file) == before, "{line}");
+    }
+    folder
+        .refused("tamis hash build list.txt -o new --audit-log uploads/../new", "name of its own");
+    assert!(!folder.path("new").exists());
+}
+
+#[test]
+fn an_audit_log_that_all_may_read_draws_a_warning() {
+    let folder = Folder::new();
+    for (before, warns) in [("true", false), ("chmod 640 log", false), ("chmod 644 log", true)] {
+        let ran =
+            folder.ok(&format!("{before}; tamis hash match list.txt queries.txt --audit-log log"));
+        assert_eq!(ran.err.contains("warning: every user may read"), warns, "{before}");
+    }
+}
+
+#[test]
+fn a_query_with_an_empty_hash_is_answered_and_fails_the_run() {
+    let folder = Folder::new();
+    folder.write("q", format!("id,hash\na,\nb,{}\n", hash(&[])));
+    let lines = json_lines(&folder.refused("tamis hash match q q --json", "1 undecodable").out);
+    assert_eq!(lines[0]["error"], "the record's hash is empty");
+    assert_eq!([&lines[0]["outcome"], &lines[1]["outcome"]], ["undecodable", "match"]);
+}
+
+#[test]
+fn paths_may_have_spaces_commas_and_accents() {
+    let folder = Folder::new();
+    folder.ok("mkdir 'é, d' && cp partner.csv 'é, d/l ü.csv' && echo p2 >'é, d/i ñ'");
+    folder.ok("tamis hash build 'é, d/l ü.csv' -o 'é, d/x y' --audit-log 'é, d/log ç'");
+    folder.ok("tamis hash remove 'é, d/x y' --ids-from 'é, d/i ñ'");
+    assert_eq!(folder.hits("'é, d/x y,name=n' 'é, d/l ü.csv'"), "p1||p3");
+}
+
+#[test]
+fn the_limit_on_a_record_can_be_raised() {
+    let folder = Folder::new();
+    let record = |id| format!("{{\"hash\":\"{}\",\"id\":\"{}\"}}", hash(&[]), "x".repeat(id));
+    folder.write("under", record((1 << 20) - 294));
+    folder.write("over", record((1 << 20) - 293));
+    folder
+        .refused("tamis hash build under over -o i", "over, line 1: the record is over the limit");
+    folder.ok("tamis hash build over -o i --max-record-bytes 1048577");
 }

@@ -15,7 +15,7 @@ use crate::{
     store::{Mapping, ensure},
 };
 
-/// The version of the layout.
+/// The version of the layout. Every later one keeps the magic and this number where they are.
 const FORMAT: u32 = 1;
 
 /// How many bytes `resembles_index` looks at.

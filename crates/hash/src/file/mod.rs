@@ -81,11 +81,21 @@ impl Locked {
         Ok(Locked::wait(path, OpenOptions::new().read(true).write(true))?)
     }
 
-    /// Locks the file, if there is one, in order to replace it.
-    pub fn if_present(path: &Path) -> Result<Option<Locked>, Failure> {
+    /// Locks the file, if there is one, unless replacing it would lose something that is not an
+    /// index of this version.
+    pub fn for_replacing(path: &Path) -> Result<Option<Locked>, Failure> {
         match Locked::wait(path, OpenOptions::new().read(true)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            locked => Ok(Some(locked?)),
+            locked => {
+                let locked = locked?;
+                match locked.header() {
+                    Err(Failure::Bad(Fault::NotAnIndex)) if locked.0.metadata()?.len() > 0 => {
+                        Err(Fault::Occupied.into())
+                    }
+                    Err(failure @ (Failure::Bad(Fault::Newer(_)) | Failure::Io(_))) => Err(failure),
+                    _ => Ok(Some(locked)),
+                }
+            }
         }
     }
 

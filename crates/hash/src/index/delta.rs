@@ -3,10 +3,13 @@
 
 use std::io;
 
-use super::HashIndex;
+use super::{
+    HashIndex,
+    disabled::{Disabled, Fingerprint},
+};
 use crate::{
     Fault,
-    store::{Reader, Table, Texts, Writer, ensure},
+    store::{MARK, Reader, Table, Texts, Writer, ensure},
 };
 
 pub(super) struct Delta {
@@ -14,7 +17,7 @@ pub(super) struct Delta {
     pub added: Table,
     /// The slots of entries to remove, rising.
     pub dead: Vec<u32>,
-    pub disabled: Vec<String>,
+    pub disabled: Disabled,
     pub enabled: Vec<String>,
     pub next_number: u64,
 }
@@ -30,18 +33,13 @@ impl Delta {
     /// All that `index` holds beyond its base segment.
     pub fn since_base(index: &HashIndex) -> Delta {
         let (added, dead) = (index.recent.table.clone(), index.dead.to_vec());
-        Delta {
-            added,
-            dead,
-            disabled: index.disabled.iter().cloned().collect(),
-            ..Delta::none(index)
-        }
+        Delta { added, dead, disabled: Disabled::clone(&index.disabled), ..Delta::none(index) }
     }
 
     pub fn write(&self, out: &mut Writer) -> io::Result<()> {
         self.added.write(out)?;
         out.array(&self.dead)?;
-        Texts::from_iter(&self.disabled).write(out)?;
+        Texts::from_iter(self.disabled.iter().map(encode_disabled)).write(out)?;
         Texts::from_iter(&self.enabled).write(out)?;
         out.value(&self.next_number)
     }
@@ -52,10 +50,28 @@ impl Delta {
         let dead = input.array::<u32>()?.to_vec();
         let live = |&slot: &u32| (slot as usize) < added.end() && !index.is_dead(slot);
         ensure(dead.is_sorted_by(|a, b| a < b) && dead.iter().all(live), "removals")?;
-        let (disabled, enabled) =
-            (Texts::read(input)?.strings().collect(), Texts::read(input)?.strings().collect());
+        let disabled = Texts::read(input)?.iter().map(decode_disabled).collect::<Result<_, _>>()?;
+        let enabled = Texts::read(input)?.iter().map(decode_id).collect::<Result<_, _>>()?;
         let next_number = input.value()?;
         ensure(next_number < u64::MAX / 2, "numbering")?;
         Ok(Delta { added, dead, disabled, enabled, next_number })
     }
+}
+
+fn encode_disabled((id, last): (&String, &Option<Fingerprint>)) -> Vec<u8> {
+    let last = last.iter().flat_map(|last| [MARK].into_iter().chain(last.to_le_bytes()));
+    id.bytes().chain(last).collect()
+}
+
+fn decode_disabled(text: &[u8]) -> Result<(String, Option<Fingerprint>), Fault> {
+    match text.split_last_chunk() {
+        Some(([id @ .., MARK], &last)) => {
+            Ok((decode_id(id)?, Some(Fingerprint::from_le_bytes(last))))
+        }
+        _ => Ok((decode_id(text)?, None)),
+    }
+}
+
+fn decode_id(text: &[u8]) -> Result<String, Fault> {
+    String::from_utf8(text.into()).map_err(|_| Fault::Malformed("disabled ids"))
 }

@@ -1,35 +1,64 @@
-//! Ids that are kept out of every answer.
+//! Ids that are kept out of every answer, and how they outlast their entries.
 
-use std::collections::HashSet;
+use std::{collections::BTreeMap, sync::Arc};
 
-use super::HashIndex;
-use crate::{Change, Changes, Error};
+use foldhash::HashSet;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{EntryRef, HashIndex};
+use crate::store::Id;
+
+/// Each disabled id, with the fingerprint of the hash that it had when it was last removed.
+pub(super) type Disabled = BTreeMap<String, Option<Fingerprint>>;
+
+/// Recognises a hash that the index must no longer hold.
+pub(super) type Fingerprint = u128;
+
+pub(super) fn fingerprint(hash: &[u8]) -> Fingerprint {
+    xxh3_128(hash)
+}
 
 impl HashIndex {
+    /// The disabled numbers that no entry has now, each after the fingerprint of its last hash.
+    pub(super) fn vacant_disabled_numbers(&self) -> impl Iterator<Item = (Fingerprint, u64)> {
+        let vacant = self.disabled.iter().filter(|(id, _)| self.get(id).is_none());
+        vacant.filter_map(|(id, last)| Some(((*last)?, number_in(id)?)))
+    }
+
     /// Disables what is disabled in `old`, the index that this one was built to replace, and says
     /// how many entries that is.
     ///
     /// An entry is known by its id. A number may be a mere position in a list, though, so an entry
     /// whose number now has another hash, or none, is known by its hash.
-    pub(super) fn keep_disabled(&mut self, old: &HashIndex) -> Result<usize, Error> {
-        let (mut ids, mut moved) = (Vec::new(), HashSet::new());
-        for id in old.disabled_ids() {
-            let [before, now] = [old, &*self].map(|index| index.get(id).map(|entry| entry.hash()));
-            if id.parse::<u64>().is_ok() && before != now {
-                moved.extend(before);
-            } else {
-                ids.push(id.to_owned());
+    pub(super) fn keep_disabled(&mut self, old: &HashIndex) -> usize {
+        let (mut kept, mut moved) = (Disabled::new(), HashSet::default());
+        for (id, &last) in old.disabled.iter() {
+            let [before, now] = [old, &*self].map(|it| Some(fingerprint(it.get(id)?.hash())));
+            let before = before.or(last);
+            let has_moved = number_in(id).is_some() && before != now;
+            moved.extend(before.filter(|_| has_moved));
+            if !has_moved || now.is_none() {
+                kept.insert(id.clone(), before);
             }
         }
         if !moved.is_empty() {
-            let found = self.entries().filter(|entry| moved.contains(entry.hash()));
-            ids.extend(found.map(|entry| entry.id().into_owned()));
+            // Another entry that has the same hash, and was in force, stays so.
+            let was_in_force = |entry: &EntryRef| {
+                old.get(&entry.id())
+                    .is_some_and(|it| it.hash() == entry.hash() && !it.is_disabled())
+            };
+            let found = self.entries().filter(|entry| moved.contains(&fingerprint(entry.hash())));
+            kept.extend(found.filter(|it| !was_in_force(it)).map(|it| (it.id().into(), None)));
         }
-        if ids.is_empty() {
-            return Ok(0);
-        }
-        let mut changes = Changes::new(self.kind());
-        ids.into_iter().try_for_each(|id| changes.push(Change::Disable(id)))?;
-        Ok(self.apply(changes)?.disabled())
+        let entries = kept.keys().filter(|id| self.get(id).is_some()).count();
+        Arc::make_mut(&mut self.disabled).extend(kept);
+        entries
+    }
+}
+
+fn number_in(id: &str) -> Option<u64> {
+    match Id::from(id).key() {
+        Id::Number(number) => Some(number),
+        Id::Text(_) => None,
     }
 }

@@ -11,13 +11,13 @@ mod segment;
 mod tests;
 mod view;
 
-use std::{borrow::Cow, collections::BTreeSet, fmt, sync::Arc};
+use std::{borrow::Cow, fmt, sync::Arc};
 
 pub use search::Search;
 pub use view::{EntryRef, Hit};
 use xxhash_rust::xxh3::xxh3_128;
 
-use self::{delta::Delta, persist::Origin, segment::Segment};
+use self::{delta::Delta, disabled::Disabled, persist::Origin, segment::Segment};
 use crate::{
     Changes, Error, Kind, Summary,
     find::{Effort, Progress},
@@ -47,7 +47,7 @@ pub struct HashIndex {
     recent: Arc<Segment>,
     /// The slots of removed and replaced entries, rising.
     dead: Arc<Vec<u32>>,
-    disabled: Arc<BTreeSet<String>>,
+    disabled: Arc<Disabled>,
     next_number: u64,
     effort: Effort,
     origin: Option<Origin>,
@@ -134,7 +134,7 @@ impl HashIndex {
 
     /// The ids that are disabled, whether or not an entry has them now.
     pub fn disabled_ids(&self) -> impl Iterator<Item = &str> {
-        self.disabled.iter().map(String::as_str)
+        self.disabled.keys().map(String::as_str)
     }
 
     /// 32 hex digits that name this version of the list in an audit trail. They depend on the
@@ -146,7 +146,7 @@ impl HashIndex {
             self.dead.iter().map(|&slot| self.row(slot).digest()).fold(stored, u128::wrapping_sub);
         format!(
             "{:032x}",
-            self.disabled.iter().map(|id| xxh3_128(id.as_bytes())).fold(live, u128::wrapping_add)
+            self.disabled.keys().map(|id| xxh3_128(id.as_bytes())).fold(live, u128::wrapping_add)
         )
     }
 
@@ -268,7 +268,7 @@ impl HashIndex {
     }
 
     fn is_disabled(&self, id: Id) -> bool {
-        !self.disabled.is_empty() && self.disabled.contains(&*id.text())
+        !self.disabled.is_empty() && self.disabled.contains_key(&*id.text())
     }
 }
 

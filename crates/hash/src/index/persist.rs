@@ -67,8 +67,8 @@ impl HashIndex {
         Ok(newer.map(|index| *self = index).is_some())
     }
 
-    /// Writes the index to a file that only its owner can read, which replaces any at `path` in one
-    /// step.
+    /// Writes the index to a file that only its owner can read, which replaces any index at `path`
+    /// in one step. Any other file there, unless it is empty, is left alone and is an error.
     ///
     /// Fails if the index was opened from `path` and the file has changed since:
     /// [`update`](Self::update) is the way to change a file that has other writers.
@@ -78,7 +78,7 @@ impl HashIndex {
             self.optimize();
         }
         let save = || {
-            let locked = Locked::if_present(path)?;
+            let locked = Locked::for_replacing(path)?;
             if let (Some(locked), Some(origin)) = (&locked, &self.origin)
                 && file::same_file(&origin.path, path)
                 && locked.header().is_ok_and(|header| !header.same_content(&origin.header))
@@ -102,11 +102,11 @@ impl HashIndex {
         if self.effort == Effort::Scan {
             self.optimize();
         }
-        let locked = Locked::if_present(path).map_err(|failure| failure.at(path))?;
+        let locked = Locked::for_replacing(path).map_err(|failure| failure.at(path))?;
         let old = locked
             .as_ref()
             .and_then(|it| HashIndex::load(path, it.file(), it.header().ok()?, None).ok());
-        let kept = old.map_or(Ok(0), |old| self.keep_disabled(&old))?;
+        let kept = old.map_or(0, |old| self.keep_disabled(&old));
         self.write_whole(path, Access::OwnerOnly).map_err(|failure| failure.at(path))?;
         Ok(kept)
     }

@@ -3,7 +3,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Delta, HashIndex};
+use super::{
+    Delta, HashIndex,
+    disabled::{Fingerprint, fingerprint},
+};
 use crate::{
     Changes, Summary,
     store::{Id, Row},
@@ -17,8 +20,8 @@ pub(super) fn plan(index: &HashIndex, changes: Changes) -> (Delta, Summary) {
     }
     let mut planner = Planner::new(index, &changes);
     planner.add_rows();
-    planner.remove();
     planner.switch();
+    planner.remove();
     planner.delta.dead.sort_unstable();
     (planner.delta, planner.summary)
 }
@@ -57,6 +60,8 @@ struct Planner<'a> {
     /// Slots that a removal must leave alone: those added again after it, and those removed
     /// already.
     settled: HashSet<u32>,
+    /// The numbers that wait, disabled, for their hashes to be added again.
+    vacant: HashMap<Fingerprint, u64>,
     delta: Delta,
     summary: Summary,
 }
@@ -83,6 +88,7 @@ impl<'a> Planner<'a> {
             changes,
             named,
             settled: HashSet::default(),
+            vacant: index.vacant_disabled_numbers().collect(),
             delta: Delta::none(index),
             summary: Summary::default(),
         }
@@ -118,6 +124,12 @@ impl<'a> Planner<'a> {
             }
             if once && let Some(&slot) = named.slots.first() {
                 return self.put(at, row.with_id(self.index.row(slot).id));
+            }
+            if once
+                && let Some(id) = self.vacant.get(&fingerprint(row.hash)).map(|&it| Id::Number(it))
+                && self.changes.added.find_stored(id).is_none()
+            {
+                return self.put(at, row.with_id(id));
             }
         }
         while self.is_taken(Id::Number(*number)) {
@@ -168,13 +180,17 @@ impl<'a> Planner<'a> {
             }
         }
         for named in changes.removed_hashes.keys().map(|hash| &self.named[&**hash]) {
-            // A disabled entry stays, or the provider could revive it under a new number.
-            slots
-                .extend(named.slots.iter().filter(|&&slot| !index.is_disabled(index.row(slot).id)));
+            slots.extend(&named.slots);
             self.summary.unknown += usize::from(named.slots.is_empty() && !named.undid_row);
         }
         slots.retain(|&slot| self.settled.insert(slot));
         self.summary.removed = slots.len();
+        for Row { id, hash, .. } in slots.iter().map(|&slot| index.row(slot)) {
+            let switched = changes.disabled.get(&*id.text()).copied();
+            if switched.unwrap_or_else(|| index.is_disabled(id)) {
+                self.delta.disabled.insert(id.text().into(), Some(fingerprint(hash)));
+            }
+        }
         self.delta.dead.extend(slots);
     }
 
@@ -186,7 +202,7 @@ impl<'a> Planner<'a> {
                 (false, _) if self.index.slot_of(id).is_none() && !self.was_added(id) => {
                     self.summary.unknown += 1
                 }
-                (false, true) => self.delta.disabled.push(text.clone()),
+                (false, true) => _ = self.delta.disabled.insert(text.clone(), None),
                 _ => {}
             }
         }

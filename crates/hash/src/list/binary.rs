@@ -133,10 +133,11 @@ fn npy_header(source: &mut impl Read) -> io::Result<String> {
 }
 
 /// An array stored column by column cannot be streamed: its first hash ends near the file's end.
-fn by_rows(mut source: Source, rows: u64, columns: usize, size: usize) -> Result<Vec<u8>, Fault> {
+fn by_rows(source: Source, rows: u64, columns: usize, size: usize) -> Result<Vec<u8>, Fault> {
     let mut stored = Vec::new();
-    source.read_to_end(&mut stored)?;
-    if rows.checked_mul((columns * size) as u64) != Some(stored.len() as u64) {
+    let promised = rows.saturating_mul((columns * size) as u64);
+    source.take(promised.saturating_add(1)).read_to_end(&mut stored)?;
+    if stored.len() as u64 != promised {
         return fatal("the array's size is not what its header says");
     }
     let rows = rows as usize;

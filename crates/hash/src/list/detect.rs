@@ -137,7 +137,7 @@ pub(super) fn parser_for<'a>(
                 Box::new(JsonLines::new(text, format))
             } else {
                 let lines_before = text.lines_read();
-                Box::new(Document::new(text, format, lines_before))
+                Box::new(Document::new(text.of_markup(), format, lines_before))
             }
         }
         (_, Format::WrappedHex) => Box::new(Wrapped::new(text, Spelling::Hex)),

@@ -3,6 +3,7 @@
 use super::{
     Item,
     error::{Fault, invalid},
+    limits::too_long,
     spelling::{HashReader, Spelling, holds_hash, spells},
 };
 use crate::{Change, Entry, Hash, Kind};
@@ -75,7 +76,7 @@ pub(super) fn is_digest(name: &str) -> bool {
 /// The fields of one record, gathered in any order.
 #[derive(Default)]
 pub(super) struct Fields {
-    pub id: Option<String>,
+    id: Option<String>,
     id_name: String,
     name: Option<String>,
     labels: Vec<String>,
@@ -86,6 +87,9 @@ pub(super) struct Fields {
     quality: Option<u8>,
     deleted: bool,
     status: Option<String>,
+    /// The bytes of names and values so far. Past the limit, no more are kept.
+    bytes: usize,
+    limit: usize,
 }
 
 struct Spelled {
@@ -95,15 +99,28 @@ struct Spelled {
 }
 
 impl Fields {
+    pub fn new(reader: &HashReader) -> Self {
+        Self { limit: reader.max_record_bytes, ..Self::default() }
+    }
+
+    pub fn has_id(&self) -> bool {
+        self.id.is_some()
+    }
+
+    fn has_room_for(&mut self, bytes: usize) -> bool {
+        self.bytes = self.bytes.saturating_add(bytes);
+        self.bytes <= self.limit
+    }
+
     pub fn set(&mut self, role: Role, name: &str, value: &str) {
         let value = value.trim();
         self.has_hash_field |= matches!(role, Role::Hash(_) | Role::Digest | Role::HashType);
         match role {
-            _ if value.is_empty() => {}
+            Role::Digest => {}
+            _ if value.is_empty() || !self.has_room_for(name.len() + value.len()) => {}
             Role::Hash(kind) => {
                 self.hashes.push(Spelled { kind, spelling: None, text: value.into() })
             }
-            Role::Digest => {}
             Role::HashType => self.hash_type = Some(value.into()),
             Role::Id if self.id.is_none() || name.trim().eq_ignore_ascii_case("id") => {
                 // `id` itself outranks a `ref` or `key` that came before it.
@@ -132,19 +149,26 @@ impl Fields {
 
     pub fn set_decimals(&mut self, kind: Option<Kind>, text: String) {
         self.has_hash_field = true;
-        self.hashes.push(Spelled { kind, spelling: Some(Spelling::Decimal), text });
+        if self.has_room_for(text.len()) {
+            self.hashes.push(Spelled { kind, spelling: Some(Spelling::Decimal), text });
+        }
     }
 
     /// Takes the hashes of a nested object that gives their type.
     pub fn take_hashes_of(&mut self, nested: Self) {
         self.has_hash_field = true;
-        if let Some(kind) = nested.hash_type.as_deref().and_then(kind_named) {
+        if self.has_room_for(nested.bytes)
+            && let Some(kind) = nested.hash_type.as_deref().and_then(kind_named)
+        {
             let typed = |hash| Spelled { kind: Some(kind), ..hash };
             self.hashes.extend(nested.hashes.into_iter().map(typed));
         }
     }
 
     pub fn into_item(self, reader: &mut HashReader) -> Result<Item, Fault> {
+        if self.bytes > self.limit {
+            return invalid(too_long("the record", self.limit));
+        }
         if self.id.iter().chain(&self.name).any(|id| id.contains(char::REPLACEMENT_CHARACTER)) {
             return invalid("the id is not UTF-8; save the list as UTF-8");
         }

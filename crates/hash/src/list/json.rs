@@ -8,6 +8,7 @@ use super::{
     Format, Item, Parser,
     error::{Fault, Place, fatal, invalid},
     fields::{Fields, Role, normalize},
+    limits::{MAX_DEPTH, too_deep},
     spelling::HashReader,
     text::Text,
 };
@@ -52,7 +53,7 @@ impl From<ReaderError> for Fault {
                 format!("bad JSON:{}", words.trim_end_matches(" not enabled"))
             }
             ReaderError::IoError { error, .. } => format!("cannot read: {error}"),
-            ReaderError::MaxNestingDepthExceeded { .. } => "the JSON is nested too deeply".into(),
+            ReaderError::MaxNestingDepthExceeded { .. } => too_deep("JSON"),
             _ => "bad JSON: a value is not of the type expected".into(),
         })
     }
@@ -63,6 +64,7 @@ impl<R: Read> Document<R> {
         let settings = ReaderSettings {
             allow_multiple_top_level: true,
             track_path: false,
+            max_nesting_depth: Some(MAX_DEPTH as u32),
             restrict_number_values: false,
             ..ReaderSettings::default()
         };
@@ -88,7 +90,7 @@ impl<R: Read> Document<R> {
                     self.record(kind, reader)?
                 }
                 (Some(Open::Object { mut fields, line, wraps_records }), true) => {
-                    let records = self.member(&mut fields, true)?;
+                    let records = self.member(&mut fields, true, reader)?;
                     let wraps_records = wraps_records || records.is_some();
                     self.open.push(Open::Object { fields, line, wraps_records });
                     self.open.extend(records);
@@ -120,11 +122,11 @@ impl<R: Read> Document<R> {
     ) -> Result<Option<Item>, Fault> {
         let value_type = self.json.peek()?;
         self.mark_line();
-        let mut fields = Fields::default();
+        let mut fields = Fields::new(reader);
         match value_type {
             ValueType::String => fields.set(Role::Hash(kind), "", self.json.next_str()?),
             ValueType::Array if self.begin_array()? == Some(ValueType::Number) => {
-                fields.set_decimals(kind, self.scalars()?.join(","));
+                fields.set_decimals(kind, self.decimals()?);
             }
             ValueType::Array => {
                 self.open.push(Open::Array(kind));
@@ -149,7 +151,12 @@ impl<R: Read> Document<R> {
     }
 
     /// Reads one member into `fields`, or opens the array of records that it holds.
-    fn member(&mut self, fields: &mut Fields, may_wrap: bool) -> Result<Option<Open>, Fault> {
+    fn member(
+        &mut self,
+        fields: &mut Fields,
+        may_wrap: bool,
+        reader: &HashReader,
+    ) -> Result<Option<Open>, Fault> {
         let name = self.json.next_name_owned()?;
         let key = normalize(&name);
         let role = match Role::of(&key) {
@@ -163,22 +170,22 @@ impl<R: Read> Document<R> {
             ValueType::Object
                 if may_wrap && ["hash", "hashes", "fingerprints"].contains(&&*key) =>
             {
-                self.nested_object(fields)?;
+                self.nested_object(fields, reader)?;
             }
             ValueType::Array => {
                 let first = self.begin_array()?;
                 let is_hash = matches!(role, Role::Hash(_));
                 let is_unnamed_wrapper = self.format == Format::Json
                     && self.open.is_empty()
-                    && fields.id.is_none()
+                    && !fields.has_id()
                     && !fields.has_hash_field;
                 let holds_objects = first.is_none_or(|first| first == ValueType::Object);
                 if is_hash && first == Some(ValueType::Number) {
-                    fields.set_decimals(kind, self.scalars()?.join(","));
+                    fields.set_decimals(kind, self.decimals()?);
                 } else if may_wrap && key == "alternativehashes" && holds_objects {
                     while self.json.has_next()? {
-                        let mut alternative = Fields::default();
-                        self.nested_object(&mut alternative)?;
+                        let mut alternative = Fields::new(reader);
+                        self.nested_object(&mut alternative, reader)?;
                         fields.take_hashes_of(alternative);
                     }
                     self.json.end_array()?;
@@ -189,10 +196,11 @@ impl<R: Read> Document<R> {
                 {
                     return Ok(Some(Open::Array(kind)));
                 } else {
-                    self.scalars()?
-                        .iter()
-                        .filter(|_| is_kept)
-                        .for_each(|value| fields.set(role, &name, value));
+                    self.each_scalar(|value| {
+                        if is_kept {
+                            fields.set(role, &name, value);
+                        }
+                    })?;
                 }
             }
             ValueType::Object if matches!(role, Role::Hash(_)) => {
@@ -204,10 +212,10 @@ impl<R: Read> Document<R> {
         Ok(None)
     }
 
-    fn nested_object(&mut self, fields: &mut Fields) -> Result<(), Fault> {
+    fn nested_object(&mut self, fields: &mut Fields, reader: &HashReader) -> Result<(), Fault> {
         self.json.begin_object()?;
         while self.json.has_next()? {
-            self.member(fields, false)?;
+            self.member(fields, false, reader)?;
         }
         Ok(self.json.end_object()?)
     }
@@ -218,28 +226,39 @@ impl<R: Read> Document<R> {
         self.json.has_next()?.then(|| self.json.peek()).transpose()
     }
 
-    /// The rest of an open array.
-    fn scalars(&mut self) -> Result<Vec<String>, ReaderError> {
-        let mut values = Vec::new();
+    /// Visits the rest of an open array.
+    fn each_scalar(&mut self, mut visit: impl FnMut(&str)) -> Result<(), ReaderError> {
         while self.json.has_next()? {
-            values.push(self.scalar()?.into());
+            visit(self.scalar()?);
         }
-        self.json.end_array().map(|()| values)
+        self.json.end_array()
+    }
+
+    /// The rest of an open array, parted by commas.
+    fn decimals(&mut self) -> Result<String, ReaderError> {
+        let mut text = String::new();
+        self.each_scalar(|value| text.extend([value, ","]))?;
+        text.pop();
+        Ok(text)
     }
 
     /// The next value as text, which is empty for null, arrays and objects.
     fn scalar(&mut self) -> Result<&str, ReaderError> {
         match self.json.peek()? {
             ValueType::String => self.json.next_str(),
-            ValueType::Number => self.json.next_number_as_str(),
+            // A data frame writes the id 7 as 7.0.
+            ValueType::Number => {
+                self.json.next_number_as_str().map(|it| it.strip_suffix(".0").unwrap_or(it))
+            }
             ValueType::Boolean => Ok(if self.json.next_bool()? { "true" } else { "false" }),
             _ => self.json.skip_value().map(|()| ""),
         }
     }
 }
 
-impl<R: Read> Parser for Document<R> {
+impl Parser for Document<Text<'_>> {
     fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+        self.json.reader_mut().start_record();
         self.next_item(reader).inspect_err(|fault| {
             if matches!(fault, Fault::Fatal(_)) {
                 self.mark_line();
@@ -261,7 +280,7 @@ pub(super) struct JsonLines<'a> {
 
 impl<'a> JsonLines<'a> {
     pub fn new(text: Text<'a>, format: Format) -> Self {
-        Self { text, format, current: None }
+        Self { text: text.of_markup(), format, current: None }
     }
 }
 

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::{
+    cells::Cells,
     error::{Fault, fatal},
     fields::Role,
     spelling::{is_number, kind_of},
-    table::Cells,
     tools::is_pdq_tool_line,
 };
 use crate::Kind;

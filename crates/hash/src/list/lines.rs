@@ -54,7 +54,7 @@ pub(super) fn named_decimals(line: &str, reader: &mut HashReader) -> Result<Item
     let Some((name, values)) = split_name(line) else {
         return invalid("expected a name and 144 values");
     };
-    let mut fields = Fields::default();
+    let mut fields = Fields::new(reader);
     fields.set(Role::Name, "", name);
     fields.set_decimals(None, values.into());
     fields.into_item(reader)

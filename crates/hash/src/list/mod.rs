@@ -4,13 +4,16 @@
 //! turn records into [`Item`]s, and [`ListReader`] counts those and hands them on.
 
 mod binary;
+mod cells;
 mod detect;
 mod error;
 mod fields;
 mod format;
+mod ids;
 mod import;
 mod json;
 mod layout;
+mod limits;
 mod lines;
 mod ncmec;
 mod open;
@@ -26,6 +29,7 @@ mod wrapped;
 pub use self::{
     error::ListError,
     format::Format,
+    ids::read_ids,
     import::Import,
     open::ListOptions,
     reader::{ListReader, ListReport},

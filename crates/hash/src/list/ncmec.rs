@@ -10,15 +10,16 @@ use super::{
     Item, Parser,
     error::{Fault, Place, fatal, invalid},
     fields::{Fields, Role},
+    limits::{MAX_DEPTH, too_deep},
     spelling::HashReader,
     text::Text,
 };
-use crate::{Change, Kind};
+use crate::Kind;
 
 pub(super) struct Ncmec<'a> {
     xml: Reader<Text<'a>>,
     event: Vec<u8>,
-    /// The names of the open elements, from the root.
+    /// The names of the open elements, from the root, in lower case.
     path: Vec<String>,
     /// The text since the last tag.
     text: String,
@@ -38,7 +39,7 @@ struct Record {
 
 impl<'a> Ncmec<'a> {
     pub fn new(text: Text<'a>) -> Self {
-        let mut xml = Reader::from_reader(text);
+        let mut xml = Reader::from_reader(text.of_markup());
         xml.config_mut().expand_empty_elements = true;
         let record = Record::default();
         Self { xml, event: Vec::new(), path: Vec::new(), text: String::new(), record, line: 1 }
@@ -46,7 +47,9 @@ impl<'a> Ncmec<'a> {
 }
 
 fn member_id(element: &BytesStart) -> Option<String> {
-    Some(element.try_get_attribute("id").ok()??.value.trim().into())
+    let id =
+        element.attributes().flatten().find(|it| it.key.into_inner().eq_ignore_ascii_case("id"));
+    Some(id?.value.trim().into())
 }
 
 impl Record {
@@ -59,9 +62,9 @@ impl Record {
         }
         // Each member numbers its own entries.
         let id = format!("{}:{}", self.member, self.id);
-        self.fields.id = Some(id.clone());
-        match if deleted { Item::Nothing } else { self.fields.into_item(reader)? } {
-            Item::Nothing if deleted => Ok(Item::Change(Change::Remove(id))),
+        self.fields.set(Role::Id, "", &id);
+        self.fields.set(Role::Deleted, "", if deleted { "true" } else { "" });
+        match self.fields.into_item(reader)? {
             Item::Nothing | Item::Blank(_) => Ok(Item::Emptied(id)),
             item => Ok(item),
         }
@@ -70,6 +73,7 @@ impl Record {
 
 impl Parser for Ncmec<'_> {
     fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+        self.xml.get_mut().start_record();
         loop {
             self.event.clear();
             let event = self.xml.read_event_into(&mut self.event);
@@ -77,29 +81,35 @@ impl Parser for Ncmec<'_> {
             let record = &mut self.record;
             match event {
                 Ok(Event::Start(element)) => {
-                    let name = element.local_name().into_inner();
-                    match (self.path.len(), name) {
-                        (0, "queryResult") => {}
+                    let name = element.local_name().into_inner().to_ascii_lowercase();
+                    match (self.path.len(), &*name) {
+                        (0, "queryresult") => {}
                         (0, _) => return fatal("the XML's root is not NCMEC's queryResult"),
-                        (2, _) => *record = Record { line: self.line, ..Record::default() },
+                        (2, _) => {
+                            *record = Record {
+                                line: self.line,
+                                fields: Fields::new(reader),
+                                ..Record::default()
+                            }
+                        }
                         (3, "member") => record.member = member_id(&element).unwrap_or_default(),
-                        (64.., _) => return fatal("the XML is nested too deeply"),
+                        (MAX_DEPTH.., _) => return fatal(too_deep("XML")),
                         _ => {}
                     }
-                    self.path.push(name.into());
+                    self.path.push(name);
                     self.text.clear();
                 }
                 Ok(Event::End(_)) => {
                     let name = self.path.pop().unwrap_or_default();
                     let (parent, text) = (self.path.last().map(String::as_str), self.text.trim());
                     match (self.path.len(), parent, &*name) {
-                        (2, _, "image" | "deletedImage") => {
+                        (2, _, "image" | "deletedimage") => {
                             self.line = record.line;
                             return std::mem::take(record)
                                 .into_item(name != "image", reader)
                                 .map(Some);
                         }
-                        (2, _, "video" | "deletedVideo") => return Ok(Some(Item::Nothing)),
+                        (2, _, "video" | "deletedvideo") => return Ok(Some(Item::Nothing)),
                         (3, _, "id") => record.id = text.into(),
                         (3, _, "member" | "classification") => {
                             record.fields.set(Role::Label, &name, text)

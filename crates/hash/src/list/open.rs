@@ -2,14 +2,12 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
-
 use super::{
     BoxedParser, Format, ListError, ListReader,
     binary::{NPY_MAGIC, Rows},
     detect,
     error::{Fault, Place, fatal},
+    limits::Gunzip,
     spelling::HashReader,
     text::{Source, Text},
 };
@@ -37,6 +35,7 @@ pub struct ListOptions {
     kind: Option<Kind>,
     expected_kind: Option<Kind>,
     interactive: bool,
+    max_record_bytes: usize,
     pub(super) skip_invalid: bool,
     pub(super) min_quality: u8,
 }
@@ -49,6 +48,7 @@ impl Default for ListOptions {
             kind: None,
             expected_kind: None,
             interactive: false,
+            max_record_bytes: Self::DEFAULT_MAX_RECORD_BYTES,
             skip_invalid: false,
             min_quality: Pdq::MIN_QUALITY,
         }
@@ -64,6 +64,9 @@ pub(super) struct Opened<'a> {
 }
 
 impl ListOptions {
+    /// The limit unless [`max_record_bytes`](Self::max_record_bytes) sets another: 1 MiB.
+    pub const DEFAULT_MAX_RECORD_BYTES: usize = 1 << 20;
+
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
@@ -114,6 +117,13 @@ impl ListOptions {
         Self { min_quality, ..self }
     }
 
+    /// Refuses a longer line or row, or a record whose id, hash and labels are longer together. JSON
+    /// and XML may take 64 times as many bytes to reach the end of a record.
+    #[must_use]
+    pub fn max_record_bytes(self, max_record_bytes: usize) -> Self {
+        Self { max_record_bytes, ..self }
+    }
+
     pub(super) fn named_kind(&self) -> Option<Kind> {
         self.kind.or(self.expected_kind)
     }
@@ -134,7 +144,7 @@ impl ListOptions {
         source: impl Read + Send + 'a,
         size: Option<u64>,
     ) -> Result<ListReader<'a>, ListError> {
-        let mut hashes = HashReader::new(self.named_kind());
+        let mut hashes = HashReader::new(self.named_kind(), self.max_record_bytes);
         let mut place = None;
         match self.choose_parser(
             &name.to_lowercase(),
@@ -156,6 +166,10 @@ impl ListOptions {
         hashes: &mut HashReader,
         place: &mut Option<Place>,
     ) -> Result<Opened<'a>, Fault> {
+        // With no bytes left, only its name tells an index from an empty list.
+        if size == Some(0) && [".idx", "index", ".tamis"].iter().any(|end| name.ends_with(end)) {
+            return fatal("the file is empty; if it was an index, it is truncated");
+        }
         let is_bin = name.ends_with(".bin") || name.ends_with(".bin.gz");
         let is_raw = self.format.map_or(is_bin, |format| format == Format::Raw);
         let enough = if self.interactive { 8 } else { 1024 };
@@ -164,7 +178,7 @@ impl ListOptions {
         if !is_raw || name.ends_with(".gz") {
             bytes.fill_to(enough)?;
             if bytes.buffered().starts_with(GZIP_MAGIC) {
-                (bytes, size) = (Text::new(Box::new(MultiGzDecoder::new(bytes))), None);
+                (bytes, size) = (Text::new(Box::new(Gunzip::new(bytes))), None);
             }
         }
         if is_raw {
@@ -182,16 +196,10 @@ impl ListOptions {
         if crate::file::resembles_index(start) {
             return fatal("not a list of hashes: this is an index");
         }
-        let is_named_as_index = [".idx", "index", ".tamis"].iter().any(|end| name.ends_with(end));
-        if start.is_empty() && is_named_as_index && self.format.is_none() {
-            return fatal("the file is empty; if it was an index, it is truncated");
-        }
         if self.format.is_none() && is_binary(start) {
             return raw(bytes, self.kind_of_binary(size)?, hashes);
         }
-        let decoded =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        let mut text = Text::new(Box::new(decoded));
+        let mut text = Text::decoded(bytes, self.max_record_bytes);
         detect::fill_sample(&mut text, self.interactive)?;
         *place = Some(Place::Line(text.lines_read() + 1));
         detect::parser_for(text, self.format, self.format_if_unsure, hashes)

@@ -222,13 +222,21 @@ pub(super) struct HashReader {
     /// The caller named the kind, so a hash marked as the other kind is passed over.
     kind_was_named: bool,
     pub saw_other_kind: bool,
+    pub max_record_bytes: usize,
     bytes: Vec<u8>,
 }
 
 impl HashReader {
-    pub fn new(kind: Option<Kind>) -> Self {
+    pub fn new(kind: Option<Kind>, max_record_bytes: usize) -> Self {
         let kind_was_named = kind.is_some();
-        Self { spelling: None, kind, kind_was_named, saw_other_kind: false, bytes: Vec::new() }
+        Self {
+            spelling: None,
+            kind,
+            kind_was_named,
+            saw_other_kind: false,
+            max_record_bytes,
+            bytes: Vec::new(),
+        }
     }
 
     /// Whether to read a hash that the list marks as being of `kind`.

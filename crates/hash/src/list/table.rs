@@ -1,69 +1,15 @@
 //! Tables: CSV and its kin.
 
-use csv_core::{ReadRecordResult, ReaderBuilder};
-
 use super::{
     Item, Parser,
+    cells::Cells,
     error::{Fault, Place, fatal, invalid},
     fields::{Fields, Role},
     layout::{Layout, RUN},
+    limits::too_long,
     spelling::{HashReader, holds_hash},
     text::Text,
 };
-
-/// The cells of one row, which is fed a line at a time.
-pub(super) struct Cells {
-    csv: csv_core::Reader,
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
-    length: usize,
-    count: usize,
-}
-
-impl Cells {
-    fn new(delimiter: u8) -> Self {
-        let csv = ReaderBuilder::new().delimiter(delimiter).build();
-        Self { csv, bytes: Vec::new(), ends: Vec::new(), length: 0, count: 0 }
-    }
-
-    /// The cells of one line.
-    pub fn of(line: &str, delimiter: u8) -> Vec<String> {
-        if !line.contains('"') {
-            return line.split(char::from(delimiter)).map(|cell| cell.trim().into()).collect();
-        }
-        let mut cells = Self::new(delimiter);
-        if !cells.feed(line) {
-            cells.feed("\"");
-        }
-        cells.iter().map(String::from).collect()
-    }
-
-    fn clear(&mut self) {
-        (self.length, self.count) = (0, 0);
-    }
-
-    /// Takes a line, and says whether it ended the row.
-    fn feed(&mut self, line: &str) -> bool {
-        self.bytes.resize(self.bytes.len().max(self.length + line.len() + 2), 0);
-        self.ends.resize(self.ends.len().max(self.count + line.len() + 2), 0);
-        // Empty input would mean the end of the file.
-        [line, "\n"].into_iter().filter(|part| !part.is_empty()).any(|part| {
-            let (bytes, ends) = (&mut self.bytes[self.length..], &mut self.ends[self.count..]);
-            let (result, _, length, count) = self.csv.read_record(part.as_bytes(), bytes, ends);
-            (self.length, self.count) = (self.length + length, self.count + count);
-            result == ReadRecordResult::Record
-        })
-    }
-
-    fn iter(&self) -> impl Iterator<Item = &str> {
-        let ends = &self.ends[..self.count];
-        let starts = std::iter::once(&0).chain(ends);
-        // Text that is cut only at ASCII bytes is still UTF-8.
-        starts
-            .zip(ends)
-            .map(|(&from, &to)| str::from_utf8(&self.bytes[from..to]).unwrap_or_default().trim())
-    }
-}
 
 pub(super) struct Table<'a> {
     text: Text<'a>,
@@ -77,12 +23,12 @@ impl<'a> Table<'a> {
         Self { text, cells: Cells::new(layout.delimiter), layout, line: 0 }
     }
 
-    fn read_row(&mut self) -> Result<bool, Fault> {
+    fn read_row(&mut self, limit: usize) -> Result<bool, Fault> {
         self.cells.clear();
         let mut is_whole = loop {
             let Some(line) = self.text.content_line()? else { return Ok(false) };
             // Files joined end to end repeat their header.
-            if self.layout.header.as_deref() != Some(line.trim_matches([' ', '\u{feff}'])) {
+            if self.layout.header.as_deref() != Some(line.trim_matches(' ')) {
                 break self.cells.feed(&line);
             }
         };
@@ -92,6 +38,9 @@ impl<'a> Table<'a> {
             match self.text.line()? {
                 Some(line) if !hides_a_hash(&line) => is_whole = self.cells.feed(&line),
                 _ => return fatal("a quote is not closed"),
+            }
+            if self.cells.size() > limit {
+                return fatal(too_long("the row", limit));
             }
         }
         Ok(true)
@@ -105,7 +54,7 @@ fn hides_a_hash(line: &str) -> bool {
 
 impl Parser for Table<'_> {
     fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
-        if !self.read_row()? {
+        if !self.read_row(reader.max_record_bytes)? {
             return Ok(None);
         }
         let Layout { columns, has_run, .. } = &self.layout;
@@ -116,7 +65,7 @@ impl Parser for Table<'_> {
         if found <= hash_column || has_run && found < expected {
             return miscounted();
         }
-        let (mut fields, mut cells) = (Fields::default(), self.cells.iter());
+        let (mut fields, mut cells) = (Fields::new(reader), self.cells.iter());
         for (at, (role, name)) in columns.iter().enumerate() {
             match role {
                 Role::Hash(kind) if has_run && at == hash_column => {

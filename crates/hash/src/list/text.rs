@@ -6,11 +6,16 @@ use std::{
     io::{self, BufRead, Read},
 };
 
-use super::error::{Fault, fatal};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::{
+    error::{Fault, fatal},
+    limits::{MARKUP_FACTOR, too_long},
+};
 
 pub(super) type Source<'a> = Box<dyn Read + Send + 'a>;
 
-const MAX_LINE_BYTES: usize = 64 << 20;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) struct Text<'a> {
     source: Source<'a>,
@@ -20,6 +25,10 @@ pub(super) struct Text<'a> {
     ended: bool,
     lines_read: u64,
     after_carriage_return: bool,
+    /// The most bytes in a line, or in what is read as a stream for one record.
+    limit: usize,
+    /// The bytes read as a stream since the record started.
+    streamed: usize,
 }
 
 impl<'a> Text<'a> {
@@ -32,7 +41,25 @@ impl<'a> Text<'a> {
             ended: false,
             lines_read: 0,
             after_carriage_return: false,
+            limit: usize::MAX,
+            streamed: 0,
         }
+    }
+
+    /// The text of UTF-8, or of UTF-16 that has a byte-order mark.
+    pub fn decoded(bytes: impl Read + Send + 'a, limit: usize) -> Self {
+        let decoded =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        Self { limit, ..Self::new(Box::new(decoded)) }
+    }
+
+    /// Makes room for JSON or XML.
+    pub fn of_markup(self) -> Self {
+        Self { limit: self.limit.saturating_mul(MARKUP_FACTOR), ..self }
+    }
+
+    pub fn start_record(&mut self) {
+        self.streamed = 0;
     }
 
     pub fn lines_read(&self) -> u64 {
@@ -144,9 +171,8 @@ impl<'a> Text<'a> {
                 break searched + at;
             }
             searched = self.buffered().len();
-            if searched >= MAX_LINE_BYTES {
-                self.lines_read += 1;
-                return fatal(format!("the line is over {} MiB long", MAX_LINE_BYTES >> 20));
+            if searched > self.limit {
+                break searched;
             }
             match self.read_more()? {
                 true => {}
@@ -157,7 +183,12 @@ impl<'a> Text<'a> {
         let from = self.start;
         self.start = (from + length + 1).min(self.end);
         self.lines_read += 1;
-        Ok(Some((from, from + length)))
+        if length > self.limit {
+            return fatal(too_long("the line", self.limit));
+        }
+        // Files joined end to end keep their marks.
+        let is_marked = self.buffer[from..from + length].starts_with(BYTE_ORDER_MARK);
+        Ok(Some((from + if is_marked { BYTE_ORDER_MARK.len() } else { 0 }, from + length)))
     }
 }
 
@@ -168,7 +199,8 @@ pub(super) fn has_content(line: &[u8]) -> bool {
 }
 
 pub(super) fn content_lines(sample: &str) -> impl Iterator<Item = &str> {
-    sample.lines().filter(|line| has_content(line.as_bytes())).map(|line| line.trim_matches(' '))
+    let lines = sample.lines().map(|line| line.trim_matches([' ', '\u{feff}']));
+    lines.filter(|line| has_content(line.as_bytes()))
 }
 
 fn decode(line: &[u8]) -> Cow<'_, str> {
@@ -186,6 +218,9 @@ impl Read for Text<'_> {
 
 impl BufRead for Text<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.streamed > self.limit {
+            return Err(io::Error::other(too_long("the markup of one record", self.limit)));
+        }
         if self.start == self.end {
             self.read_more()?;
         }
@@ -195,5 +230,6 @@ impl BufRead for Text<'_> {
     fn consume(&mut self, count: usize) {
         self.lines_read += memchr::memchr_iter(b'\n', &self.buffered()[..count]).count() as u64;
         self.start += count;
+        self.streamed = self.streamed.saturating_add(count);
     }
 }

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::{Kind, pdq::Orientation};
 
+/// Eight orientations, with room to spare. Each takes a copy of the file's name.
+const MAX_HASHES_A_LINE: usize = 16;
+
 /// One line of a PDQ tool: `HASH,100,cat.jpg` or `hash=HASH,quality=100,filename=cat.jpg`.
 #[derive(Default)]
 struct ToolLine<'a> {
@@ -22,7 +25,7 @@ struct ToolLine<'a> {
 
 impl<'a> ToolLine<'a> {
     fn parse(line: &'a str) -> Self {
-        if line.starts_with("hash=") { Self::detailed(line) } else { Self::plain(line) }
+        if is_detailed(line) { Self::detailed(line) } else { Self::plain(line) }
     }
 
     fn plain(line: &'a str) -> Self {
@@ -34,28 +37,36 @@ impl<'a> ToolLine<'a> {
             rest = cut(rest).1;
         }
         match rest.split_once(',') {
-            Some((quality, file)) if is_number(quality) => Self { hashes, quality, file },
+            Some((quality, file)) if is_number(quality.trim()) => Self { hashes, quality, file },
             _ => Self { hashes, quality: "", file: rest },
         }
     }
 
     fn detailed(line: &'a str) -> Self {
-        let (pairs, file) = line.split_once(",filename=").unwrap_or((line, ""));
-        let mut parsed = Self { file, ..Self::default() };
-        for (key, value) in pairs.split(',').filter_map(|pair| pair.split_once('=')) {
-            match key {
+        let (mut parsed, mut rest) = (Self::default(), line);
+        while !rest.is_empty() {
+            let (pair, after) = rest.split_once(',').unwrap_or((rest, ""));
+            let (key, value) = pair.split_once('=').unwrap_or_default();
+            match &*key.trim().to_ascii_lowercase() {
                 "hash" => parsed.hashes.push((value, None)),
                 "quality" => parsed.quality = value,
                 "xform" => parsed.hashes[0].1 = Some(value),
-                // `orig` repeats `hash`.
-                _ if Orientation::ALL[1..].iter().any(|turn| turn.name() == key) => {
-                    parsed.hashes.push((value, Some(key)));
+                // A file's name may hold commas.
+                "filename" => return Self { file: &rest[key.len() + 1..], ..parsed },
+                key => {
+                    // `orig` repeats `hash`.
+                    let turn = Orientation::ALL[1..].iter().find(|turn| turn.name() == key);
+                    parsed.hashes.extend(turn.map(|turn| (value, Some(turn.name()))));
                 }
-                _ => {}
             }
+            rest = after;
         }
         parsed
     }
+}
+
+fn is_detailed(line: &str) -> bool {
+    line.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("hash="))
 }
 
 pub(super) fn is_pdq_tool_line(line: &str) -> bool {
@@ -67,7 +78,7 @@ pub(super) fn is_pdq_tool_line(line: &str) -> bool {
     };
     let names_a_file = file.rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
     let is_pdq = hashes[0].0.len() == 64 && kind_of(hashes[0].0).is_some();
-    line.starts_with("hash=") || is_pdq && (names_a_file || hashes.len() == 8)
+    is_detailed(line) || is_pdq && (names_a_file || hashes.len() == 8)
 }
 
 pub(super) struct PdqTool<'a> {
@@ -89,6 +100,10 @@ impl Parser for PdqTool<'_> {
         if self.pending.is_empty() {
             let Some(line) = self.text.content_line()? else { return Ok(None) };
             let ToolLine { hashes, quality, file } = ToolLine::parse(line.trim());
+            let file = file.trim();
+            if hashes.len() > MAX_HASHES_A_LINE {
+                return invalid(format!("{} hashes on one line, expected 1 or 8", hashes.len()));
+            }
             if file != self.last_file {
                 (self.last_file, self.run) = (file.into(), 0);
             }
@@ -101,7 +116,7 @@ impl Parser for PdqTool<'_> {
                     (None, Some(turn)) => format!("{file}#{}", turn.name()),
                     (None, None) => format!("{file}#{}", self.run),
                 };
-                let mut fields = Fields::default();
+                let mut fields = Fields::new(reader);
                 fields.set(Role::Id, "", &id);
                 fields.set(Role::Quality, "quality", quality);
                 fields.set(Role::Hash(None), "", hash);
@@ -123,7 +138,10 @@ impl Parser for PdqTool<'_> {
 fn is_signal_type(word: &str) -> bool {
     const OTHERS: [&str; 6] = ["url", "raw_text", "trend_query", "vpdq", "pdq_ocr", "tlsh_text"];
     let is_word = word.len() < 24 && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_word && (kind_named(word).is_some() || is_digest(word) || OTHERS.contains(&word))
+    is_word
+        && (kind_named(word).is_some()
+            || is_digest(word)
+            || OTHERS.iter().any(|other| other.eq_ignore_ascii_case(word)))
 }
 
 /// Words parted by spaces, where quotes hold several together.
@@ -147,7 +165,8 @@ pub(super) fn is_signal_line(line: &str) -> bool {
         [first, _, ..] if is_signal_type(first) => true,
         [_, second, _, ..] if is_signal_type(second) => true,
         [first, rest @ ..] => {
-            kind_of(first).is_some() && rest.iter().any(|word| OPINIONS.contains(word))
+            kind_of(first).is_some()
+                && rest.iter().any(|word| OPINIONS.iter().any(|it| it.eq_ignore_ascii_case(word)))
         }
         [] => false,
     }
@@ -156,7 +175,7 @@ pub(super) fn is_signal_line(line: &str) -> bool {
 /// `[PREPROCESSING] [TYPE] HASH [LABEL...]`
 pub(super) fn signal(line: &str, reader: &mut HashReader) -> Result<Item, Fault> {
     let words = words(line);
-    let mut fields = Fields::default();
+    let mut fields = Fields::new(reader);
     let typed = words.iter().take(2).position(|word| is_signal_type(word));
     let hash_at = typed.map_or(0, |at| at + 1);
     if words.get(hash_at).is_none_or(|hash| hash.is_empty()) {

@@ -77,7 +77,11 @@ impl ImageDecoder {
         reader.by_ref().take(32).read_to_end(&mut bytes).map_err(unreadable)?;
         format_of(&bytes)?;
         let limit = self.max_bytes();
-        if reader.take(limit).read_to_end(&mut bytes).map_err(unreadable)? as u64 == limit {
+        reader
+            .take(limit.saturating_add(1) - bytes.len() as u64)
+            .read_to_end(&mut bytes)
+            .map_err(unreadable)?;
+        if bytes.len() as u64 > limit {
             return Err(ImageError(format!("the file is over the limit of {limit} bytes")));
         }
         self.hash_bytes(&bytes)
@@ -101,7 +105,9 @@ impl ImageDecoder {
         let format = format_of(bytes)?;
         let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
         let mut limits = Limits::no_limits();
-        limits.max_alloc = Some(self.max_bytes());
+        // The PNG decoder counts all but the pixels against this, and a colour profile can be a bomb.
+        limits.max_alloc =
+            Some(if format == ImageFormat::Png { METADATA_BYTES } else { self.max_bytes() });
         reader.limits(limits);
         let decoder = match reader.into_decoder() {
             Err(image::ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {

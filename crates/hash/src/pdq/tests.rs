@@ -163,6 +163,39 @@ mod files {
     }
 
     #[test]
+    fn each_limit_on_size_holds_exactly() {
+        let bitmap = |width, height| {
+            let mut file = std::io::Cursor::new(Vec::new());
+            image::GrayImage::new(width, height)
+                .write_to(&mut file, image::ImageFormat::Png)
+                .unwrap();
+            file.into_inner()
+        };
+        let hash = |pixels, file: &[u8]| {
+            ImageDecoder::new().max_pixels(pixels).hash_reader(file).map_err(|it| it.to_string())
+        };
+        assert!(hash(100, &bitmap(10, 10)).is_ok() && hash(99, &bitmap(10, 10)).is_err());
+        assert!(hash(99_999, &bitmap(65_535, 1)).is_ok());
+        assert!(hash(99_999, &bitmap(65_536, 1)).unwrap_err().ends_with("65535 pixels a side"));
+
+        let (mut padded, most) = (bitmap(10, 10), (64 << 20) + 16 * 100);
+        padded.extend_from_slice(&vec![0; most + 1 - padded.len()]);
+        assert!(hash(100, &padded[..most]).is_ok());
+        assert_eq!(hash(100, &padded).unwrap_err(), "the file is over the limit of 67110464 bytes");
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_deep_folder_with_a_loop_gives_its_picture_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let deep = folder.path().join("é d/".repeat(200));
+        fs::create_dir_all(&deep).unwrap();
+        fs::write(deep.join("a.png"), "").unwrap();
+        std::os::unix::fs::symlink(&folder, deep.join("loop")).unwrap();
+        assert_eq!(Vec::from_iter(ImageFiles::under(&folder)), [deep.join("a.png")]);
+    }
+
+    #[test]
     fn a_huge_picture_is_refused_from_its_header() {
         let mut bytes = fs::read(format!("{SAMPLES}/palette.bmp")).unwrap();
         bytes[18..26].copy_from_slice(&[60_000u32.to_le_bytes(); 2].concat());

@@ -9,7 +9,7 @@ mod texts;
 pub(crate) use codec::{Reader, Writer, ensure};
 pub(crate) use column::{Column, Mapping, large_filled, large_vec};
 pub(crate) use packed::Packed;
-pub(crate) use table::{Id, Row, Table};
+pub(crate) use table::{Id, MARK, Row, Table};
 pub(crate) use texts::Texts;
 
 /// Slots are 32 bits wide; this leaves room for removed entries and padding.

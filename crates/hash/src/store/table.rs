@@ -11,7 +11,7 @@ use crate::{Entry, Fault, Kind};
 
 /// A byte that UTF-8 never holds. It ends each label, and starts an id that is a number given by
 /// the index.
-const MARK: u8 = 0xFF;
+pub(crate) const MARK: u8 = 0xFF;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Id<'a> {

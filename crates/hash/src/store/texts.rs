@@ -37,8 +37,8 @@ impl Texts {
         }
     }
 
-    pub fn strings(&self) -> impl Iterator<Item = String> {
-        (0..self.len()).map(|row| String::from_utf8_lossy(self.get(row)).into_owned())
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|row| self.get(row))
     }
 
     pub fn write(&self, out: &mut Writer) -> io::Result<()> {
@@ -54,10 +54,10 @@ impl Texts {
     }
 }
 
-impl<'a> FromIterator<&'a String> for Texts {
-    fn from_iter<I: IntoIterator<Item = &'a String>>(strings: I) -> Texts {
+impl<T: AsRef<[u8]>> FromIterator<T> for Texts {
+    fn from_iter<I: IntoIterator<Item = T>>(each: I) -> Texts {
         let mut texts = Texts::default();
-        strings.into_iter().for_each(|string| texts.set(texts.len(), [string.as_bytes()]));
+        each.into_iter().for_each(|text| texts.set(texts.len(), [text.as_ref()]));
         texts
     }
 }

@@ -113,11 +113,11 @@ impl Arguments {
         let queries = or_standard_input(self.queries.clone());
         let paths = self.searched().chain(&self.allow).map(|list| &list.path).chain(&queries);
         ensure!(
-            paths.filter(|path| *path == "-").count() <= 1,
+            paths.clone().filter(|path| *path == "-").count() <= 1,
             "standard input can be read only once"
         );
 
-        let audit = Audit::open(self.audit_log.as_deref())?;
+        let audit = Audit::open(self.audit_log.as_deref(), paths)?;
         let reviewer = self.reviewer(&audit)?;
         let mut printer = Printer::new(self.style);
         printer.verdict_only = self.verdict_only;
@@ -126,7 +126,7 @@ impl Arguments {
         Run::new(&self, reviewer, printer, audit).answer(&queries)
     }
 
-    fn searched(&self) -> impl Iterator<Item = &ListArgument> {
+    fn searched(&self) -> impl Iterator<Item = &ListArgument> + Clone {
         std::iter::once(&self.list).chain(&self.also)
     }
 

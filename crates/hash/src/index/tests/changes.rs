@@ -1,5 +1,7 @@
 //! What each change does, and that a set of them does what a plain list would.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 
 use super::*;
@@ -45,7 +47,7 @@ fn entries_named_by_hash_are_added_once_and_removed_alone() {
 
     let second = matching(&index, 2).remove(0);
     index.apply(changes([Change::Disable(second)])).unwrap();
-    assert_eq!(index.apply(changes([remove_hash(1), remove_hash(2)])).unwrap().removed(), 1);
+    assert_eq!(index.apply(changes([remove_hash(1), remove_hash(2)])).unwrap().removed(), 2);
     index.apply(changes([once(2)])).unwrap();
     assert_eq!([1, 2, 3].map(|byte| matching(&index, byte)), [vec!["named"], vec![], vec![]]);
 }

@@ -55,11 +55,7 @@ fn an_append_cut_short_anywhere_leaves_the_old_index_and_can_be_redone() {
     let new = fs::read(&path).unwrap();
     assert_eq!(old[PAGE..], new[PAGE..old.len()], "an append alters no mapped byte");
 
-    // The header as it is while the record is being written: the old one, with room reserved.
-    let mut under_way = [&old[..PAGE], &new[PAGE..]].concat();
-    under_way[48..56].copy_from_slice(&(new.len() as u64).to_le_bytes());
-    let sum = xxhash_rust::xxh3::xxh3_64(&under_way[..56]);
-    under_way[56..64].copy_from_slice(&sum.to_le_bytes());
+    let under_way = under_way(&old, &new);
     for len in [old.len(), old.len() + 1, old.len() + 640, new.len()] {
         fs::write(&path, &under_way[..len]).unwrap();
         assert_eq!(ids(&HashIndex::open(&path).unwrap()), ["a", "b"]);
@@ -154,4 +150,77 @@ fn a_file_starts_owner_only_and_a_rebuild_keeps_its_mode_and_links() {
         (0o640, true, 5002)
     );
     assert!(matches!(index_of([]).save(&folder), Err(Error::Io { .. })));
+}
+
+/// The file with a field of its header changed, and the header's checksum made to hold.
+fn resealed(file: &[u8], at: usize, field: &[u8]) -> Vec<u8> {
+    let mut file = file.to_vec();
+    file[at..][..field.len()].copy_from_slice(field);
+    let sum = xxhash_rust::xxh3::xxh3_64(&file[..56]);
+    file[56..64].copy_from_slice(&sum.to_le_bytes());
+    file
+}
+
+/// The file as it is while a record is being written: the old header, with room reserved.
+pub(super) fn under_way(old: &[u8], new: &[u8]) -> Vec<u8> {
+    resealed(&[&old[..PAGE], &new[PAGE..]].concat(), 48, &(new.len() as u64).to_le_bytes())
+}
+
+#[test]
+fn a_transfer_in_text_mode_is_named() {
+    let (_folder, path) = saved();
+    let good = fs::read(&path).unwrap();
+    let latin: String = good.iter().map(|&byte| char::from(byte)).collect();
+    let recoded = |text: String| text.chars().map(|c| c as u8).collect::<Vec<_>>();
+    for bytes in [
+        recoded(latin.replace("\r\n", "\n")),
+        recoded(latin.replace('\n', "\r\n")),
+        recoded(latin.replace("\r\n", "\r")),
+        good.iter().map(|byte| byte & 0x7F).collect(),
+        String::from_utf8_lossy(&good).into_owned().into(),
+        format!("\u{feff}{latin}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        latin.into(),
+    ] {
+        assert_eq!(fault(&path, &bytes), Fault::TextMode, "{:?}", &bytes[..16]);
+        assert!(HashIndex::is_index_file(&path));
+    }
+    assert_eq!(fault(&path, "\u{feff}TAMIS\r\n0123".as_bytes()), Fault::NotAnIndex);
+}
+
+#[test]
+fn sizes_that_a_file_only_claims_are_refused() {
+    let (_folder, path) = saved();
+    let good = fs::read(&path).unwrap();
+    let huge = (1_u64 << 60).to_le_bytes();
+    let long = resealed(&resealed(&good, 32, &huge), 48, &huge);
+    assert!(matches!(
+        fault(&path, &long),
+        Fault::Truncated { expected: 0x1000_0000_0000_0000, .. }
+    ));
+
+    // The length of the array of hashes, which follows that of the digest.
+    let mut many = good.clone();
+    many[PAGE + 128..][..8].copy_from_slice(&huge);
+    let end = u64::from_le_bytes(*good[16..].first_chunk().unwrap()) as usize;
+    let sum = xxhash_rust::xxh3::xxh3_64(&many[PAGE..end]);
+    assert_eq!(fault(&path, &resealed(&many, 24, &sum.to_le_bytes())), Fault::Malformed("array"));
+}
+
+#[test]
+fn saving_replaces_neither_a_newer_index_nor_any_other_file() {
+    let (_folder, path) = saved();
+    let good = fs::read(&path).unwrap();
+    let newer = resealed(&good, 8, &[2]);
+    assert_eq!(fault(&path, &newer), Fault::Newer(2));
+    for (bytes, cause) in [(&newer[..], "needs a newer version"), (b"notes", "is not an index")] {
+        fs::write(&path, bytes).unwrap();
+        for error in [index_of([]).save(&path).err(), index_of([]).save_over(&path).err()] {
+            assert!(error.unwrap().to_string().contains(cause));
+        }
+        assert_eq!(fs::read(&path).unwrap(), bytes);
+    }
+    for replaceable in [0, 3, PAGE] {
+        fs::write(&path, &good[..replaceable]).unwrap();
+        index_of([]).save(&path).unwrap();
+    }
 }

@@ -1,4 +1,5 @@
 mod changes;
+mod disabled;
 mod files;
 mod fixtures;
 
@@ -19,7 +20,11 @@ fn add(id: &str, byte: u8) -> Change {
 }
 
 fn changes(list: impl IntoIterator<Item = Change>) -> Changes {
-    let mut changes = Changes::new(Kind::Pdq);
+    changes_of(Kind::Pdq, list)
+}
+
+fn changes_of(kind: Kind, list: impl IntoIterator<Item = Change>) -> Changes {
+    let mut changes = Changes::new(kind);
     list.into_iter().for_each(|change| changes.push(change).unwrap());
     changes
 }

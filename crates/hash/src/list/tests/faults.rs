@@ -76,7 +76,7 @@ fn damage_that_hides_records_is_never_skipped() {
         (format!("id,hash,label\n1,{x},\"open\n2,{x},\"shut\"\n"), "line 2: a quote is not closed"),
         (format!("[\n\"{x}\",\n"), "line 3: bad JSON: incomplete document"),
         ("<queryResult><images>".into(), "line 1: the XML is cut short"),
-        ("[".repeat(100_000), "line 1: the JSON is nested too deeply"),
+        ("[".repeat(100_000), "line 1: the JSON is nested over the limit of 128 deep"),
     ] {
         let error =
             read(&ListOptions::new().skip_invalid(true), "list", text.as_bytes()).unwrap_err();

@@ -1,6 +1,12 @@
 mod faults;
+mod limits;
 mod providers;
+mod saved;
 mod spellings;
+
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
 
 use super::*;
 use crate::Kind;
@@ -47,4 +53,29 @@ fn entry(hash: &[u8], id: &str, labels: &[&str]) -> Entry {
 
 fn add(hash: &[u8], id: &str, labels: &[&str]) -> Change {
     Change::Add(entry(hash, id, labels))
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// `text` as other programs save it.
+fn saved(text: &str) -> [Vec<u8>; 6] {
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    [
+        text.into(),
+        text.replace('\n', "\r").into(),
+        gzip(text.as_bytes()),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.into(),
+    ]
+}
+
+fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let header =
+        format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
+    [b"\x93NUMPY\x01\0", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
 }

@@ -1,8 +1,6 @@
 //! One list in every spelling gives the same entries.
 
-use std::io::{Read, Write};
-
-use flate2::{Compression, write::GzEncoder};
+use std::io::Read;
 
 use super::*;
 use crate::{Changes, HashIndex};
@@ -99,25 +97,6 @@ fn spellings(kind: Kind, list: &[Vec<u8>]) -> Vec<Spelled> {
     all
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
-/// `text` as other programs save it.
-fn saved(text: &str) -> [Vec<u8>; 6] {
-    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    [
-        text.into(),
-        text.replace('\n', "\r").into(),
-        gzip(text.as_bytes()),
-        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        marked.into(),
-    ]
-}
-
 fn hashes_and_ids(changes: &[Change]) -> Vec<(Vec<u8>, Option<String>)> {
     let parts = |change: &Change| match change {
         Change::Add(entry) => (entry.hash().to_vec(), entry.id().map(String::from)),
@@ -169,12 +148,6 @@ fn a_damaged_list_never_panics_or_shows_a_hash() {
             }
         }
     }
-}
-
-fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header =
-        format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
-    [b"\x93NUMPY\x01\0", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
 }
 
 #[test]
