@@ -8,7 +8,9 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use tamis_proxy::{Identity, LogSettings, Network, Origin, Policy, RuleSource, Settings, Trust};
+use tamis_proxy::{
+    Identity, LogSettings, Network, Origin, Policy, RuleSource, Settings, Trust, USUAL_MOST_HEADERS,
+};
 
 use crate::{
     Status,
@@ -114,6 +116,18 @@ struct Limits {
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     max_connections: u32,
 
+    /// The longest request line and headers, together
+    #[arg(long, value_name = "BYTES", default_value_t = 64 << 10, value_parser = clap::value_parser!(u32).range(8192..=16 << 20))]
+    max_head: u32,
+
+    /// The most headers in an HTTP/1 request or response
+    #[arg(long, value_name = "N", default_value_t = USUAL_MOST_HEADERS as u16, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    max_headers: u16,
+
+    /// How far the log may fall behind before lines are dropped
+    #[arg(long, value_name = "BYTES", default_value_t = 64 << 20)]
+    max_log_backlog: usize,
+
     /// How long a client may take over a head, pause in a body, or sit idle
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     client_timeout: Duration,
@@ -129,7 +143,6 @@ struct Limits {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Choice {
-    #[value(alias = "block")]
     Refuse,
     Pass,
 }
@@ -188,6 +201,7 @@ impl Arguments {
             trust: Trust::new(self.trusted_proxy, &self.client_ip_header)?,
             log: LogSettings {
                 path: self.log.filter(|path| path != Path::new("-")),
+                most_queued: limits.max_log_backlog,
                 keeps_secrets: self.no_redact,
                 omits_pictures,
                 secret_names: self.redact,
@@ -197,6 +211,8 @@ impl Arguments {
             upstream_timeout: limits.upstream_timeout,
             shutdown_timeout: limits.shutdown_timeout,
             most_connections: limits.max_connections as usize,
+            longest_head: limits.max_head as usize,
+            most_headers: limits.max_headers.into(),
             threads: rayon::current_num_threads(),
             say: |line| note(Plain(line)),
         };

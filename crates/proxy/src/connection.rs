@@ -23,7 +23,8 @@ use tokio::{
 };
 
 use crate::{
-    framing::{Framing, LONGEST_HEAD},
+    Settings, USUAL_MOST_HEADERS,
+    framing::Framing,
     handler::Handler,
     socket::{Socket, Stream},
 };
@@ -85,14 +86,14 @@ pub async fn serve(
     stream: TcpStream,
     place: OwnedSemaphorePermit,
 ) -> std::io::Result<()> {
-    let patience = handler.settings.client_timeout;
+    let Settings { client_timeout: patience, longest_head, most_headers, .. } = *handler.settings;
     let acceptor = handler.acceptor.load_full();
     stream.set_nodelay(true)?;
     let connection = Arc::new(Connection {
         peer: stream.peer_addr()?,
         local: stream.local_addr()?,
         is_tls: acceptor.is_some(),
-        framing: Mutex::default(),
+        framing: Mutex::new(Framing::new(longest_head)),
         open_requests: AtomicUsize::new(0),
         has_progressed: AtomicBool::new(false),
         _place: place,
@@ -107,8 +108,11 @@ pub async fn serve(
         async move { Ok::<_, Infallible>(answer.await) }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http1().max_buf_size(LONGEST_HEAD);
-    builder.http2().max_concurrent_streams(128).max_header_list_size(LONGEST_HEAD as u32);
+    builder.http1().max_buf_size(longest_head);
+    if most_headers != USUAL_MOST_HEADERS {
+        builder.http1().max_headers(most_headers);
+    }
+    builder.http2().max_concurrent_streams(128).max_header_list_size(longest_head as u32);
     let socket = TokioIo::new(Socket::new(stream, connection.clone()));
     let mut serving = pin!(builder.serve_connection_with_upgrades(socket, service));
 

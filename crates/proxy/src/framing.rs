@@ -1,5 +1,5 @@
-//! Follows the requests on an HTTP/1 connection, for two things that hyper keeps to itself: the case
-//! of header names, and a `Content-Length` beside a `Transfer-Encoding`, which it silently drops.
+//! Follows the requests on an HTTP/1 connection, for what hyper keeps to itself: a head's length, the
+//! case of header names, and a `Content-Length` beside a `Transfer-Encoding`, which it drops.
 //!
 //! Only hyper frames what is forwarded. This can add a refusal or respell a name, and nothing else.
 
@@ -8,11 +8,9 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 use memchr::memchr;
 
-/// The longest head, and so the longest line.
-pub const LONGEST_HEAD: usize = 64 << 10;
-
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Head {
+    pub bytes: usize,
     pub names: Vec<Bytes>,
     pub has_two_lengths: bool,
 }
@@ -30,6 +28,8 @@ enum Expecting {
 
 #[derive(Default)]
 pub struct Framing {
+    /// The most that is kept of a head. hyper ends a connection before that.
+    capacity: usize,
     expecting: Expecting,
     /// The bytes of body before the next line.
     to_skip: u64,
@@ -37,17 +37,23 @@ pub struct Framing {
     line: Vec<u8>,
     /// Those of this head so far, each followed by a colon.
     names: Vec<u8>,
+    head_bytes: usize,
     length: Option<u64>,
     is_chunked: bool,
     heads: VecDeque<Head>,
 }
 
 impl Framing {
+    pub fn new(longest_head: usize) -> Self {
+        // hyper checks its limit only between reads, and its buffer grows by doubling.
+        Self { capacity: 4 * longest_head, ..Self::default() }
+    }
+
     pub fn feed(&mut self, mut bytes: &[u8]) {
         while self.expecting != Expecting::Nothing {
             let skipped = self.to_skip.min(bytes.len() as u64);
             (bytes, self.to_skip) = (&bytes[skipped as usize..], self.to_skip - skipped);
-            if self.line.len() + self.names.len() > 2 * LONGEST_HEAD {
+            if self.line.len() + self.names.len() > self.capacity {
                 return self.stop();
             }
             let Some(end) = memchr(b'\n', bytes) else { return self.line.extend_from_slice(bytes) };
@@ -78,6 +84,8 @@ impl Framing {
 
     fn take(&mut self, line: &[u8]) {
         use Expecting::*;
+        self.head_bytes =
+            line.len() + 1 + if self.expecting == Header { self.head_bytes } else { 0 };
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         self.expecting = match self.expecting {
             RequestLine if line.is_empty() => RequestLine,
@@ -112,6 +120,7 @@ impl Framing {
         self.names.clear();
         let names = all.split_inclusive(|&byte| byte == b':');
         self.heads.push_back(Head {
+            bytes: self.head_bytes,
             names: names.map(|name| all.slice_ref(&name[..name.len() - 1])).collect(),
             has_two_lengths: is_chunked && length.is_some(),
         });
@@ -139,21 +148,22 @@ mod tests {
              POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\ncontent-length: 0\r\n\r\n0\r\n\r\n",
             len = decoy.len()
         );
-        let head = |names: &[&'static str], has_two_lengths| Head {
+        let head = |bytes, names: &[&'static str], has_two_lengths| Head {
+            bytes,
             names: names.iter().map(|&name| name.into()).collect(),
             has_two_lengths,
         };
         for size in 1..=stream.len() {
-            let mut framing = Framing::default();
+            let mut framing = Framing::new(10_000);
             stream.as_bytes().chunks(size).for_each(|piece| framing.feed(piece));
             assert!(!framing.is_inside_request());
             assert_eq!(
                 framing.heads,
                 [
-                    head(&["hOst"], false),
-                    head(&["Content-Length"], false),
-                    head(&["Transfer-Encoding"], false),
-                    head(&["Transfer-Encoding", "content-length"], true),
+                    head(24, &["hOst"], false),
+                    head(39, &["Content-Length"], false),
+                    head(47, &["Transfer-Encoding"], false),
+                    head(66, &["Transfer-Encoding", "content-length"], true),
                 ]
             );
         }
@@ -161,7 +171,7 @@ mod tests {
 
     #[test]
     fn keeps_little_of_an_endless_line() {
-        let mut framing = Framing::default();
+        let mut framing = Framing::new(10_000);
         (0..1000).for_each(|_| framing.feed(&[b'a'; 1000]));
         assert_eq!((framing.expecting, framing.line.len()), (Expecting::Nothing, 0));
     }

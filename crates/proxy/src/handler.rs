@@ -81,13 +81,25 @@ impl Handler {
             .insert(Client::new(client.ip).https(client.is_https).header_names(sent.names));
         head.extensions.insert(Arrival { connection: connection.clone(), peer, client, uploading });
 
-        let answer = self.firewall.clone().call(Request::from_parts(head, body));
+        let answer = (sent.bytes <= self.settings.longest_head)
+            .then(|| self.firewall.clone().call(Request::from_parts(head, body)));
         async move {
-            let Ok(response) = answer.await;
+            let Ok(response) = match answer {
+                Some(answer) => answer.await,
+                None => Ok(head_too_long()),
+            };
             self.metrics.answered(response.status(), started.elapsed());
             response.map(|body| Answer(body, open))
         }
     }
+}
+
+/// As hyper answers when it notices first.
+fn head_too_long<B: Default>() -> Response<B> {
+    let mut response = Response::default();
+    *response.status_mut() = StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE;
+    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    response
 }
 
 /// Gives the fields that come from the connection itself.

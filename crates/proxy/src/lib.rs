@@ -25,6 +25,9 @@ pub use tamis_tower::{FirewallLayer, Policy};
 pub use tls::Identity;
 pub use upstream::Origin;
 
+/// hyper's own limit on the headers of an HTTP/1 message. Told any, it allocates for each head.
+pub const USUAL_MOST_HEADERS: usize = 100;
+
 pub struct Settings {
     pub listen: SocketAddr,
     /// Where metrics and the health check are served.
@@ -42,6 +45,9 @@ pub struct Settings {
     pub upstream_timeout: Duration,
     pub shutdown_timeout: Duration,
     pub most_connections: usize,
+    /// In bytes, and at least 8 KiB.
+    pub longest_head: usize,
+    pub most_headers: usize,
     pub threads: usize,
     /// Shows the operator one line of untrusted text.
     pub say: fn(&str),

@@ -104,21 +104,6 @@ fn a_client_that_stops_reading_is_dropped() {
 }
 
 #[test]
-fn buffered_bodies_have_a_total_cap() {
-    let proxy = Proxy::start(&Upstream::start().url, RULES, &["--buffer-limit=1000"]);
-    let holds = |bytes: usize| {
-        proxy.admin("/metrics").1.contains(&format!("\ntamis_buffered_bytes {bytes}\n"))
-    };
-    let hog =
-        proxy.send(format!("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 999\r\n\r\n{:990}", ""));
-    wait_until(|| holds(990));
-    assert_eq!([proxy.curl("/", &["-dtwenty+bytes+or+more"]).0, proxy.status("/")], [503, 200]);
-    drop(hog);
-    wait_until(|| holds(0));
-    assert_eq!(proxy.curl("/", &["-dtwenty+bytes+or+more"]).0, 200);
-}
-
-#[test]
 fn a_failing_upstream_gives_502_and_a_slow_one_504() {
     // The near end of a connection holds a port on which nothing listens.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod forwarding;
+mod limits;
 mod operation;
 mod support;
 mod upstream;

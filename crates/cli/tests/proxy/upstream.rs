@@ -63,6 +63,12 @@ fn serve(mut out: TcpStream, targets: &Mutex<Vec<String>>, gate: &Mutex<()>) -> 
                 )?;
                 return io::copy(&mut input, &mut out).map(drop);
             }
+            _ if target.starts_with("/headers/") => {
+                let more = "X: a\r\n".repeat(target[9..].parse::<usize>().unwrap() - 1);
+                let head = format!("HTTP/1.1 200 OK\r\n{more}Content-Length: 0\r\n\r\n");
+                out.write_all(head.as_bytes())?;
+                continue;
+            }
             _ => {}
         }
         let echo = [head.as_bytes(), &body].concat();

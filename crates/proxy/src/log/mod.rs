@@ -23,13 +23,12 @@ use tamis_tower::{Outcome, Report};
 use crate::{Settings, metrics::Metrics};
 use redact::Redactor;
 
-/// Past this many bytes waiting to be written, lines are lost, and counted.
-const MOST_QUEUED: usize = 64 << 20;
-
 #[derive(Clone)]
 pub struct LogSettings {
     /// `None` for standard output.
     pub path: Option<PathBuf>,
+    /// Past this many bytes waiting to be written, lines are lost, and counted.
+    pub most_queued: usize,
     pub keeps_secrets: bool,
     /// Whether to leave out each body that may hold a picture.
     pub omits_pictures: bool,
@@ -104,7 +103,7 @@ impl Log {
         if is_plain {
             return;
         }
-        if self.queued.load(Relaxed) > MOST_QUEUED {
+        if self.queued.load(Relaxed) > self.settings.most_queued {
             return self.metrics.lost_log_lines.add();
         }
         let size = size_of(&report);

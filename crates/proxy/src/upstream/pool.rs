@@ -12,7 +12,7 @@ use tokio_rustls::{TlsConnector, rustls::pki_types::ServerName};
 
 use super::origin::{Origin, Transport};
 use crate::{
-    Settings,
+    Settings, USUAL_MOST_HEADERS,
     body::{BoxError, Inspected},
     lock,
     socket::Stream,
@@ -32,6 +32,7 @@ pub enum Sender {
 pub struct Pool {
     origin: Origin,
     tls: Option<(TlsConnector, ServerName<'static>)>,
+    http1: http1::Builder,
     /// Oldest first.
     idle: Mutex<Vec<(http1::SendRequest<Inspected>, Instant)>>,
     multiplexed: Mutex<Option<http2::SendRequest<Inspected>>>,
@@ -50,7 +51,11 @@ impl Pool {
             }
             _ => None,
         };
-        Ok(Self { origin, tls, idle: Mutex::default(), multiplexed: Mutex::default() })
+        let mut http1 = http1::Builder::new();
+        if settings.most_headers != USUAL_MOST_HEADERS {
+            http1.max_headers(settings.most_headers);
+        }
+        Ok(Self { origin, tls, http1, idle: Mutex::default(), multiplexed: Mutex::default() })
     }
 
     pub fn reuse(&self, needs_http1: bool) -> Option<Sender> {
@@ -107,7 +112,7 @@ impl Pool {
             *lock(&self.multiplexed) = Some(sender.clone());
             return Ok(Sender::Http2(sender));
         }
-        let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
+        let (sender, connection) = self.http1.handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection.with_upgrades());
         Ok(Sender::Http1(sender))
     }
