@@ -8,7 +8,7 @@ from collections.abc import Callable
 import commands
 import programs
 import servers
-from folder import CRS, Folder
+from folder import Folder
 
 
 def lines(text: str) -> list[str]:
@@ -31,7 +31,7 @@ def transcript(folder: Folder, text: str) -> None:
         found = folder.run(line, statuses=(0, 1, 2)).rstrip()
         pattern = ".*".join(map(re.escape, shown.rstrip().split("…")))
         # The stand-in for the Core Rule Set gives other answers.
-        comparable = CRS or "crs.conf" not in text
+        comparable = folder.crs or "crs.conf" not in text
         assert not comparable or re.fullmatch(pattern, found, re.DOTALL), f"$ {line}\n{found}"
 
 

@@ -16,8 +16,9 @@ PATIENCE = 300
 class Folder:
     """Looks like a clone after a release build, and holds the files that the samples name."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, crs: Path | None = None) -> None:
+        """Without `crs`, one rule stands in for the Core Rule Set."""
+        self.path, self.crs = path, crs
         shutil.copytree(FILES, path, dirs_exist_ok=True)
         shutil.copytree(ROOT / "corpora" / "hashes", path, dirs_exist_ok=True)
         shutil.copy(ROOT / "corpora" / "traffic" / "session.har", path)
@@ -25,11 +26,11 @@ class Folder:
             self.link(name, ROOT / name)
         for name in "tamis", "libtamis.so", "libtamis.a":
             self.link(f"target/release/{name}", BUILT / name)
-        if CRS:
+        if crs:
             shutil.rmtree(path / "crs" / "rules")
-            self.link("crs/rules", CRS / "rules")
-            self.link("crs/crs-setup.conf", CRS / "crs-setup.conf")
-            self.link("modsecurity.conf", CRS / "base.conf")
+            self.link("crs/rules", crs / "rules")
+            self.link("crs/crs-setup.conf", crs / "crs-setup.conf")
+            self.link("modsecurity.conf", crs / "base.conf")
         self.environment = os.environ | {
             "HOME": str(path),
             "PATH": f"{path}/bin:{path}/target/release:{os.environ['PATH']}:/usr/sbin:/sbin",

@@ -6,9 +6,11 @@ import pytest
 
 from blocks import ELSEWHERE, RUNNERS
 from commands import commands_under, flags, help_of
-from folder import Folder
+from folder import CRS, Folder
 from pages import PAGES, ROOT, links, samples
 
+# Unoptimised, it takes seconds to load.
+ABOUT_THE_CRS = {"docs/analysis.md", "docs/modsecurity.md"}
 OTHER_PROGRAMS_FLAGS = {"--add-dynamic-module", "--locked"}
 
 
@@ -20,7 +22,7 @@ def test_something_runs_every_block(page: str) -> None:
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_samples_work(page: str, tmp_path: Path) -> None:
-    folder = Folder(tmp_path)
+    folder = Folder(tmp_path, CRS if page in ABOUT_THE_CRS else None)
     for sample in samples(page):
         if sample.title:
             folder.write(sample.title, sample.text)

@@ -15,6 +15,7 @@ SHIPPED = {
     "CC0-1.0",
     "ISC",
     "MIT",
+    "NCSA",
     "Unicode-3.0",
     "Zlib",
 }
