@@ -11,9 +11,10 @@ use tamis::hash::pdq::{ImageError, ImageFiles, Orientation, Pdq};
 
 use super::{
     counted,
-    print::{Style, write_csv_row},
+    csv::write_csv_row,
+    print::Style,
     progress,
-    read::PixelLimit,
+    read::{PixelLimit, note_passed_over},
 };
 use crate::{
     Status,
@@ -153,12 +154,5 @@ impl Arguments {
             Err(_) => {}
         }
         Ok(())
-    }
-}
-
-pub fn note_passed_over(count: u64) {
-    if count > 0 {
-        let files = counted(count, "file that is not a picture", "files that are not pictures");
-        note(format_args!("passed over {files}"));
     }
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod change;
+mod csv;
 mod image;
 mod info;
 mod lists;

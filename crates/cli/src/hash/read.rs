@@ -92,12 +92,13 @@ impl Reading {
 
     fn import_images(&self, import: &mut Import, path: &Path) -> anyhow::Result<()> {
         let (name, decoder) = (path.display().to_string(), self.pixels.decoder());
-        let hashed =
-            progress::of_images(&name).wrap_iter(decoder.hash_files(ImageFiles::under(path)));
+        let mut files = ImageFiles::under(path);
+        let hashed = progress::of_images(&name).wrap_iter(decoder.hash_files(&mut files));
         describe(
             import
                 .read_images(&name, hashed.map(|(path, pdq)| (path.display().to_string(), pdq)))?,
         );
+        note_passed_over(files.passed_over());
         Ok(())
     }
 }
@@ -147,5 +148,12 @@ pub fn describe(report: &ListReport) {
     if report.constant > 0 {
         let constant = counted(report.constant, "constant hash", "constant hashes");
         note(format_args!("warning: {name} has {constant}, as blank pictures give"));
+    }
+}
+
+pub fn note_passed_over(count: u64) {
+    if count > 0 {
+        let files = counted(count, "file that is not a picture", "files that are not pictures");
+        note(format_args!("passed over {files}"));
     }
 }

@@ -14,9 +14,6 @@ use super::{ImageError, Pdq, PixelLayout, tiff};
 
 const MAX_SIDE: u32 = 65_535;
 
-/// Four channels of `f32`.
-const MAX_BYTES_PER_PIXEL: u64 = 16;
-
 /// Room for colour profiles, thumbnails and a decoder's own tables.
 const METADATA_BYTES: u64 = 64 << 20;
 
@@ -75,8 +72,7 @@ impl ImageDecoder {
     pub fn hash_reader(&self, mut reader: impl Read) -> Result<Pdq, ImageError> {
         let mut bytes = Vec::new();
         reader.by_ref().take(32).read_to_end(&mut bytes).map_err(unreadable)?;
-        format_of(&bytes)?;
-        let limit = self.max_bytes();
+        let limit = self.max_bytes(format_of(&bytes)?);
         reader
             .take(limit.saturating_add(1) - bytes.len() as u64)
             .read_to_end(&mut bytes)
@@ -107,7 +103,7 @@ impl ImageDecoder {
         let mut limits = Limits::no_limits();
         // The PNG decoder counts all but the pixels against this, and a colour profile can be a bomb.
         limits.max_alloc =
-            Some(if format == ImageFormat::Png { METADATA_BYTES } else { self.max_bytes() });
+            Some(if format == ImageFormat::Png { METADATA_BYTES } else { self.max_bytes(format) });
         reader.limits(limits);
         let decoder = match reader.into_decoder() {
             Err(image::ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
@@ -134,8 +130,11 @@ impl ImageDecoder {
         Err(ImageError(format!("{width} x {height} pixels is over the limit of {limit}")))
     }
 
-    pub(super) fn max_bytes(&self) -> u64 {
-        self.max_pixels.saturating_mul(MAX_BYTES_PER_PIXEL).saturating_add(METADATA_BYTES)
+    /// The limit on a file, and on a decoder's buffers: a GIF's frame can be larger than its screen.
+    pub(super) fn max_bytes(&self, format: ImageFormat) -> u64 {
+        // A TIFF may have four channels of `f32`, uncompressed.
+        let per_pixel = if format == ImageFormat::Tiff { 16 } else { 4 };
+        self.max_pixels.saturating_mul(per_pixel).saturating_add(METADATA_BYTES)
     }
 }
 

@@ -164,7 +164,7 @@ mod files {
 
     #[test]
     fn each_limit_on_size_holds_exactly() {
-        let bitmap = |width, height| {
+        let png = |width, height| {
             let mut file = std::io::Cursor::new(Vec::new());
             image::GrayImage::new(width, height)
                 .write_to(&mut file, image::ImageFormat::Png)
@@ -174,14 +174,22 @@ mod files {
         let hash = |pixels, file: &[u8]| {
             ImageDecoder::new().max_pixels(pixels).hash_reader(file).map_err(|it| it.to_string())
         };
-        assert!(hash(100, &bitmap(10, 10)).is_ok() && hash(99, &bitmap(10, 10)).is_err());
-        assert!(hash(99_999, &bitmap(65_535, 1)).is_ok());
-        assert!(hash(99_999, &bitmap(65_536, 1)).unwrap_err().ends_with("65535 pixels a side"));
+        assert!(hash(100, &png(10, 10)).is_ok() && hash(99, &png(10, 10)).is_err());
+        assert!(hash(99_999, &png(65_535, 1)).is_ok());
+        assert!(hash(99_999, &png(65_536, 1)).unwrap_err().ends_with("65535 pixels a side"));
 
-        let (mut padded, most) = (bitmap(10, 10), (64 << 20) + 16 * 100);
+        let (mut padded, most) = (png(10, 10), (64 << 20) + 4 * 100);
         padded.extend_from_slice(&vec![0; most + 1 - padded.len()]);
         assert!(hash(100, &padded[..most]).is_ok());
-        assert_eq!(hash(100, &padded).unwrap_err(), "the file is over the limit of 67110464 bytes");
+        assert_eq!(hash(100, &padded).unwrap_err(), "the file is over the limit of 67109264 bytes");
+    }
+
+    #[test]
+    fn a_huge_frame_in_a_small_gif_is_refused() {
+        let (screen, side) = (b"GIF89a\x0a\0\x0a\0\x80\0\0\0\0\0\0\0\0", 22_000_u16.to_le_bytes());
+        let file = [&screen[..], b",\0\0\0\0", &side, &side, b"\0\x02\x02\x44\x01\0;"].concat();
+        let error = ImageDecoder::new().hash_bytes(&file).unwrap_err();
+        assert!(error.to_string().contains("limit"), "{error}");
     }
 
     #[cfg(unix)]

@@ -3,7 +3,7 @@
 
 use std::io::Cursor;
 
-use image::{DynamicImage, GrayImage, RgbImage};
+use image::{DynamicImage, GrayImage, ImageFormat, RgbImage};
 use tiff::{
     ColorType,
     decoder::{Decoder, DecodingResult, Limits},
@@ -36,7 +36,8 @@ pub(super) fn decode_rare_mode(
         None => Vec::new(),
     };
     let mut limits = Limits::default();
-    limits.decoding_buffer_size = usize::try_from(settings.max_bytes()).unwrap_or(usize::MAX);
+    limits.decoding_buffer_size =
+        usize::try_from(settings.max_bytes(ImageFormat::Tiff)).unwrap_or(usize::MAX);
     let mut decoder = Decoder::new(Cursor::new(bytes)).map_err(damaged)?.with_limits(limits);
     let mode = decoder.colortype().map_err(damaged)?;
     let planar = decoder.get_tag_u32(Tag::PlanarConfiguration).is_ok_and(|layout| layout == 2);

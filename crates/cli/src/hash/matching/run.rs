@@ -19,11 +19,10 @@ use crate::{
     hash::{
         audit::Audit,
         counted,
-        image::note_passed_over,
         lists::warn_if_empty,
         print::{IMAGES, Printer},
         progress,
-        read::{advise, describe, open},
+        read::{advise, describe, note_passed_over, open},
     },
     input::Input,
     terminal::{Plain, note},
