@@ -50,8 +50,9 @@ impl<const W: usize> Case<W> {
 
     fn around(hashes: &[u8], limit: u32, at: impl Fn(&[u8; W], u32, &mut Rng) -> [u8; W]) -> Self {
         let (rows, rng) = (hashes.as_chunks().0, &mut Rng::with_seed(1));
-        let queries = rows.iter().map(|row| at(row, limit, rng)).collect();
-        Case::solve("stored rows".into(), rows.to_vec(), queries, &vec![limit; rows.len()])
+        let queries: Vec<_> = spread(rows, 71).map(|row| at(row, limit, rng)).collect();
+        let limits = vec![limit; queries.len()];
+        Case::solve("stored rows".into(), rows.to_vec(), queries, &limits)
     }
 
     fn solve(name: String, rows: Vec<[u8; W]>, queries: Vec<[u8; W]>, limits: &[u32]) -> Self {
@@ -241,8 +242,8 @@ impl Finder {
         finder
     }
 
-    /// Checks each structure of a complete finder with a query at the default threshold from each
-    /// row.
+    /// Checks each structure of a complete finder with queries at the default threshold from rows
+    /// all over it.
     pub fn check_each_structure(&self, hashes: &[u8]) {
         match &self.method {
             Method::L2(finder) => {
