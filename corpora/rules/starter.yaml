@@ -25,8 +25,8 @@ rules:
     description: Path traversal
     action: block
     expression: |
-      url_decode(http.request.uri, "ur") matches r"(^|[/\\=])\.\.;?[/\\]"
-      or any(url_decode(http.request.body.form.values[*], "ur")[*] matches r"(^|[/\\])\.\.[/\\]")
+      url_decode(http.request.uri, "ur") matches "(^|[/\\=])\.\.;?[/\\]"
+      or any(url_decode(http.request.body.form.values[*], "ur")[*] matches "(^|[/\\])\.\.[/\\]")
 
   - id: script-injection
     description: Cross-site scripting in an argument
@@ -45,9 +45,9 @@ rules:
   - id: struts-ognl
     description: OGNL in Content-Type, as in Apache Struts CVE-2017-5638
     action: block
-    expression: any(http.request.headers["content-type"][*] matches r"[%$]\{")
+    expression: any(http.request.headers["content-type"][*] matches "[%$]\{")
 
   - id: scanner
     description: A vulnerability scanner that says so
     action: log
-    expression: lower(http.user_agent) matches r"\b(sqlmap|nikto|nuclei|masscan|wpscan|gobuster)\b"
+    expression: lower(http.user_agent) matches "\b(sqlmap|nikto|nuclei|masscan|wpscan|gobuster)\b"

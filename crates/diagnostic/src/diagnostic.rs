@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::{Plain, Source, plain::steers};
+use crate::{Plain, Source, steers};
 
 /// How many bytes of a line are shown on either side of a span.
 const CONTEXT: usize = 160;

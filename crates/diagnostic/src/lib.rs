@@ -1,13 +1,19 @@
-//! Internal to tamis: errors that point into a rule file.
+//! Internal to tamis: users' text on its way in and out, and errors that point into it.
 
 #![forbid(unsafe_code)]
 
 mod diagnostic;
+mod encoding;
+mod json;
+mod pasted;
 mod plain;
 mod source;
 mod suggest;
 
 pub use diagnostic::Diagnostic;
-pub use plain::Plain;
+pub use encoding::{to_utf8, why_not_text};
+pub use json::{to_json, write_json_line};
+pub use pasted::{Pasted, pasted};
+pub use plain::{Plain, steers};
 pub use source::Source;
 pub use suggest::nearest;

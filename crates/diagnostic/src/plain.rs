@@ -7,12 +7,18 @@ pub struct Plain<'a>(pub &'a str);
 
 impl Display for Plain<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| {
-            if steers(c) { write!(f, "{}", c.escape_default()) } else { f.write_char(c) }
-        })
+        if !self.0.contains(steers) {
+            return f.pad(self.0);
+        }
+        let mut shown = String::new();
+        for c in self.0.chars() {
+            if steers(c) { write!(shown, "{}", c.escape_default())? } else { shown.push(c) }
+        }
+        f.pad(&shown)
     }
 }
 
-pub(crate) fn steers(c: char) -> bool {
+/// Whether a terminal may take it as a command, or reorder the text around it.
+pub fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

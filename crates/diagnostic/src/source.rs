@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::Diagnostic;
+use crate::{Diagnostic, why_not_text};
 
 /// The text of a file, with the name that messages call it.
 #[derive(Debug)]
@@ -20,6 +20,9 @@ impl Source {
     /// Reads a file's bytes as UTF-8, or as what its byte-order mark says. The error marks the
     /// first byte that is not text.
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
+        if let Some(cause) = why_not_text(bytes) {
+            return Err(Diagnostic::error(&Self::new(name, ""), 0..0, cause));
+        }
         let (text, _, is_faulty) = encoding_rs::UTF_8.decode(bytes);
         let source = Self::new(name, text);
         match source.text.find(|c| c == '\0' || (is_faulty && c == char::REPLACEMENT_CHARACTER)) {

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use tamis_diagnostic::{Diagnostic, Source, nearest};
+use tamis_diagnostic::{Diagnostic, Source, nearest, pasted};
 
 pub type Span = Range<usize>;
 
@@ -28,6 +28,11 @@ impl Fault {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None => self,
         }
+    }
+
+    /// Blames a curly quote or an invisible character of `written`, if it has one.
+    pub fn blame_pasted(self, written: &str) -> Self {
+        pasted(written).take(1).fold(self, |fault, found| fault.help(found.help))
     }
 
     pub fn error(self, source: &Arc<Source>) -> Diagnostic {

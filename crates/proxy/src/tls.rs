@@ -27,7 +27,7 @@ pub struct Identity {
 impl Identity {
     pub(crate) fn acceptor(&self) -> anyhow::Result<Arc<TlsAcceptor>> {
         let chain = certificates(&self.certificates)?;
-        let key = PrivateKeyDer::from_pem_file(&self.key).with_context(|| {
+        let key = PrivateKeyDer::from_pem_slice(&read(&self.key)?).with_context(|| {
             format!("cannot read a PEM private key from {}", self.key.display())
         })?;
         let mut config = ServerConfig::builder_with_provider(provider())
@@ -64,8 +64,14 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 
+/// A byte-order mark would hide the first section of a PEM file.
+fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(tamis_diagnostic::to_utf8(bytes))
+}
+
 fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let all = CertificateDer::pem_slice_iter(&read(path)?).collect::<Result<Vec<_>, _>>();
     let all =
         all.with_context(|| format!("cannot read PEM certificates from {}", path.display()))?;
     ensure!(!all.is_empty(), "{} holds no PEM certificate", path.display());

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     Status,
-    terminal::{Plain, counted, note},
+    terminal::{json_line, Plain, counted, note},
 };
 
 #[derive(clap::Args)]
@@ -121,7 +121,7 @@ impl Arguments {
             lines.map(|(measurement, baseline)| Line { measurement, baseline }).collect();
         let mut out = print::Report;
         if self.json {
-            lines.iter().try_for_each(|line| print::json_line(&mut out, line))?;
+            lines.iter().try_for_each(|line| json_line(&mut out, line))?;
         } else {
             print_table(&mut out, &measurements)?;
             print_comparisons(&mut out, &lines)?;

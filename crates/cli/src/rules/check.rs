@@ -8,7 +8,7 @@ use tamis::{Diagnostic, analysis::lint};
 use super::{load::RuleArguments, print};
 use crate::{
     Status,
-    terminal::{counted, note},
+    terminal::{json_line, counted, note},
 };
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ impl Arguments {
         };
         for diagnostic in &diagnostics {
             if self.json {
-                print::json_line(&mut print::Report, &Line::new(diagnostic))?;
+                json_line(&mut print::Report, &Line::new(diagnostic))?;
             } else {
                 note(format_args!("{diagnostic}\n"));
             }

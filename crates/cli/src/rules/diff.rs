@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     Status,
-    terminal::{Plain, counted, note},
+    terminal::{json_line, Plain, counted, note},
 };
 
 #[derive(clap::Args)]
@@ -97,7 +97,7 @@ impl Arguments {
                     let (old, new) = (VerdictJson::new(&old), VerdictJson::new(&new));
                     let line =
                         Line { file: names_files.then_some(file), line: record.line(), old, new };
-                    print::json_line(out, &line).expect("a verdict can be written to memory");
+                    json_line(out, &line).expect("a verdict can be written to memory");
                 }
             };
         let mut total = Diff::with_examples(self.examples);

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Status,
-    terminal::{counted, note},
+    terminal::{json_line, counted, note},
 };
 
 #[derive(clap::Args)]
@@ -81,7 +81,7 @@ impl Arguments {
                 Ok(())
             } else if self.json {
                 let record = self.with_request.then_some(&record);
-                print::json_line(
+                json_line(
                     out,
                     &Line { file, line, verdict: VerdictJson::new(&verdict), record },
                 )

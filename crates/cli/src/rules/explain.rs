@@ -14,7 +14,7 @@ use tamis::{
 };
 
 use super::{load::RuleArguments, print, traffic::TrafficArguments};
-use crate::Status;
+use crate::{Status, terminal::{json_line, note}};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -90,7 +90,7 @@ impl Arguments {
             return print_exclusion(&explanation, &mut out);
         }
         if self.json {
-            print::json_line(&mut out, &Line { line: record.line(), explanation: &explanation })?;
+            json_line(&mut out, &Line { line: record.line(), explanation: &explanation })?;
             return Ok(Status::Done);
         }
         let request = print::request_line(record.request().method(), record.request().uri());
@@ -105,7 +105,7 @@ impl Arguments {
 
 fn print_exclusion(explanation: &Explanation, out: &mut impl Write) -> anyhow::Result<Status> {
     let Some(exclusion) = explanation.exclusion() else {
-        crate::terminal::note(match explanation.verdict().action() {
+        note(match explanation.verdict().action() {
             tamis::Action::Allow => "no exclusion: the request is let through as it is",
             _ => "no exclusion: exempting the request from SecLang rules does not let it through",
         });

@@ -6,11 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use tamis::{
     RuleFile,
     analysis::{expression_from_json, expression_to_json, format_expression, format_file},
 };
+use tamis_diagnostic::Source;
 
 use super::{load::read, print::Report};
 use crate::{
@@ -64,9 +65,9 @@ impl Arguments {
         for path in &paths {
             let (name, bytes) = read(path)?;
             if self.json || self.from_json {
-                let text =
-                    str::from_utf8(&bytes).with_context(|| format!("{name} is not UTF-8"))?;
-                self.one_expression(text.trim_start_matches('\u{feff}'))?;
+                let source = Source::decode(&name, &bytes)
+                    .map_err(|fault| anyhow!("{name}:{}: {}", fault.line(), fault.message()))?;
+                self.one_expression(source.text())?;
                 continue;
             }
             let formatted = format_file(&RuleFile::new(&name, &*bytes))?;

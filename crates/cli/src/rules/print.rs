@@ -92,11 +92,6 @@ fn severity_name(severity: u8) -> &'static str {
     NAMES.get(usize::from(severity)).unwrap_or(&"debug")
 }
 
-pub fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
-    out.write_all(b"\n")
-}
-
 /// The members that `eval --json` gives a verdict.
 #[derive(Serialize)]
 pub struct VerdictJson<'a> {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Status,
-    terminal::{Plain, note},
+    terminal::{json_line, Plain, note},
 };
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ impl Arguments {
         );
 
         match self.json {
-            true => print::json_line(&mut Report, &profile)?,
+            true => json_line(&mut Report, &profile)?,
             false => write!(Report, "{profile:.0$}", usize::from(self.top))?,
         }
         if let Some(path) = &self.html {

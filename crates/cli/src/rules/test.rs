@@ -15,7 +15,7 @@ use super::{
 use crate::{
     Status,
     input::or_standard_input,
-    terminal::{Plain, counted, note},
+    terminal::{json_line, Plain, counted, note},
 };
 
 /// A large rule set, such as the Core Rule Set, would bury the failures.
@@ -66,14 +66,14 @@ impl Arguments {
             let result = run.check(case);
             failed += usize::from(!result.passed());
             if self.json {
-                print::json_line(&mut out, &Line::new(case, &result))?;
+                json_line(&mut out, &Line::new(case, &result))?;
             } else {
                 print_result(&mut out, case, &result)?;
             }
         }
         let untriggered = run.untriggered();
         if self.json {
-            print::json_line(&mut out, &serde_json::json!({ "untriggered": untriggered }))?;
+            json_line(&mut out, &serde_json::json!({ "untriggered": untriggered }))?;
         } else if !untriggered.is_empty() {
             let most = if self.require_coverage { usize::MAX } else { MOST_RULES_LISTED };
             let listed = untriggered[..untriggered.len().min(most)].join(", ");

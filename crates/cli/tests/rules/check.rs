@@ -55,3 +55,59 @@ SecRule ARGS "@rx ^.{500}" "id:5,deny"
     );
     assert_snapshot!(folder.run("check odd.yaml odd.conf"));
 }
+
+#[test]
+fn a_key_that_has_no_effect_gets_a_warning_at_every_level() {
+    let rules = r#"
+phse: http_ratelimit
+enabled: false
+rules:
+  - {action: log, expression: ssl, enabeld: false, period: 60, own_note: x}
+  - {action: log, filter: {expression: ssl, pasued: true}, action_parameters: {enabled: false}}
+  - action: block
+    expression: ssl
+    action_parameters: {status_code: 404, id: null, response: {contnet: x}}
+    ratelimit: {characteristics: [], period: 1, requests_per_period: 1, mitigation_timout: 9}
+  - {action: serve_error, expression: ssl, action_parameters: {statuscode: 503}}
+  - {action: skip, expression: ssl, action_parameters: {ruleset: current, prodcts: [waf]}}
+  - action: redirect
+    expression: ssl
+    action_parameters:
+      from_value: {target_url: {value: /, expresion: x}, preserve_querystring: true}
+  - action: execute
+    expression: ssl
+    action_parameters:
+      id: other
+      overides: {}
+      overrides: {acton: log, categories: [{category: a, enable: no}], rules: [{id: a, enbled: no}]}
+---
+{id: other, rules: [{id: a, categories: [a], action: log, expression: ssl}]}
+"#;
+    let output = Folder::new().run_with("check --json", &[], rules);
+    let mut ignored = output.json();
+    ignored.retain(|line| line["message"].as_str().unwrap().ends_with("is ignored"));
+    let said = ignored.iter().map(|line| {
+        let key = line["message"].as_str().unwrap().split('`').nth(1).unwrap();
+        format!("{key}: {}", line["help"].as_str().unwrap())
+    });
+    let expected = [
+        "phse: did you mean `phase`?",
+        "enabled: it belongs to a rule",
+        "enabeld: did you mean `enabled`?",
+        "period: it belongs under `ratelimit`",
+        "pasued: did you mean `paused`?",
+        "enabled: this action takes no parameters",
+        "mitigation_timout: did you mean `mitigation_timeout`?",
+        "status_code: expected one of: response",
+        "contnet: did you mean `content`?",
+        "statuscode: did you mean `status_code`?",
+        "prodcts: did you mean `products`?",
+        "preserve_querystring: did you mean `preserve_query_string`?",
+        "expresion: did you mean `expression`?",
+        "overides: did you mean `overrides`?",
+        "acton: did you mean `action`?",
+        "enable: did you mean `enabled`?",
+        "enbled: did you mean `enabled`?",
+    ];
+    assert_eq!((output.status, Vec::from_iter(said)), (0, expected.map(String::from).into()));
+}

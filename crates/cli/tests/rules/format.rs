@@ -56,3 +56,9 @@ fn a_syntax_tree_goes_to_json_and_back() {
         .run_with("fmt --from-json", &[], r#"{"nand": []}"#)
         .assert_refused("unknown variant `nand`");
 }
+
+#[test]
+fn the_starter_rules_are_formatted() {
+    let starter = concat!(env!("CARGO_MANIFEST_DIR"), "/../../corpora/rules/starter.yaml");
+    assert_eq!(Folder::new().run_with("fmt --check", &[starter], "").status, 0);
+}

@@ -8,6 +8,7 @@ mod eval;
 mod explain;
 mod format;
 mod profile;
+mod saving;
 mod streaming;
 
 use std::{fmt, fs, process::Command};

@@ -18,7 +18,7 @@ pub fn format_file(text: &str, kind: Format) -> Result<String, Fault> {
     };
     match kind {
         Format::Expression => return format_alone(text),
-        Format::SecLang => return Ok(text.into()),
+        Format::SecLang | Format::Empty => return Ok(text.into()),
         Format::Json | Format::Yaml => {}
     }
     let (documents, mut slots) = (read(text)?, BTreeMap::new());
@@ -55,16 +55,12 @@ struct Slot<'d> {
     is_in_braces: bool,
 }
 
-fn is_expression_key(key: &Node) -> bool {
-    key.text().is_ok_and(|key| EXPRESSION_KEYS.iter().any(|it| it.eq_ignore_ascii_case(key)))
-}
-
 /// By offset, since an alias leads to its scalar again.
 fn find_slots<'d>(text: &str, node: &'d Node, slots: &mut BTreeMap<usize, Slot<'d>>) {
     node.list().unwrap_or_default().iter().for_each(|item| find_slots(text, item, slots));
     for (key, value) in node.members().unwrap_or_default() {
         match value.text() {
-            Ok(expression) if is_expression_key(key) && !expression.trim().is_empty() => {
+            Ok(expression) if key.is_one_of(&EXPRESSION_KEYS) && !expression.trim().is_empty() => {
                 let is_in_braces = text[node.span.start..].starts_with('{');
                 slots.entry(value.span.start).or_insert(Slot {
                     key,

@@ -6,7 +6,7 @@ mod print;
 mod tests;
 mod tree;
 
-use crate::Fault;
+use crate::{Fault, document::syntax_fault};
 pub use file::format_file;
 use tree::Tree;
 
@@ -18,19 +18,14 @@ pub fn format(text: &str) -> Result<String, Fault> {
 }
 
 pub fn to_json(text: &str) -> Result<String, Fault> {
-    let json = serde_json::to_string(&Tree::parse(text)?).ok();
+    let json = tamis_diagnostic::to_json(&Tree::parse(text)?).ok();
     let json = json.filter(|json| serde_json::from_str::<Tree>(json).is_ok());
     json.ok_or_else(|| Fault::new(&(0..text.len()), "the expression is nested too deeply for JSON"))
 }
 
 pub fn from_json(json: &str) -> Result<String, Fault> {
-    let tree: Tree = serde_json::from_str(json).map_err(|error| {
-        let lines = json.split_inclusive('\n').take(error.line().saturating_sub(1));
-        let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-        let (at, cause) = (json.floor_char_boundary(offset), error.to_string());
-        let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-        Fault::new(&(at..at), format!("this is not a syntax tree: {cause}"))
-    })?;
+    let tree: Tree = serde_json::from_str(json)
+        .map_err(|error| syntax_fault(json, &error, "this is not a syntax tree"))?;
     let text = tree.tidied().text(WIDTH);
     text.ok_or_else(|| Fault::new(&(0..json.len()), "no expression has this syntax tree"))
 }

@@ -44,10 +44,21 @@ impl Printer {
                 }
                 _ => self.out += &flat,
             },
-            (Tree::Test { right, .. }, _) => {
-                let Tree::Set(items) = &**right else { return self.out += &flat };
-                let opening = &flat[..flat.len() - self::flat(right).len() + 1];
-                self.indented(opening, "}", |it| it.fill(items));
+            (Tree::Test { operator, right, .. }, _) => {
+                let operand = right_side(operator, right);
+                let head = &flat[..flat.len() - operand.len()];
+                match &**right {
+                    Tree::Set(items) => {
+                        self.indented(&format!("{head}{{"), "}", |it| it.fill(items))
+                    }
+                    // The later lines of a pattern stay as they are, so its first starts a line too.
+                    _ if operand.contains('\n') => {
+                        self.out += head.trim_end();
+                        self.new_line();
+                        self.out.extend([INDENT, &operand]);
+                    }
+                    _ => self.out += &flat,
+                }
             }
             _ => self.out += &flat,
         }
@@ -113,12 +124,7 @@ fn flat(tree: &Tree) -> String {
         Tree::Not(operand) => format!("not {}", flat_operand(operand)),
         Tree::Group(inner) => format!("({})", flat(inner)),
         Tree::Test { quantifier, left, operator, right } => {
-            let right = match &**right {
-                Tree::Text(Bytes(pattern)) if operator == "matches" => {
-                    quote_regex(&String::from_utf8_lossy(pattern))
-                }
-                other => flat(other),
-            };
+            let right = right_side(operator, right);
             let quantifier = quantifier.as_ref().map(|word| format!("{word} ")).unwrap_or_default();
             format!("{quantifier}{} {operator} {right}", flat(left))
         }
@@ -130,6 +136,15 @@ fn flat(tree: &Tree) -> String {
         Tree::Set(items) => format!("{{{}}}", joined(items, flat, " ")),
         Tree::Range(first, last) => format!("{first}..{last}"),
         Tree::List(name) => format!("${name}"),
+    }
+}
+
+fn right_side(operator: &str, right: &Tree) -> String {
+    match right {
+        Tree::Text(Bytes(pattern)) if operator == "matches" => {
+            quote_regex(&String::from_utf8_lossy(pattern))
+        }
+        other => flat(other),
     }
 }
 

@@ -127,6 +127,14 @@ fn a_word_in_a_tree_cannot_pass_for_syntax() {
 }
 
 #[test]
+fn a_pattern_is_printed_with_nothing_that_steers_a_terminal() {
+    let json = r#"{"test": {"left": {"word": "a"}, "operator": "matches",
+        "right": {"text": "\u001b[2J]\\\u0007\\\\\u009b\u202e\u000c"}}}"#;
+    assert_eq!(from_json(json).unwrap(), r#"a matches "\x1b[2J]\x07\\\u009b\u202e\x0c""#);
+    assert_eq!(format("a ~ \"(?x)\x1b\x0c\"").unwrap(), "a matches \"(?x)\\x1b\x0c\"");
+}
+
+#[test]
 fn the_deepest_expression_is_formatted_or_refused() {
     let text = format!("{}a{}", "b or c and (".repeat(128), ")".repeat(128));
     assert!(format(&text).unwrap_err().message.contains("would not read back"));

@@ -156,9 +156,18 @@ impl Tree {
             }
             Self::Group(inner) => *self = inner.take().tidied(),
             Self::Not(inner) | Self::Access { value: inner, .. } => inner.tidy(),
-            Self::Test { left, right, .. } | Self::Masked { value: left, mask: right } => {
+            Self::Test { left, operator, right, .. } => {
                 left.tidy();
                 right.tidy();
+                if let ("matches", Self::Text(Bytes(pattern))) = (&**operator, &mut **right)
+                    && let Ok(text) = str::from_utf8(pattern)
+                {
+                    *pattern = syntax::visible_regex(text).into();
+                }
+            }
+            Self::Masked { value, mask } => {
+                value.tidy();
+                mask.tidy();
             }
             Self::Call { arguments, .. } => arguments.iter_mut().for_each(Self::tidy_argument),
             Self::Word(_) | Self::Text(_) | Self::Set(_) | Self::Range(..) | Self::List(_) => {}

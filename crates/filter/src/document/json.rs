@@ -6,8 +6,18 @@ use serde_json::value::RawValue;
 use super::{DEEPEST, Kind, Node, too_deep};
 use crate::Fault;
 
+/// Takes `//` and `/* */` comments too.
 pub fn parse_json(text: &str) -> Result<Node, Fault> {
-    node(text, parse(text, text)?, 0)
+    if text.trim().is_empty() {
+        return Err(Fault::new(&(0..0), "the file is empty"));
+    }
+    match serde_json::from_str(text) {
+        Ok(root) => node(text, root, 0),
+        Err(_) => {
+            let text = without_comments(text);
+            node(&text, parse(&text, &text)?, 0)
+        }
+    }
 }
 
 /// Where `part` starts in `whole`.
@@ -17,21 +27,23 @@ fn offset(whole: &str, part: &str) -> usize {
 
 fn parse<'t, T: Deserialize<'t>>(whole: &str, part: &'t str) -> Result<T, Fault> {
     serde_json::from_str(part).map_err(|error| {
-        let lines_before = part.split_inclusive('\n').take(error.line().saturating_sub(1));
-        let at = offset(whole, part)
-            + lines_before.map(str::len).sum::<usize>()
-            + error.column().saturating_sub(1);
-        let cause = error.to_string();
-        let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-        let fault = Fault::new(&(at..at + 1), format!("this is not valid JSON: {cause}"));
-        match whole.get(at..).unwrap_or_default() {
-            rest if rest.starts_with(['“', '”']) => {
-                fault.help("replace the curly quotes by plain ones: \"")
-            }
-            _ if cause == "invalid escape" => fault.help(r"in JSON a backslash is written `\\`"),
-            _ => fault,
-        }
+        let fault = syntax_fault(part, &error, "this is not valid JSON");
+        let start = offset(whole, part);
+        Fault { span: start + fault.span.start..start + fault.span.end, ..fault }
     })
+}
+
+/// Places in `text` an error from reading it, and says `what` before the cause.
+pub(crate) fn syntax_fault(text: &str, error: &serde_json::Error, what: &str) -> Fault {
+    let lines_before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let at = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+    let (at, cause) = (text.floor_char_boundary(at), error.to_string());
+    let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+    let fault = Fault::new(&(at..at + 1), format!("{what}: {cause}"));
+    match cause {
+        "invalid escape" => fault.help(r"in JSON a backslash is written `\\`"),
+        _ => fault.blame_pasted(&text[at..text.ceil_char_boundary(at + 1)]),
+    }
 }
 
 fn node(whole: &str, raw: &RawValue, depth: usize) -> Result<Node, Fault> {
@@ -57,6 +69,37 @@ fn node(whole: &str, raw: &RawValue, depth: usize) -> Result<Node, Fault> {
         _ => Kind::Plain(text.into()),
     };
     Ok(Node { kind, span })
+}
+
+/// Blanks out `//` and `/* */` comments, and leaves all else where it stands.
+fn without_comments(text: &str) -> String {
+    let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(at) = rest.find(['"', '/']) {
+        let (before, from) = rest.split_at(at);
+        kept.push_str(before);
+        let (len, is_comment) = match from.as_bytes() {
+            [b'/', b'/', ..] => (from.find(['\n', '\r']).unwrap_or(from.len()), true),
+            [b'/', b'*', ..] => {
+                from[2..].find("*/").map_or((from.len(), false), |end| (end + 4, true))
+            }
+            [b'"', string @ ..] => {
+                let mut is_escaped = false;
+                let closes = |&byte: &u8| {
+                    let was_escaped = is_escaped;
+                    is_escaped = byte == b'\\' && !was_escaped;
+                    byte == b'"' && !was_escaped
+                };
+                (string.iter().position(closes).map_or(from.len(), |end| end + 2), false)
+            }
+            _ => (1, false),
+        };
+        match is_comment {
+            true => kept.extend(std::iter::repeat_n(' ', len)),
+            false => kept.push_str(&from[..len]),
+        }
+        rest = &from[len..];
+    }
+    kept + rest
 }
 
 /// An object's members in order, repeats included.

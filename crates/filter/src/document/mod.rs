@@ -6,7 +6,10 @@ mod yaml;
 
 use std::{ops::RangeInclusive, rc::Rc};
 
+use tamis_diagnostic::nearest;
+
 use crate::{Fault, Span, fault::brief};
+pub(crate) use json::syntax_fault;
 pub(crate) use offsets::{block_header, place_in_scalar};
 pub use {json::parse_json, yaml::parse_yaml};
 
@@ -33,6 +36,36 @@ impl Node {
         Fault::new(&self.span, message)
     }
 
+    /// The fault of a scalar that does not spell what it should.
+    fn misspelled(&self, message: impl Into<String>) -> Fault {
+        self.fault(message).blame_pasted(self.text().unwrap_or_default())
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.kind, Kind::Null)
+    }
+
+    /// Whether it spells one of `names`, in any case.
+    pub fn is_one_of(&self, names: &[&str]) -> bool {
+        self.text().is_ok_and(|text| names.iter().any(|name| name.eq_ignore_ascii_case(text)))
+    }
+
+    /// Adds to `fault` which of `names` this scalar was meant to be, or else all of them.
+    pub fn with_choices<'a>(
+        &self,
+        fault: Fault,
+        names: impl Iterator<Item = &'a str> + Clone,
+    ) -> Fault {
+        let text = self.text().unwrap_or_default();
+        let known = format!("expected one of: {}", Vec::from_iter(names.clone()).join(", "));
+        fault.help(known).suggest(text, names).blame_pasted(text)
+    }
+
+    /// The fault of a key that has no effect.
+    pub fn ignored(&self) -> Fault {
+        self.fault(format!("the key {} is ignored", brief(self.text().unwrap_or_default())))
+    }
+
     pub fn text(&self) -> Result<&str, Fault> {
         match &self.kind {
             Kind::Plain(text) | Kind::Quoted(text) => Ok(text),
@@ -44,14 +77,14 @@ impl Node {
         match &*self.text().unwrap_or_default().to_ascii_lowercase() {
             "true" | "yes" | "on" => Ok(true),
             "false" | "no" | "off" => Ok(false),
-            _ => Err(self.fault("expected `true` or `false`")),
+            _ => Err(self.misspelled("expected `true` or `false`")),
         }
     }
 
     pub fn number(&self, allowed: RangeInclusive<u64>) -> Result<u64, Fault> {
         let number = self.text().ok().and_then(|text| text.parse().ok());
         number.filter(|number| allowed.contains(number)).ok_or_else(|| {
-            self.fault(format!(
+            self.misspelled(format!(
                 "expected a whole number from {} to {}",
                 allowed.start(),
                 allowed.end()
@@ -64,8 +97,7 @@ impl Node {
         let (text, names) = (self.text()?, options.iter().map(|option| option.0));
         let found = options.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
         found.map(|option| option.1).ok_or_else(|| {
-            let known = format!("expected one of: {}", Vec::from_iter(names.clone()).join(", "));
-            self.fault(format!("unknown {what} {}", brief(text))).help(known).suggest(text, names)
+            self.with_choices(self.fault(format!("unknown {what} {}", brief(text))), names)
         })
     }
 
@@ -91,13 +123,10 @@ impl Node {
 
     /// The member called `name` in any case, unless it is null. It may stand only once.
     pub fn get(&self, name: &str) -> Result<Option<&Node>, Fault> {
-        let is_named = |key: &Node| key.text().is_ok_and(|key| key.eq_ignore_ascii_case(name));
-        let mut found = self.members()?.iter().filter(|(key, _)| is_named(key));
+        let mut found = self.members()?.iter().filter(|(key, _)| key.is_one_of(&[name]));
         match (found.next(), found.next()) {
             (_, Some((key, _))) => Err(key.fault(format!("`{name}` is given twice"))),
-            (first, None) => {
-                Ok(first.map(|(_, value)| value).filter(|it| !matches!(it.kind, Kind::Null)))
-            }
+            (first, None) => Ok(first.map(|(_, value)| value).filter(|it| !it.is_null())),
         }
     }
 
@@ -127,12 +156,9 @@ impl Node {
     /// A fault for each key that is not one of `known` but is close to one.
     pub fn slips(&self, known: &[&str]) -> impl Iterator<Item = Fault> {
         self.members().unwrap_or_default().iter().filter_map(|(key, _)| {
-            let name = key
-                .text()
-                .ok()
-                .filter(|name| !known.iter().any(|it| it.eq_ignore_ascii_case(name)))?;
-            let fault = key.fault(format!("the key {} is ignored", brief(name)));
-            Some(fault.suggest(name, known.iter().copied())).filter(|fault| fault.help.is_some())
+            let name = key.text().ok().filter(|_| !key.is_one_of(known))?;
+            let meant = nearest(name.trim(), known.iter().copied())?;
+            Some(key.ignored().help(format!("did you mean `{meant}`?")).blame_pasted(name))
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
+use tamis_diagnostic::pasted;
 use tamis_engine::{Limit, Limits};
 
 use super::{DEEPEST, Kind, Node, too_deep};
@@ -36,11 +37,8 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
     let (mut documents, mut open) = (Vec::new(), Vec::<Open>::new());
     let (mut anchors, mut aliased) = (HashMap::<usize, Measured>::default(), 0);
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| {
-            let at = offset(error.marker());
-            Fault::new(&(at..at + 1), format!("this is not valid YAML: {}", error.info()))
-                .help("an expression is safest on lines of its own, indented under `expression: |`")
-        })?;
+        let (event, span) =
+            event.map_err(|error| syntax_fault(text, offset(error.marker()), error.info()))?;
         let span = offset(&span.start)..offset(&span.end);
         let (anchor, finished) = match event {
             Event::Scalar(.., Some(tag)) if !tag.is_yaml_core_schema() => {
@@ -71,6 +69,9 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
             }
             _ => continue,
         };
+        if let Kind::Map(members) = &finished.node.kind {
+            members.iter().try_for_each(|(key, _)| refuse_pasted(key))?;
+        }
         if open.len() + finished.depth > DEEPEST {
             return Err(too_deep(&finished.node.span));
         }
@@ -83,6 +84,33 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
         }
     }
     Ok(documents)
+}
+
+fn syntax_fault(text: &str, at: usize, cause: &str) -> Fault {
+    // The parser often stops on the line after the slip.
+    let start = text[..at].rmatch_indices('\n').nth(1).map_or(0, |(end, _)| end + 1);
+    let around = &text[start..text[at..].find('\n').map_or(text.len(), |length| at + length)];
+    let help = if around.lines().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
+        "indent with spaces, not tabs"
+    } else if around.trim_start().starts_with("```") {
+        "remove the lines of Markdown's code fence"
+    } else if around.contains("expression") {
+        "an expression is safest on lines of its own, indented under `expression: |`"
+    } else {
+        "check the indentation, and put in quotes any value with `: `, ` #` or brackets"
+    };
+    Fault::new(&(at..at + 1), format!("this is not valid YAML: {cause}"))
+        .help(help)
+        .blame_pasted(around)
+}
+
+/// To YAML, a line that is indented with no-break spaces is another key further out.
+fn refuse_pasted(key: &Node) -> Result<(), Fault> {
+    let Kind::Plain(name) = &key.kind else { return Ok(()) };
+    match pasted(name).find(|it| !it.is_quote || it.span.start == 0) {
+        Some(found) => Err(key.fault("this key is not what it looks like").help(found.help)),
+        None => Ok(()),
+    }
 }
 
 /// The span of a scalar starts at its `&anchor` or `!!tag`, which are no part of its value.

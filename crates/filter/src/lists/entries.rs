@@ -13,7 +13,12 @@ pub(super) struct Entry<'t> {
     pub span: Span,
 }
 
-impl Entry<'_> {
+impl<'t> Entry<'t> {
+    /// For asking what `text` looks like.
+    pub fn unplaced(text: &'t str) -> Self {
+        Self { text: text.into(), is_quoted: false, span: 0..0 }
+    }
+
     pub fn int(&self) -> Option<i64> {
         self.text.parse().ok().filter(|_| !self.is_quoted)
     }
@@ -54,7 +59,8 @@ pub(super) fn members(entries: Vec<Entry<'_>>) -> Result<Members, Fault> {
         Ok(Members::Empty)
     } else if is_mostly(&|entry| entry.looks_like_address()) {
         let range = |entry: &Entry<'_>| {
-            entry.range().map_err(|cause| Fault::new(&entry.span, cause.to_string()))
+            let fault = |cause: IpRangeError| Fault::new(&entry.span, cause.to_string());
+            entry.range().map_err(|cause| fault(cause).blame_pasted(&entry.text))
         };
         entries.iter().map(range).collect::<Result<_, _>>().map(Members::Ips)
     } else if is_mostly(&|entry| entry.int().is_some()) {

@@ -1,13 +1,13 @@
 //! Reads lists from text, CSV and JSON.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use tamis_diagnostic::{Diagnostic, Source};
 use tamis_engine::expr::Members;
 
 use super::{
     entries::{Entry, members},
-    is_list_name,
+    is_list_name, table,
 };
 use crate::{
     Fault,
@@ -15,31 +15,15 @@ use crate::{
     fault::brief,
 };
 
-/// What a row of titles may call the column of entries, surest first.
-const TITLES: [&str; 12] = [
-    "ip",
-    "ip address",
-    "cidr",
-    "address",
-    "network",
-    "asn",
-    "hostname",
-    "host",
-    "domain",
-    "value",
-    "item",
-    "name",
-];
-
 /// Reads one list. JSON is told by its content, and CSV by a name that ends in `.csv`.
 pub fn read_list(source: &Arc<Source>) -> Result<Members, Diagnostic> {
     let (text, name) = (source.text(), source.name().to_ascii_lowercase());
     let first_line =
         text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"));
     let list = if name.ends_with(".csv") {
-        csv_entries(text).and_then(members)
+        table::entries(text).and_then(members)
     } else if name.ends_with(".json") || first_line.is_some_and(starts_json) {
-        parse_json(&without_comments(text)).and_then(|root| json_members(&root))
+        parse_json(text).and_then(|root| json_members(&root))
     } else {
         members(lines(text).map(|(line, start)| text_entry(line, start)).collect())
     };
@@ -48,13 +32,15 @@ pub fn read_list(source: &Arc<Source>) -> Result<Members, Diagnostic> {
 
 /// Reads a JSON object of lists by name.
 pub fn read_lists(source: &Arc<Source>) -> Result<Vec<(String, Members)>, Diagnostic> {
-    let named = |(key, list): &(Node, Node)| match key.text()? {
-        name if is_list_name(name) => Ok((name.to_owned(), json_members(list)?)),
-        name => Err(key
-            .fault(format!("{} is no name for a list", brief(name)))
-            .help("a name has lower-case letters, digits, `_` and inner dots")),
+    let mut names = HashSet::new();
+    let named = |(key, list): &(Node, Node)| match key.text()?.to_ascii_lowercase() {
+        name if !is_list_name(&name) => Err(key
+            .fault(format!("{} is no name for a list", brief(&name)))
+            .help("a name has letters, digits, `_` and inner dots")),
+        name if !names.insert(name.clone()) => Err(key.fault(format!("`{name}` is given twice"))),
+        name => Ok((name, json_members(list)?)),
     };
-    let lists = parse_json(&without_comments(source.text())).and_then(|root| {
+    let lists = parse_json(source.text()).and_then(|root| {
         let lists = root
             .members()
             .map_err(|it| it.help(r#"the file holds lists by name: {"name": [...]}"#))?;
@@ -71,8 +57,9 @@ fn starts_json(line: &str) -> bool {
 }
 
 /// The lines that are neither blank nor comments, trimmed, each with its offset.
-fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
-    let lines = text.split(['\n', '\r']).map(str::trim);
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    // Files that were joined have byte-order marks in the middle.
+    let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
     let kept = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', ';']));
     kept.map(|line| (line, line.as_ptr().addr() - text.as_ptr().addr()))
 }
@@ -98,58 +85,11 @@ fn text_entry(line: &str, start: usize) -> Entry<'_> {
 
 /// Whatever follows an address is a remark on it.
 fn is_remarked_address(first: &str, rest: &str) -> bool {
-    let looks =
-        |text: &str| Entry { text: text.into(), is_quoted: false, span: 0..0 }.looks_like_address();
+    let looks = |text| Entry::unplaced(text).looks_like_address();
     // A second address on the line, or a range with blanks, is no remark to drop.
     let next =
         rest.split([' ', '\t', ',', ';', '-']).find(|word| !word.is_empty()).unwrap_or_default();
     looks(first) && !looks(next) && !next.starts_with(['.', '/'])
-}
-
-/// The column that a title marks as the entries, or else the first. The others are comments.
-fn csv_entries(text: &str) -> Result<Vec<Entry<'_>>, Fault> {
-    let first_row = lines(text).next().map_or("", |(line, _)| line);
-    let delimiter = first_row.bytes().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
-    let mut builder = csv::ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).comment(Some(b'#')).delimiter(delimiter);
-    let (mut reader, mut row) = (builder.from_reader(text.as_bytes()), csv::StringRecord::new());
-    let (mut entries, mut column) = (Vec::new(), None);
-    while reader.read_record(&mut row).map_err(|error| Fault::new(&(0..0), error.to_string()))? {
-        // The position is that of the blank lines and comments before the row, if it has any.
-        let from = row.position().map_or(0, |position| position.byte() as usize);
-        let start = from + lines(&text[from..]).next().map_or(0, |(_, start)| start);
-        let titled =
-            |title: &&str| row.iter().position(|cell| cell.trim().eq_ignore_ascii_case(title));
-        if column.is_none()
-            && entries.is_empty()
-            && let Some(found) = TITLES.iter().find_map(titled)
-        {
-            column = Some(found);
-            continue;
-        }
-        let [entry, next] = [column.unwrap_or(0), 1].map(|at| {
-            let cell = row.get(at).unwrap_or_default().trim();
-            Entry {
-                text: cell.to_owned().into(),
-                is_quoted: false,
-                span: start..start + cell.len(),
-            }
-        });
-        if column.is_none() && next.looks_like_address() && entry.looks_like_address() {
-            let fault = Fault::new(&entry.span, "this row has two addresses");
-            return Err(fault.help("write a range in one cell, as `first..last`"));
-        }
-        entries.extend((!entry.text.is_empty()).then_some(entry));
-    }
-    // Any other title shows by being the one word above addresses or numbers.
-    let is_typed = |entry: &Entry<'_>| entry.looks_like_address() || entry.int().is_some();
-    if let (None, [first, rest @ ..]) = (column, &entries[..])
-        && !first.text.contains(|c: char| c.is_ascii_digit() || c == ':')
-        && 2 * rest.iter().take(100).filter(|it| is_typed(it)).count() > rest.len().min(100)
-    {
-        entries.remove(0);
-    }
-    Ok(entries)
 }
 
 /// An array of values or of the hosted API's items, maybe in its envelope.
@@ -173,35 +113,4 @@ fn json_entry(node: &Node) -> Result<Entry<'_>, Fault> {
         }
         _ => Err(node.fault("expected a string, or an integer that fits in 64 bits")),
     }
-}
-
-/// Blanks out `//` and `/* */` comments, and leaves all else where it stands.
-fn without_comments(text: &str) -> String {
-    let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
-    while let Some(at) = rest.find(['"', '/']) {
-        let (before, from) = rest.split_at(at);
-        kept.push_str(before);
-        let (len, is_comment) = match from.as_bytes() {
-            [b'/', b'/', ..] => (from.find('\n').unwrap_or(from.len()), true),
-            [b'/', b'*', ..] => {
-                from[2..].find("*/").map_or((from.len(), false), |end| (end + 4, true))
-            }
-            [b'"', string @ ..] => {
-                let mut is_escaped = false;
-                let closes = |&byte: &u8| {
-                    let was_escaped = is_escaped;
-                    is_escaped = byte == b'\\' && !was_escaped;
-                    byte == b'"' && !was_escaped
-                };
-                (string.iter().position(closes).map_or(from.len(), |end| end + 2), false)
-            }
-            _ => (1, false),
-        };
-        match is_comment {
-            true => kept.extend(std::iter::repeat_n(' ', len)),
-            false => kept.push_str(&from[..len]),
-        }
-        rest = &from[len..];
-    }
-    kept + rest
 }

@@ -2,6 +2,7 @@
 
 mod entries;
 mod files;
+mod table;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

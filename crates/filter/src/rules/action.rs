@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tamis_engine::Type;
 use tamis_http::{Action, Response};
 
-use super::{Expression, RulePhase, expression::Expressions};
+use super::{Expression, RulePhase, expression::Expressions, keys};
 use crate::{Fault, Span, document::Node};
 
 #[derive(Clone, Debug)]
@@ -200,14 +200,12 @@ fn redirect(node: &Node, expressions: Expressions<'_>) -> Result<Redirect, Fault
 }
 
 fn skip(node: &Node, warnings: &mut Vec<Fault>) -> Result<Skip, Fault> {
-    const KEYS: [&str; 6] = ["ruleset", "phase", "phases", "rulesets", "rules", "products"];
-    if !KEYS.iter().any(|key| node.has(key)) {
+    if !keys::SKIP.iter().any(|key| node.has(key)) {
         let nothing = node
             .fault("the rule does not say what to skip")
-            .help(format!("give one of: {}", KEYS.join(", ")));
-        return Err(node.slips(&KEYS).next().unwrap_or(nothing));
+            .help(format!("give one of: {}", keys::SKIP.join(", ")));
+        return Err(node.slips(keys::SKIP).next().unwrap_or(nothing));
     }
-    warnings.extend(node.slips(&KEYS));
     let is_current =
         |key| node.read(key, |it| it.choice(key, &[("current", ())])).map(|it| it.is_some());
     let phases = node

@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use tamis_diagnostic::{Diagnostic, Source};
 
-use super::{Behaviour, Effect, Format, Rule, RulePhase, expression::Expressions};
+use super::{Behaviour, Effect, Format, Rule, RulePhase, expression::Expressions, keys};
 use crate::{
     Environment, Fault,
     document::{Kind, Node, parse_json, parse_yaml},
 };
-
-const KEYS: [&str; 8] =
-    ["description", "id", "kind", "last_updated", "name", "phase", "rules", "version"];
 
 /// What the hosted service calls a ruleset.
 #[derive(Debug, Default)]
@@ -54,10 +51,13 @@ impl<'a> Loader<'a> {
         let documents = match format {
             Format::Json => parse_json(source.text()).map(|root| vec![root]),
             Format::Yaml => parse_yaml(source.text(), self.environment.limits()),
+            // More often a failed export than a wish for no rules.
+            Format::Empty => Err(Fault::new(&(0..0), "the file is empty")
+                .help("if it is meant to hold no rule, give it a comment: `# none`")),
             Format::Expression | Format::SecLang => return self.expression(source),
         };
         let loaded = documents.and_then(|documents| {
-            let mut filled = documents.iter().filter(|root| !matches!(root.kind, Kind::Null));
+            let mut filled = documents.iter().filter(|root| !root.is_null());
             filled.try_for_each(|root| self.root(root, source))
         });
         self.diagnostics.extend(loaded.err().map(|fault| fault.error(source)));
@@ -111,18 +111,17 @@ impl<'a> Loader<'a> {
 
     fn ruleset(&mut self, node: &Node, source: &Arc<Source>) -> Result<(), Fault> {
         let holds_rules = |value: &Node| value.list().is_ok_and(|items| items.iter().any(is_rule));
-        let is_unread = |key: &Node| !key.text().is_ok_and(|key| key.eq_ignore_ascii_case("rules"));
+        let is_unread = |key: &Node| !key.is_one_of(&["rules"]);
         if let Some((key, _)) =
             node.members()?.iter().find(|(key, value)| is_unread(key) && holds_rules(value))
         {
             return Err(key.fault("these rules would not be read").help("put them under `rules`"));
         }
-        let is_known = |(key, _): &(Node, Node)| KEYS.iter().any(|known| key.text() == Ok(known));
-        let is_empty = node.members()?.iter().any(is_known)
+        let is_empty = keys::suit_a_rule_set(node)
             && !node.has("rules")
             && node.slips(&["rules"]).count() == 0;
         let rules = if is_empty { &[] } else { node.require("rules")?.list()? };
-        let mut warnings = Vec::from_iter(node.slips(&KEYS));
+        let mut warnings = keys::of_rule_set(node);
         let phase =
             node.read("phase", |phase| RulePhase::read(phase, &mut warnings))?.unwrap_or_default();
         self.diagnostics.extend(warnings.into_iter().map(|fault| fault.warning(source)));

@@ -9,20 +9,21 @@ pub enum Format {
     SecLang,
     /// One expression, as plain text.
     Expression,
+    /// Nothing but white space.
+    Empty,
 }
 
 impl Format {
     /// Goes by the first line that is not a comment.
-    pub fn of(text: &str, scheme: &Scheme) -> Self {
-        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-        let has_comments = lines.clone().next().is_some_and(|line| line.starts_with('#'));
-        let Some(line) = lines.find(|line| !line.starts_with('#')) else {
-            return if has_comments { Self::SecLang } else { Self::Expression };
+    pub fn of(bytes: &[u8], scheme: &Scheme) -> Self {
+        let text = String::from_utf8_lossy(bytes);
+        let (text, has_comments) = (after_comments(&text), text.trim_start().starts_with('#'));
+        let Some(line) = text.split(['\n', '\r']).next().filter(|line| !line.is_empty()) else {
+            return if has_comments { Self::SecLang } else { Self::Empty };
         };
-        let word = line.split_ascii_whitespace().next().unwrap_or_default();
+        let word = line.split_whitespace().next().unwrap_or_default();
         if line.starts_with(['{', '[']) {
-            let rest = &text[line.as_ptr().addr() - text.as_ptr().addr()..];
-            let inside = rest.trim_start_matches(|c: char| c.is_whitespace() || "{[".contains(c));
+            let inside = text.trim_start_matches(|c: char| c.is_whitespace() || "{[".contains(c));
             let has_bare_key = inside.starts_with(|c: char| c.is_ascii_alphabetic() || c == '\'');
             if has_comments || has_bare_key { Self::Yaml } else { Self::Json }
         } else if matches!(word, "---" | "-" | "%YAML") || is_yaml_key(line) {
@@ -32,6 +33,22 @@ impl Format {
         } else {
             Self::Expression
         }
+    }
+}
+
+/// Passes over the comments of every language, so that one of the wrong kind is reported as that.
+fn after_comments(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start();
+        let after = match text.as_bytes() {
+            [b'#', ..] | [b'/', b'/', ..] => {
+                Some(text.split_once(['\n', '\r']).unwrap_or_default())
+            }
+            [b'/', b'*', ..] => text.split_once("*/"),
+            _ => None,
+        };
+        let Some((_, after)) = after else { return text };
+        text = after;
     }
 }
 
@@ -66,9 +83,12 @@ mod tests {
             ("Include rules/*.conf", Format::SecLang),
             ("# all commented out", Format::SecLang),
             ("ip.src eq fe80:: or ssl", Format::Expression),
-            ("", Format::Expression),
+            ("# ours\rrules:\r", Format::Yaml),
+            ("// ours\n/* all\nof them */ [{}]", Format::Json),
+            ("SecRule\u{a0}ARGS x", Format::SecLang),
+            (" \r\n", Format::Empty),
         ] {
-            assert_eq!(Format::of(text, &Scheme::http()), format, "{text}");
+            assert_eq!(Format::of(text.as_bytes(), &Scheme::http()), format, "{text}");
         }
     }
 }

@@ -4,6 +4,7 @@ mod action;
 mod expression;
 mod file;
 mod format;
+mod keys;
 mod phases;
 mod rate_limit;
 mod rule;

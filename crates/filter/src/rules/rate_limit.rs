@@ -5,16 +5,6 @@ use std::time::Duration;
 use super::{Expression, expression::Expressions};
 use crate::{Fault, document::Node};
 
-const KEYS: [&str; 8] = [
-    "characteristics",
-    "counting_expression",
-    "mitigation_timeout",
-    "period",
-    "requests_per_period",
-    "requests_to_origin",
-    "score_per_period",
-    "score_response_header_name",
-];
 const MOST: u64 = u32::MAX as u64;
 
 #[derive(Debug)]
@@ -32,12 +22,7 @@ pub struct RateLimit {
 }
 
 impl RateLimit {
-    pub(super) fn read(
-        node: &Node,
-        expressions: Expressions<'_>,
-        warnings: &mut Vec<Fault>,
-    ) -> Result<Self, Fault> {
-        warnings.extend(node.slips(&KEYS));
+    pub(super) fn read(node: &Node, expressions: Expressions<'_>) -> Result<Self, Fault> {
         // Exports write what is not in use as 0 or "".
         let given = |key| {
             node.get(key)

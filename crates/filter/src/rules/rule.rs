@@ -5,29 +5,8 @@ use std::sync::Arc;
 use tamis_diagnostic::{Diagnostic, Source};
 use tamis_http::{Detail, Phase};
 
-use super::{Effect, Expression, RateLimit, expression::Expressions};
+use super::{Effect, Expression, RateLimit, expression::Expressions, keys};
 use crate::{Fault, Span, document::Node};
-
-const KEYS: [&str; 18] = [
-    "disabled",
-    "action",
-    "action_parameters",
-    "categories",
-    "description",
-    "enabled",
-    "expression",
-    "filter",
-    "id",
-    "last_updated",
-    "logging",
-    "paused",
-    "priority",
-    "products",
-    "ratelimit",
-    "ref",
-    "version",
-    "name",
-];
 
 #[derive(Debug)]
 pub struct Rule {
@@ -60,7 +39,7 @@ impl Rule {
     ) -> Self {
         let source = expressions.source;
         let mut rule = Self::numbered(position, source, Err(node.fault("").error(source)));
-        let mut warnings = Vec::from_iter(node.slips(&KEYS));
+        let mut warnings = keys::of_rule(node);
         let behaviour =
             rule.read_labels(node).and_then(|()| Behaviour::read(node, expressions, &mut warnings));
         match &behaviour {
@@ -138,7 +117,7 @@ impl Behaviour {
         let behaviour = Self {
             expression: expressions.condition(holder.require("expression")?)?,
             effect: Effect::read(node, expressions, warnings)?,
-            rate_limit: node.read("ratelimit", |it| RateLimit::read(it, expressions, warnings))?,
+            rate_limit: node.read("ratelimit", |it| RateLimit::read(it, expressions))?,
         };
         let mut characteristics =
             behaviour.rate_limit.iter().flat_map(|limit| &limit.characteristics);

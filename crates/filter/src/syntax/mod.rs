@@ -8,5 +8,5 @@ mod tokens;
 
 pub use ast::{Accessor, Comparison, Expr, ExprKind, Operator, Quantifier, SliceRange};
 pub use grammar::{DEEPEST_NESTING, parse};
-pub(crate) use quote::{quote, quote_regex};
+pub(crate) use quote::{quote, quote_regex, visible_regex};
 pub(crate) use tokens::integer;

@@ -1,8 +1,11 @@
 //! Writes texts and patterns as literals.
 
+use tamis_diagnostic::steers;
+
 use super::strings;
 
-/// In quotes, or raw if that spares escaping a backslash.
+/// In quotes, or raw if that spares escaping a backslash. A newline is `\x0a`, since wirefilter
+/// and the hosted service have no `\n`.
 pub(crate) fn quote(text: &[u8]) -> String {
     let is_shown = |c: char| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric();
     match str::from_utf8(text) {
@@ -30,6 +33,25 @@ pub(crate) fn quote_regex(pattern: &str) -> String {
     let reads_back =
         matches!(strings::regex(&quoted), Ok(("", read)) if read == pattern.as_bytes());
     if reads_back && !pattern.contains(['"', '\n']) { quoted } else { raw(pattern) }
+}
+
+/// The same pattern, with an escape for each character that could steer a terminal.
+pub(crate) fn visible_regex(pattern: &str) -> String {
+    // Under the flag `x`, white space means nothing unless it is escaped.
+    let has_flags = pattern.contains("(?");
+    let may_be_layout = |c: char| has_flags || matches!(c, '\n' | '\r' | '\t');
+    let (mut visible, mut is_escaped) = (String::new(), false);
+    for c in pattern.chars() {
+        if steers(c) && !(c.is_whitespace() && may_be_layout(c)) {
+            visible.extend((!is_escaped).then_some('\\'));
+            let code = u32::from(c);
+            visible += &if c.is_ascii() { format!("x{code:02x}") } else { format!("u{code:04x}") };
+        } else {
+            visible.push(c);
+        }
+        is_escaped = c == '\\' && !is_escaped;
+    }
+    visible
 }
 
 fn raw(text: &str) -> String {

@@ -53,12 +53,7 @@ pub(super) fn expected(what: &str, rest: &str) -> Fault {
     let fault = fault(rest, found.len(), format!("expected {what}, found {shown}"));
     match found {
         "'" => fault.help("strings take double quotes"),
-        "“" | "”" | "„" | "‘" | "’" => {
-            fault.help("replace the curly quotes by plain ones: \"")
-        }
-        "\u{a0}" | "\u{200b}" | "\u{feff}" => {
-            fault.help("replace this invisible character by a space")
-        }
+        "`" if rest.starts_with("```") => fault.help("remove the lines of Markdown's code fence"),
         "#" | "//" => fault.help("an expression cannot hold comments"),
         "=" => fault.help("write `eq` or `==`"),
         "<>" => fault.help("write `ne` or `!=`"),
@@ -68,6 +63,7 @@ pub(super) fn expected(what: &str, rest: &str) -> Fault {
         }
         _ => fault.suggest(found, KEYWORDS.into_iter().filter(|&keyword| keyword != found)),
     }
+    .blame_pasted(found)
 }
 
 /// Makes it a fault if `parser` does not find what it looks for.

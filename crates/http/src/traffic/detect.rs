@@ -1,25 +1,30 @@
 //! Tells a file's format from its first record.
 
 use memchr::memchr;
+use tamis_diagnostic::why_not_text;
 
 use super::{Format, access_log, raw, split::Splitter};
+
+pub const BARE_RETURNS: &str = "the lines end in a bare carriage return; expected LF or CRLF";
 
 pub enum Detection {
     /// The format stays open where it depends on the members of a JSON object.
     Found(Splitter, Option<Format>),
     /// The first line is in no known format.
     Unknown,
+    /// No line will be.
+    Hopeless(&'static str),
     NeedsMore,
 }
 
 /// Looks at as little as it can, so that a pipe gets its answer after one line.
 /// `text` starts with something other than white space.
 pub fn detect(text: &[u8], is_whole: bool) -> Detection {
-    use Detection::{Found, NeedsMore, Unknown};
+    use Detection::{Found, Hopeless, NeedsMore, Unknown};
 
     // These may be one very long line, so they are told by how they start.
-    let start: Vec<u8> =
-        text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(8).collect();
+    let start = text.iter().filter(|byte| !byte.is_ascii_whitespace()).take(8);
+    let start: Vec<u8> = start.map(u8::to_ascii_lowercase).collect();
     const HAR: &[u8] = br#"{"log":{"#;
     if start == HAR {
         return Found(Splitter::har(), Some(Format::Har));
@@ -36,6 +41,12 @@ pub fn detect(text: &[u8], is_whole: bool) -> Detection {
         None if is_whole => (text, &[][..]),
         None => return NeedsMore,
     };
+    if let Some(cause) = why_not_text(line) {
+        return Hopeless(cause);
+    }
+    if line.len() == text.len() && has_bare_returns(line) {
+        return Hopeless(BARE_RETURNS);
+    }
     if line.starts_with(b"{") {
         let goes_on = matches!(line.trim_ascii_end().last(), Some(b'{' | b'[' | b','));
         return match after.first() {
@@ -51,4 +62,8 @@ pub fn detect(text: &[u8], is_whole: bool) -> Detection {
     } else {
         Unknown
     }
+}
+
+pub fn has_bare_returns(line: &[u8]) -> bool {
+    memchr(b'\r', line.trim_ascii()).is_some()
 }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::{
     Error, Record,
+    any_case::keys_in_any_case,
     text::{self, Loose},
     time::Time,
     url::{Url, set_protocol, supply_header},
@@ -12,6 +13,7 @@ use super::{
 use crate::Response;
 
 #[derive(Deserialize)]
+#[serde(remote = "Self")]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an object")]
 struct Entry<'a> {
     started_date_time: Option<Time>,
@@ -20,6 +22,7 @@ struct Entry<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(remote = "Self")]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an object")]
 struct Sent<'a> {
     method: Option<Loose<'a>>,
@@ -32,6 +35,7 @@ struct Sent<'a> {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(remote = "Self")]
 #[serde(default, bound(deserialize = "'de: 'a"), expecting = "an object")]
 struct Received<'a> {
     status: Option<i64>,
@@ -40,6 +44,7 @@ struct Received<'a> {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(remote = "Self")]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an object")]
 struct Content<'a> {
     mime_type: Loose<'a>,
@@ -50,6 +55,7 @@ struct Content<'a> {
 
 /// A header, a cookie or a field of a form.
 #[derive(Default, Deserialize)]
+#[serde(remote = "Self")]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an object")]
 struct Named<'a> {
     name: Loose<'a>,
@@ -57,6 +63,8 @@ struct Named<'a> {
     file_name: Option<Loose<'a>>,
     content_type: Loose<'a>,
 }
+
+keys_in_any_case!(Entry, Sent, Received, Content, Named);
 
 /// `None` for what never reached a server, such as a `data:` URL.
 pub fn parse(json: &[u8]) -> Result<Option<Record>, Error> {

@@ -71,8 +71,9 @@ fn next_member<'de, A: MapAccess<'de>>(
 ) -> Result<Option<&'static str>, A::Error> {
     const MOST_WARNINGS: usize = 8;
     while let Some(name) = map.next_key::<Text>()? {
-        let among =
-            |names: &[&'static str]| names.iter().copied().find(|it| it.as_bytes() == &*name);
+        let among = |names: &[&'static str]| {
+            names.iter().copied().find(|it| name.eq_ignore_ascii_case(it.as_bytes()))
+        };
         if let Some(member) = among(known) {
             return Ok(Some(member));
         }

@@ -1,6 +1,6 @@
 //! One Cloudflare Logpush record, of the `http_requests` or `firewall_events` data set.
 
-use std::{borrow::Cow, collections::BTreeMap, net::IpAddr, time::SystemTime};
+use std::{borrow::Cow, cmp::Ordering, collections::BTreeMap, net::IpAddr, time::SystemTime};
 
 use serde_json::value::RawValue;
 use tamis_engine::{Type, Value};
@@ -49,9 +49,9 @@ const FIELDS: [(&str, &str); 21] = [
 /// Whether a JSON object is a Logpush record. `None` if it is no JSON object.
 pub fn recognises(json: &[u8]) -> Option<bool> {
     let members = Members(text::parse_json(json).ok()?);
-    Some(members.0.keys().any(|name| {
-        name.starts_with("ClientRequest")
-            || ["ClientIP", "RayID", "EdgeStartTimestamp"].contains(&&*name.0)
+    Some(members.0.keys().map(|Key(name)| name.to_ascii_lowercase()).any(|name| {
+        name.starts_with("clientrequest")
+            || ["clientip", "rayid", "edgestarttimestamp"].contains(&&*name)
     }))
 }
 
@@ -96,7 +96,32 @@ impl std::ops::Deref for Name<'_> {
     }
 }
 
-struct Members<'a>(BTreeMap<Name<'a>, &'a RawValue>);
+/// The name of a member. Warehouses that keep the logs often change its letter case.
+#[derive(serde::Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Ord for Key<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let [this, that] = [self, other].map(|key| key.0.bytes().map(|it| it.to_ascii_lowercase()));
+        this.len().cmp(&that.len()).then_with(|| this.cmp(that))
+    }
+}
+
+impl PartialOrd for Key<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Key<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+}
+
+impl Eq for Key<'_> {}
+
+struct Members<'a>(BTreeMap<Key<'a>, &'a RawValue>);
 
 impl<'a> Members<'a> {
     fn get<T: serde::Deserialize<'a>>(
@@ -104,7 +129,7 @@ impl<'a> Members<'a> {
         member: &'static str,
         expected: &str,
     ) -> Result<Option<T>, Error> {
-        let Some(json) = self.0.get(&Name(member.into())) else { return Ok(None) };
+        let Some(json) = self.0.get(&Key(member.into())) else { return Ok(None) };
         serde_json::from_str(json.get()).map_err(|_| mistake(member, expected))
     }
 

@@ -1,6 +1,8 @@
 //! Recorded traffic. A [`Reader`] cuts a file into [`Batch`]es, which any thread can parse.
 
 mod access_log;
+mod any_case;
+mod batch;
 mod detect;
 mod error;
 mod fields;
@@ -19,7 +21,8 @@ mod time;
 mod url;
 mod write;
 
+pub use batch::Batch;
 pub use error::Error;
 pub use format::Format;
-pub use reader::{Batch, Reader};
+pub use reader::Reader;
 pub use record::Record;

@@ -98,18 +98,23 @@ impl<'a> Lines<'a> {
     }
 
     /// The lines up to a blank one. In a paste, the next request may come without that.
-    fn take_headers(&mut self) -> Result<Vec<&'a [u8]>, Incomplete> {
-        let mut headers = Vec::new();
+    fn take_headers(&mut self) -> Result<&'a [u8], Incomplete> {
+        let (start, mut end) = (self.at, self.at);
         let mut ahead = *self;
         while let Some(line) = ahead.next()?.filter(|line| !is_boundary(line)) {
             *self = ahead;
             if line.trim_ascii().is_empty() {
                 break;
             }
-            headers.push(line);
+            end = self.at;
         }
-        Ok(headers)
+        Ok(&self.text[start..end])
     }
+}
+
+fn each_line(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut lines = Lines { text, at: 0, is_whole: true };
+    std::iter::from_fn(move || lines.next().ok()?)
 }
 
 fn number(digits: &[u8], radix: u32) -> Option<usize> {
@@ -124,7 +129,7 @@ fn name_and_value(line: &[u8]) -> Option<(&[u8], &[u8])> {
 /// A message, cut into its parts.
 struct Message<'a> {
     first_line: &'a [u8],
-    headers: Vec<&'a [u8]>,
+    headers: &'a [u8],
     body: Vec<&'a [u8]>,
     warning: Option<&'static str>,
     length: usize,
@@ -135,7 +140,7 @@ fn message(text: &[u8], is_whole: bool) -> Result<Message<'_>, Incomplete> {
     let first_line = lines.next()?.unwrap_or_default();
     let headers = lines.take_headers()?;
     let header = |wanted: &str| {
-        let mut headers = headers.iter().filter_map(|line| name_and_value(line));
+        let mut headers = each_line(headers).filter_map(name_and_value);
         let is_wanted =
             |name: &[u8]| name.trim_ascii_start().eq_ignore_ascii_case(wanted.as_bytes());
         headers.find(|(name, _)| is_wanted(name)).map(|(_, value)| value)
@@ -181,7 +186,7 @@ pub fn parse(text: &[u8]) -> Result<Record, Error> {
     let mut headers: Vec<(&[u8], Vec<u8>)> = Vec::new();
     // A paste may be indented as a whole, which is not the folding of a header.
     let indent = message.first_line.iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-    for (line, number) in message.headers.into_iter().zip(2..) {
+    for (line, number) in each_line(message.headers).zip(2..) {
         let line = line.strip_prefix(&message.first_line[..indent]).unwrap_or(line);
         match (line, headers.last_mut(), name_and_value(line)) {
             ([b' ' | b'\t', ..], Some((_, folded)), _) => {

@@ -13,9 +13,10 @@ use flate2::bufread::MultiGzDecoder;
 use memchr::{memchr, memchr_iter};
 
 use super::{
-    Error, Format, Record, access_log,
-    detect::{Detection, detect},
-    har, json, logpush, raw,
+    Batch, Error, Format, Record,
+    batch::Piece,
+    detect::{BARE_RETURNS, Detection, detect, has_bare_returns},
+    logpush,
     split::{Cut, Splitter, is_filler, without_mark},
 };
 use crate::Scheme;
@@ -24,7 +25,6 @@ use crate::Scheme;
 const READ_SIZE: usize = 64 << 10;
 /// Very short records grow many times over when they are parsed.
 const MOST_BATCH_RECORDS: usize = 512;
-const MOST_RECORD_BYTES: usize = 128 << 20;
 
 /// Reads traffic in any [`Format`], gzipped or not, in constant memory.
 ///
@@ -34,6 +34,7 @@ pub struct Reader {
     name: Arc<str>,
     scheme: Arc<Scheme>,
     input: Box<dyn Read + Send>,
+    record_limit: usize,
     is_decoding: bool,
     is_at_end: bool,
     has_failed: bool,
@@ -49,22 +50,10 @@ pub struct Reader {
     parsed: std::vec::IntoIter<Result<Record, Error>>,
 }
 
-/// Consecutive records of a file, not yet parsed.
-pub struct Batch {
-    name: Arc<str>,
-    scheme: Arc<Scheme>,
-    format: Option<Format>,
-    text: Vec<u8>,
-    pieces: Vec<Result<Piece, Error>>,
-}
-
-struct Piece {
-    span: Range<usize>,
-    line: u64,
-    entry: Option<u64>,
-}
-
 impl Reader {
+    /// 128 MiB.
+    pub const DEFAULT_RECORD_LIMIT: usize = 128 << 20;
+
     /// Opens a file. `scheme` gives the types of the fields that records may set.
     pub fn open(path: impl AsRef<Path>, scheme: &Scheme) -> Result<Self, Error> {
         let name = path.as_ref().display().to_string();
@@ -80,6 +69,7 @@ impl Reader {
             name: name.into(),
             scheme: Arc::new(scheme.clone()),
             input: Box::new(input),
+            record_limit: Self::DEFAULT_RECORD_LIMIT,
             is_decoding: false,
             is_at_end: false,
             has_failed: false,
@@ -92,6 +82,12 @@ impl Reader {
             format: None,
             parsed: Vec::new().into_iter(),
         }
+    }
+
+    /// How many bytes one record may have, unpacked and as UTF-8. A longer one is a fatal error.
+    #[must_use]
+    pub fn record_limit(self, bytes: usize) -> Self {
+        Self { record_limit: bytes, ..self }
     }
 
     /// The format, once a record has shown it.
@@ -131,9 +127,9 @@ impl Reader {
                 let fault = self.splitter.as_ref().and_then(Splitter::fault_at_end);
                 return fault.map_or(Ok(()), |cause| Err(self.error_here(cause)));
             }
-            if self.unread.len() > MOST_RECORD_BYTES {
-                let limit = MOST_RECORD_BYTES >> 20;
-                return Err(self.error_here(&format!("the record is longer than {limit} MiB")));
+            // Some records are only known to have ended once the next has begun.
+            if self.unread.len() > self.record_limit.saturating_add(READ_SIZE) {
+                return Err(self.too_long());
             }
             self.read_more().map_err(|error| match self.line {
                 1 => Error::io(&error),
@@ -145,13 +141,16 @@ impl Reader {
     /// Takes a record or a gap from the unread text. False if that needs more text.
     fn cut_once(&mut self, batch: &mut Batch) -> Result<bool, Error> {
         let text = &self.buffer[self.unread.clone()];
-        let Some(splitter) = &mut self.splitter else { return Ok(self.detect_once(batch)) };
+        let Some(splitter) = &mut self.splitter else { return self.detect_once(batch) };
         let length = match splitter.cut(text, self.is_at_end) {
             Cut::NeedsMore => return Ok(false),
             Cut::Broken(cause) => return Err(self.error_here(cause)),
             Cut::Gap(length) => length,
             Cut::Record(length) => {
                 let record = without_mark(&text[..length]);
+                if record.trim_ascii_end().len() > self.record_limit {
+                    return Err(self.too_long());
+                }
                 self.format = self.format.or_else(|| match logpush::recognises(record)? {
                     true => Some(Format::Logpush),
                     false => Some(Format::JsonLines),
@@ -169,7 +168,7 @@ impl Reader {
     }
 
     /// Settles the format, or passes over a line that tells none. False if that needs more text.
-    fn detect_once(&mut self, batch: &mut Batch) -> bool {
+    fn detect_once(&mut self, batch: &mut Batch) -> Result<bool, Error> {
         let text = &self.buffer[self.unread.clone()];
         let line_length = memchr(b'\n', &text[self.scanned..]).map(|end| self.scanned + end + 1);
         let is_unfinished = line_length.is_none() && !self.is_at_end;
@@ -177,15 +176,16 @@ impl Reader {
         let is_long = self.scanned > READ_SIZE;
         self.scanned = if is_unfinished { text.len() } else { 0 };
         if is_unfinished && is_long {
-            return false;
+            return Ok(false);
         }
         let line = &text[..line_length.unwrap_or(text.len())];
         if !is_filler(line) {
             match detect(text.trim_ascii_start(), self.is_at_end) {
-                Detection::NeedsMore => return false,
+                Detection::NeedsMore => return Ok(false),
+                Detection::Hopeless(cause) => return Err(self.error_here(cause)),
                 Detection::Found(splitter, format) => {
                     (self.splitter, self.format) = (Some(splitter), format);
-                    return true;
+                    return Ok(true);
                 }
                 Detection::Unknown => {
                     let cause = "expected a JSON object, a HAR file, a log line or an HTTP request";
@@ -193,10 +193,12 @@ impl Reader {
                 }
             }
         } else if is_unfinished {
-            return false;
+            return Ok(false);
+        } else if line_length.is_none() && has_bare_returns(line) {
+            return Err(self.error_here(BARE_RETURNS));
         }
         self.advance(line.len());
-        true
+        Ok(true)
     }
 
     fn advance(&mut self, length: usize) {
@@ -208,6 +210,11 @@ impl Reader {
         Error::new(cause).on_line(self.line)
     }
 
+    fn too_long(&self) -> Error {
+        let limit = self.record_limit;
+        self.error_here(&format!("the record is longer than the limit of {limit} bytes"))
+    }
+
     fn read_more(&mut self) -> io::Result<()> {
         if !self.is_decoding {
             self.is_decoding = true;
@@ -217,16 +224,28 @@ impl Reader {
             self.buffer.copy_within(self.unread.clone(), 0);
             self.unread = 0..self.unread.len();
         }
-        // Reads grow with a long record, as some splitters look at all of it after each.
-        let wanted = self.unread.end..self.unread.end + READ_SIZE.max(self.unread.end / 4);
-        self.buffer.resize(self.buffer.len().max(wanted.end), 0);
-        match self.input.read(&mut self.buffer[wanted]) {
-            Ok(0) => self.is_at_end = true,
-            Ok(count) => self.unread.end += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
+        // Reads grow with a long record. Where all of it is looked at again after each, they are
+        // also filled, or the small reads of a pipe would take quadratic time.
+        let wanted = self.unread.end + READ_SIZE.max(self.unread.end / 4);
+        let wanted = wanted.min(self.record_limit.saturating_add(2 * READ_SIZE));
+        let looks_again = match self.splitter {
+            Some(Splitter::Http) => true,
+            Some(_) => false,
+            None => self.scanned == 0,
+        };
+        let is_filled = looks_again && self.unread.len() > READ_SIZE;
+        self.buffer.resize(self.buffer.len().max(wanted), 0);
+        loop {
+            match self.input.read(&mut self.buffer[self.unread.end..wanted]) {
+                Ok(0) => self.is_at_end = true,
+                Ok(count) => self.unread.end += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+            if !is_filled || self.is_at_end || self.unread.end == wanted {
+                return Ok(());
+            }
         }
-        Ok(())
     }
 }
 
@@ -250,39 +269,6 @@ impl Iterator for Reader {
                 return Some(record);
             }
             self.parsed = self.next_batch()?.records().collect::<Vec<_>>().into_iter();
-        }
-    }
-}
-
-impl Batch {
-    /// The file's format, unless no record has shown it yet.
-    pub fn format(&self) -> Option<Format> {
-        self.format
-    }
-
-    /// Parses each record in turn.
-    pub fn records(&self) -> impl Iterator<Item = Result<Record, Error>> {
-        self.pieces.iter().filter_map(|piece| match piece {
-            Ok(piece) => self.parse(piece).transpose(),
-            Err(error) => Some(Err(error.clone())),
-        })
-    }
-
-    fn parse(&self, piece: &Piece) -> Result<Option<Record>, Error> {
-        let text = &self.text[piece.span.clone()];
-        let trimmed = text.trim_ascii_end();
-        let parsed = match self.format.unwrap_or(Format::JsonLines) {
-            Format::JsonLines => json::parse(trimmed, &self.scheme).map(Some),
-            Format::Har => har::parse(trimmed),
-            Format::AccessLog => access_log::parse(trimmed).map(Some),
-            Format::Logpush => logpush::parse(trimmed, &self.scheme).map(Some),
-            Format::RawHttp => raw::parse(text).map(Some),
-        };
-        match parsed {
-            Ok(record) => {
-                Ok(record.map(|it| Record { line: piece.entry.unwrap_or(piece.line), ..it }))
-            }
-            Err(error) => Err(error.in_record(piece.line, piece.entry).in_file(&self.name)),
         }
     }
 }

@@ -61,9 +61,8 @@ impl Record {
     }
 
     /// Writes it as a line of JSON Lines traffic, newline included.
-    pub fn write_json(&self, mut out: impl io::Write) -> io::Result<()> {
-        serde_json::to_writer(&mut out, self)?;
-        out.write_all(b"\n")
+    pub fn write_json(&self, out: impl io::Write) -> io::Result<()> {
+        tamis_diagnostic::write_json_line(out, self)
     }
 
     /// The line that it starts on, from 1. In a HAR file or a JSON array, which may be one long

@@ -141,7 +141,7 @@ impl JsonSplitter {
                     Some(at) => (self.scanned, self.in_string) = (self.scanned + at + 1, false),
                 }
                 if !self.in_string && self.record_depth.is_none() {
-                    self.after_entries = &text[..self.scanned] == br#""entries""#;
+                    self.after_entries = text[..self.scanned].eq_ignore_ascii_case(br#""entries""#);
                     return Cut::Gap(std::mem::take(&mut self.scanned));
                 }
                 continue;

@@ -251,6 +251,53 @@ fn a_long_first_line_may_arrive_in_small_pieces() {
 }
 
 #[test]
+fn a_record_may_be_as_long_as_the_limit_and_no_longer() {
+    let time = "[02/Jan/2026:03:04:05 +0000]";
+    for padding in ["x".into(), "x".repeat(300_000)] {
+        let entry = format!(r#"{{"request": {{"url": "/{padding}"}}}}"#);
+        for (before, record, after) in [
+            ("", format!(r#"{{"uri": "/{padding}"}}"#), "\r\n{}"),
+            ("[", format!(r#"{{"uri": "/{padding}"}}"#), ", {}]"),
+            (r#"{"log": {"entries": ["#, entry, "]}}"),
+            ("", format!(r#"::1 - - {time} "GET /{padding} HTTP/1.1" 200 0"#), ""),
+            ("", format!("PUT /{padding} HTTP/1.1\n\na"), "\nGET / HTTP/1.1\n\n"),
+        ] {
+            let first = |limit| {
+                let text = Cursor::new(format!("{before}{record}{after}"));
+                Reader::new("t", text, &Scheme::http()).record_limit(limit).next().unwrap()
+            };
+            assert_eq!(first(record.len()).unwrap().request().uri().len(), 1 + padding.len());
+            let error = first(record.len() - 1).unwrap_err();
+            assert!(error.is_fatal() && error.to_string().contains("longer than the limit"));
+        }
+    }
+}
+
+#[test]
+fn an_endless_record_is_refused_soon_after_the_limit() {
+    const LIMIT: usize = 200_000;
+    for (start, byte) in [
+        ("", b'x'),
+        ("#", b'x'),
+        ("[", b'\n'),
+        ("{}\n{", b'x'),
+        ("[{\"a\":", b'['),
+        ("{\"log\":{\"", b'x'),
+        ("PUT / HTTP/1.1\n\n", b'\n'),
+    ] {
+        // Reading on to its end would give another error, or none.
+        let input = || Cursor::new(start).chain(io::repeat(byte).take(2 * LIMIT as u64));
+        let bomb = gzip(&io::read_to_string(input()).unwrap().into_bytes());
+        let damaged = Cursor::new(bomb).chain(Cursor::new("not gzip"));
+        for input in [Box::new(input()) as Box<dyn Read + Send>, Box::new(damaged)] {
+            let last = Reader::new("t", input, &Scheme::http()).record_limit(LIMIT).last();
+            let error = last.unwrap().unwrap_err().to_string();
+            assert!(error.ends_with("longer than the limit of 200000 bytes"), "{start}: {error}");
+        }
+    }
+}
+
+#[test]
 fn a_whole_record_is_given_without_waiting_for_more() {
     struct Silent;
 

@@ -1,6 +1,6 @@
 //! One line of the log: a traffic record, with its verdict as `tamis eval --json` would give it.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, io, sync::LazyLock};
 
 use serde::Serialize;
 use tamis::{Field, ImageHit, Match, Request, Response, Scheme, traffic::Record};
@@ -55,7 +55,7 @@ pub fn of(
     report: &Report,
     redactor: Option<&Redactor>,
     omits_pictures: bool,
-) -> serde_json::Result<Vec<u8>> {
+) -> io::Result<Vec<u8>> {
     let verdict = report.verdict();
     let copier = Copier { redactor };
     // A listed picture must not be kept, even if no rule got as far as looking it up.
@@ -89,7 +89,7 @@ pub fn of(
         value: found.value().filter(|_| shows(found)).map(excerpt),
         data: found.data().filter(|_| shows(found)).map(excerpt),
     });
-    let mut line = serde_json::to_vec(&Line {
+    let line = Line {
         outcome: report.outcome().name(),
         action: verdict.action().name(),
         rule: verdict.rule(),
@@ -98,9 +98,10 @@ pub fn of(
         images: verdict.image_hits().collect(),
         notices: report.notices().collect(),
         record: Record::new(request, response),
-    })?;
-    line.push(b'\n');
-    Ok(line)
+    };
+    let mut json = Vec::new();
+    tamis_diagnostic::write_json_line(&mut json, &line)?;
+    Ok(json)
 }
 
 /// Whether it is binary, or has a long run of what could be base64 or percent-encoding.

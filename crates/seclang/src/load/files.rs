@@ -1,11 +1,10 @@
 //! Rule files, the files that they include, and their data files.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use tamis_diagnostic::Source;
+use tamis_diagnostic::{Source, to_utf8, why_not_text};
 use tamis_engine::Limit;
 
 use super::{Context, Directive, Loader};
@@ -25,7 +24,7 @@ pub struct RuleFile {
 impl RuleFile {
     /// Text that is from no file. The paths in it are relative to the working directory.
     pub fn from_text(name: &str, text: impl Into<Vec<u8>>) -> Self {
-        let bytes = with_line_feeds(text.into());
+        let bytes = with_plain_lines(text.into());
         // Diagnostics show a `?` for each byte that is not UTF-8, which keeps their spans true.
         let chunks = bytes
             .utf8_chunks()
@@ -46,24 +45,23 @@ impl RuleFile {
     }
 }
 
-/// A file's bytes, less any byte-order mark, and converted if that mark says UTF-16.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let file = std::fs::File::open(path)?;
-    let mut bytes = Vec::new();
-    DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(file)
-        .read_to_end(&mut bytes)?;
-    Ok(bytes)
+    let bytes = to_utf8(std::fs::read(path)?);
+    why_not_text(&bytes).map_or(Ok(bytes), |cause| Err(io::Error::other(cause)))
 }
 
-/// A file whose lines end in CR alone would otherwise be one line, and often one comment.
-fn with_line_feeds(mut text: Vec<u8>) -> Vec<u8> {
+/// A file whose lines end in CR alone would otherwise be one line, and often one comment. And files
+/// that were joined have byte-order marks at the start of a line.
+fn with_plain_lines(mut text: Vec<u8>) -> Vec<u8> {
+    const MARK: &[u8] = "\u{feff}".as_bytes();
     if !text.contains(&b'\n') {
         text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
     }
-    text
+    if memchr::memmem::find(&text, MARK).is_none() {
+        return text;
+    }
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    lines.flat_map(|line| line.strip_prefix(MARK).unwrap_or(line)).copied().collect()
 }
 
 impl Loader<'_> {
@@ -153,7 +151,7 @@ impl Context<'_> {
         }
         let path = self.resolve(name);
         read(&path)
-            .map(with_line_feeds)
+            .map(with_plain_lines)
             .map_err(|error| Fault::new(name, unreadable(&path, &error)))
     }
 }

@@ -6,6 +6,7 @@ mod draft;
 mod edits;
 mod files;
 mod operators;
+mod pasted;
 mod rules;
 mod settings;
 mod targets;
@@ -179,6 +180,7 @@ impl Loader<'_> {
                 _ => (&[], &[]),
             };
             let directive = Directive { source: &file.source, line: &line, name, arguments };
+            let known = self.diagnostics.len();
             let fault = match &words {
                 Ok(_) => self.directive(&directive).err(),
                 Err(fault) => {
@@ -187,6 +189,7 @@ impl Loader<'_> {
                 }
             };
             self.report(&directive, fault);
+            directive.blame_pasted(&mut self.diagnostics, known);
             let removals = &self.context.removals[self.removal_sites.len()..];
             self.removal_sites.extend(removals.iter().map(|it| directive.site_of(&it.spelling)));
         }

@@ -5,8 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use encoding_rs::{Encoding, UTF_8};
-use tamis_diagnostic::{Diagnostic, Source};
+use tamis_diagnostic::{Diagnostic, Source, to_utf8};
 use tamis_filter::rules::Format;
 
 use super::error::{LoadError, read};
@@ -32,12 +31,7 @@ impl RuleFile {
 
     /// Text that messages call `name`. Any paths in it are relative to the working directory.
     pub fn new(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
-        let mut bytes = text.into();
-        match Encoding::for_bom(&bytes) {
-            Some((encoding, mark)) if encoding == UTF_8 => _ = bytes.drain(..mark),
-            Some((encoding, _)) => bytes = encoding.decode(&bytes).0.into_owned().into(),
-            None => {}
-        }
+        let bytes = to_utf8(text.into());
         Self { name: name.into(), bytes, path: PathBuf::new(), is_expression: false }
     }
 
@@ -55,7 +49,7 @@ impl RuleFile {
     pub(crate) fn format(&self, scheme: &Scheme) -> Format {
         match self.is_expression {
             true => Format::Expression,
-            false => Format::of(&String::from_utf8_lossy(&self.bytes), scheme),
+            false => Format::of(&self.bytes, scheme),
         }
     }
 

@@ -61,16 +61,18 @@ impl Case {
 
 /// The documents of a file, each with the offset that its spans count from.
 fn roots(text: &str, scheme: &Scheme) -> Vec<(usize, Result<Node, Fault>)> {
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    if Format::of(text, scheme) != Format::Json {
+    let lines = text.split(['\n', '\r']).map(str::trim);
+    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let is_json_line = |line: &str| line.starts_with(['{', '[']) && parse_json(line).is_ok();
+    if lines.clone().next().is_some_and(is_json_line) {
+        lines.map(|line| (line.as_ptr().addr() - text.as_ptr().addr(), parse_json(line))).collect()
+    } else if Format::of(text.as_bytes(), scheme) == Format::Json {
+        vec![(0, parse_json(text))]
+    } else {
         match parse_yaml(text, &Default::default()) {
             Ok(roots) => roots.into_iter().map(|root| (0, Ok(root))).collect(),
             Err(fault) => vec![(0, Err(fault))],
         }
-    } else if lines.clone().next().is_some_and(|line| parse_json(line).is_ok()) {
-        lines.map(|line| (line.as_ptr().addr() - text.as_ptr().addr(), parse_json(line))).collect()
-    } else {
-        vec![(0, parse_json(text))]
     }
 }
 
@@ -89,15 +91,10 @@ fn nodes(root: &Node) -> Result<&[Node], Fault> {
 
 /// A mistyped key would otherwise make a case check less than its author thinks.
 pub(super) fn refuse_unknown_keys(node: &Node, known: &[&str]) -> Result<(), Fault> {
-    for (key, _) in node.members()? {
-        let name = key.text()?;
-        if !known.contains(&name) {
-            let fault =
-                key.fault("unknown key").help(format!("expected one of: {}", known.join(", ")));
-            return Err(fault.suggest(name, known.iter().copied()));
-        }
+    match node.members()?.iter().find(|(key, _)| !key.is_one_of(known)) {
+        Some((key, _)) => Err(key.with_choices(key.fault("unknown key"), known.iter().copied())),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// Without `request` or `expect`, their members may stand in the case itself, as `eval` prints them.
@@ -146,7 +143,7 @@ fn action(node: &Node) -> Result<Action, Fault> {
 
 fn expectation(node: &Node) -> Result<Expectation, Fault> {
     let ids = |node: &Node| node.text().map(|id| vec![id.into()]).or_else(|_| node.texts());
-    let names_rule = node.members()?.iter().any(|(key, _)| key.text() == Ok("rule"));
+    let names_rule = node.members()?.iter().any(|(key, _)| key.is_one_of(&["rule"]));
     Ok(Expectation {
         action: node.read("action", action)?,
         rule: names_rule.then_some(node.read("rule", Node::text)?.map(String::from)),

@@ -32,7 +32,7 @@ pub fn read(request: &Node, response: Option<&Node>, scheme: &Scheme) -> Result<
             "fields" => object(node, |name| scheme.field(name).map(|field| field.ty()))?,
             "response" => {
                 refuse_unknown_keys(node, &["status", "headers", "body", "body_base64"])?;
-                object(node, |name| (name == "status").then_some(&Type::Int))?
+                object(node, |name| name.eq_ignore_ascii_case("status").then_some(&Type::Int))?
             }
             _ => value(node, None)?,
         };

@@ -1,0 +1,51 @@
+//! JSON that is safe on a terminal. JSON itself escapes only the controls below U+0020.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Serializer, ser::Formatter};
+
+use crate::steers;
+
+/// Writes `value` and a newline.
+pub fn write_json_line(mut out: impl Write, value: &impl Serialize) -> io::Result<()> {
+    value.serialize(&mut Serializer::with_formatter(&mut out, Escaping))?;
+    out.write_all(b"\n")
+}
+
+pub fn to_json(value: &impl Serialize) -> io::Result<String> {
+    let mut json = Vec::new();
+    value.serialize(&mut Serializer::with_formatter(&mut json, Escaping))?;
+    String::from_utf8(json).map_err(io::Error::other)
+}
+
+struct Escaping;
+
+impl Formatter for Escaping {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        mut text: &str,
+    ) -> io::Result<()> {
+        // With no early exit this is vectorised, and most text ends here.
+        let is_printable = text.bytes().fold(true, |so_far, byte| so_far & (byte < 0x7f));
+        while !is_printable && let Some((at, c)) = text.char_indices().find(|it| steers(it.1)) {
+            write!(out, "{}\\u{:04x}", &text[..at], u32::from(c))?;
+            text = &text[at + c.len_utf8()..];
+        }
+        out.write_all(text.as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    #[test]
+    fn what_steers_is_escaped_and_reads_back() {
+        let value = json!({"\u{202e}é": ["\x1b[2J\x7f \u{9b}2J\u{2066}漢", "plain"]});
+        let json = super::to_json(&value).unwrap();
+        assert_eq!(json, r#"{"\u202eé":["\u001b[2J\u007f \u009b2J\u2066漢","plain"]}"#);
+        assert_eq!(serde_json::from_str::<Value>(&json).unwrap(), value);
+    }
+}
