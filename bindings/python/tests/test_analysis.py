@@ -35,7 +35,7 @@ def test_explain_tells_of_matches_and_of_the_rules_asked_for():
     rules, request = tamis.RuleSet([rule("a", "block", "admin"), rule("b", "log", "shop")]), {"uri": "/admin/"}
     explanation = rules.explain(request, also="b")
     assert explanation.verdict == rules.evaluate(request)
-    assert [(it["id"], it["matched"]) for it in explanation.to_dict()["rules"]] == [("a", True), ("b", False)]
+    assert [(it["id"], it["result"]) for it in explanation.to_dict()["rules"]] == [("a", True), ("b", False)]
     assert "/«admin»/" in str(explanation)
     assert pickle.loads(pickle.dumps(explanation)) == explanation
     with pytest.raises(ValueError, match="no rule has the id `c`"):

@@ -16,4 +16,4 @@ pub use fields::{Derivation, FieldOptions, FieldSource};
 pub use image_hit::ImageHit;
 pub use message::{FieldTypeError, Request, Response};
 pub use scheme::{Scheme, SchemeError};
-pub use verdict::{Action, Detail, Match, Ruling, Verdict};
+pub use verdict::{Action, Detail, Match, Ruling, SEVERITIES, Verdict};

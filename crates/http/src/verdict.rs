@@ -93,3 +93,7 @@ pub struct Detail {
     /// The rule's `logdata`.
     pub data: Vec<u8>,
 }
+
+/// The names of [`Detail::severity`], from 0.
+pub const SEVERITIES: [&str; 8] =
+    ["emergency", "alert", "critical", "error", "warning", "notice", "info", "debug"];

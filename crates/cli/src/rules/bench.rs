@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     Status,
-    terminal::{json_line, Plain, counted, note},
+    terminal::{Plain, counted, json_line, note},
 };
 
 #[derive(clap::Args)]

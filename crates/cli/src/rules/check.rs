@@ -8,7 +8,7 @@ use tamis::{Diagnostic, analysis::lint};
 use super::{load::RuleArguments, print};
 use crate::{
     Status,
-    terminal::{json_line, counted, note},
+    terminal::{counted, json_line, note},
 };
 
 #[derive(clap::Args)]

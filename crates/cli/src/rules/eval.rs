@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Status,
-    terminal::{json_line, counted, note},
+    terminal::{counted, json_line, note},
 };
 
 #[derive(clap::Args)]
@@ -81,10 +81,7 @@ impl Arguments {
                 Ok(())
             } else if self.json {
                 let record = self.with_request.then_some(&record);
-                json_line(
-                    out,
-                    &Line { file, line, verdict: VerdictJson::new(&verdict), record },
-                )
+                json_line(out, &Line { file, line, verdict: VerdictJson::new(&verdict), record })
             } else {
                 print::verdict(out, &print::place(file, line), record.request(), &verdict)
             };

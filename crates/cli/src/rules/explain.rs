@@ -14,7 +14,10 @@ use tamis::{
 };
 
 use super::{load::RuleArguments, print, traffic::TrafficArguments};
-use crate::{Status, terminal::{json_line, note}};
+use crate::{
+    Status,
+    terminal::{json_line, note},
+};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tamis::{ImageHit, Match, Request, Response, Verdict};
+use tamis::{ImageHit, Match, MatchDetails, Request, Response, Verdict};
 
 use crate::terminal::Plain;
 
@@ -53,8 +53,8 @@ pub fn verdict(
     writeln!(out, "{place:>7}  {}  {request}", decision(verdict.action(), verdict.rule()))?;
     for found in verdict.matches() {
         write!(out, "{INDENT}matched {}", Plain(found.id()))?;
-        if let Some(severity) = found.severity() {
-            write!(out, " ({})", severity_name(severity))?;
+        if let Some(severity) = found.severity_name() {
+            write!(out, " ({severity})")?;
         }
         if let Some(message) = found.message() {
             write!(out, ": {}", Shown(message.as_bytes(), 200))?;
@@ -86,12 +86,6 @@ pub fn verdict(
     verdict.notices().try_for_each(|notice| writeln!(out, "{INDENT}note: {}", Plain(notice)))
 }
 
-fn severity_name(severity: u8) -> &'static str {
-    const NAMES: [&str; 7] =
-        ["emergency", "alert", "critical", "error", "warning", "notice", "info"];
-    NAMES.get(usize::from(severity)).unwrap_or(&"debug")
-}
-
 /// The members that `eval --json` gives a verdict.
 #[derive(Serialize)]
 pub struct VerdictJson<'a> {
@@ -99,13 +93,15 @@ pub struct VerdictJson<'a> {
     rule: Option<&'a str>,
     matched: Vec<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    details: Vec<MatchJson<'a>>,
+    details: Vec<MatchDetails<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    anomaly_score: Option<Scores>,
+    anomaly_score: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_anomaly_score: Option<i64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notices: Vec<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    images: Vec<&'a ImageHit>,
+    image_hits: Vec<&'a ImageHit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reply: Option<ReplyJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -130,55 +126,20 @@ impl<'a> ReplyJson<'a> {
     }
 }
 
-#[derive(Serialize)]
-struct Scores {
-    inbound: i64,
-    outbound: i64,
-}
-
-#[derive(Serialize)]
-struct MatchJson<'a> {
-    id: &'a str,
-    message: Option<&'a str>,
-    severity: Option<&'static str>,
-    tags: Vec<&'a str>,
-    variable: Option<Cow<'a, str>>,
-    value: Option<Cow<'a, str>>,
-    data: Option<Cow<'a, str>>,
-}
-
 impl<'a> VerdictJson<'a> {
     pub fn new(verdict: &'a Verdict) -> Self {
-        let scores = [verdict.anomaly_score(), verdict.response_anomaly_score()];
-        let [inbound, outbound] = scores.map(Option::unwrap_or_default);
         Self {
             action: verdict.action().name(),
             rule: verdict.rule(),
             matched: verdict.matches().map(Match::id).collect(),
-            details: verdict.matches().filter_map(MatchJson::new).collect(),
-            anomaly_score: (inbound != 0 || outbound != 0).then_some(Scores { inbound, outbound }),
+            details: verdict.matches().filter_map(|found| found.details(usize::MAX)).collect(),
+            anomaly_score: verdict.anomaly_score().filter(|&score| score != 0),
+            response_anomaly_score: verdict.response_anomaly_score().filter(|&score| score != 0),
             notices: verdict.notices().collect(),
-            images: verdict.image_hits().collect(),
+            image_hits: verdict.image_hits().collect(),
             reply: verdict.reply().and_then(ReplyJson::new),
             skipped_products: verdict.skipped_products().collect(),
         }
-    }
-}
-
-impl<'a> MatchJson<'a> {
-    /// `None` if there is no more to say than its id.
-    fn new(found: Match<'a>) -> Option<Self> {
-        let json = Self {
-            id: found.id(),
-            message: found.message(),
-            severity: found.severity().map(severity_name),
-            tags: found.tags().collect(),
-            variable: found.variable().map(String::from_utf8_lossy),
-            value: found.value().map(String::from_utf8_lossy),
-            data: found.data().map(String::from_utf8_lossy),
-        };
-        let is_bare = json.message.is_none() && json.tags.is_empty() && json.variable.is_none();
-        (!is_bare).then_some(json)
     }
 }
 

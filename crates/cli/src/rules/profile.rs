@@ -5,14 +5,10 @@ use std::{io::Write, ops::ControlFlow, path::PathBuf, time::Duration};
 use anyhow::{Context, ensure};
 use tamis::analysis::{Profile, Profiler};
 
-use super::{
-    load::RuleArguments,
-    print::{self, Report},
-    traffic::TrafficArguments,
-};
+use super::{load::RuleArguments, print::Report, traffic::TrafficArguments};
 use crate::{
     Status,
-    terminal::{json_line, Plain, note},
+    terminal::{Plain, json_line, note},
 };
 
 #[derive(clap::Args)]

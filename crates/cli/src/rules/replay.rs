@@ -24,6 +24,7 @@ pub struct Replay {
     sources: Vec<Source>,
     scheme: Scheme,
     additions: Additions,
+    max_record_bytes: usize,
     skips_invalid: bool,
     is_ordered: bool,
     prints_results: bool,
@@ -70,12 +71,14 @@ impl Replay {
         sources: Vec<Source>,
         scheme: &Scheme,
         additions: Additions,
+        max_record_bytes: usize,
         skips_invalid: bool,
     ) -> Self {
         Self {
             sources,
             scheme: scheme.clone(),
             additions,
+            max_record_bytes,
             skips_invalid,
             is_ordered: false,
             prints_results: false,
@@ -138,7 +141,7 @@ impl Replay {
         let Self { sources, scheme, additions, skips_invalid, is_ordered, mut remarks, .. } = self;
         let watched = remarks.watched();
         let worker = Arc::new(Worker { job, additions, watched, skips_invalid, is_ordered });
-        let batches = batches(sources, scheme, self.prints_results);
+        let batches = batches(sources, scheme, self.max_record_bytes, self.prints_results);
         let mut clock = ReplayClock::default();
         for outcome in outcomes(batches, worker.clone()) {
             let Outcome { origin, findings, mut output, waiting } = outcome?;
@@ -163,6 +166,7 @@ type Work = anyhow::Result<(Arc<Origin>, Batch)>;
 fn batches(
     sources: Vec<Source>,
     scheme: Scheme,
+    max_record_bytes: usize,
     prints_results: bool,
 ) -> impl Iterator<Item = Work> + Send {
     sources.into_iter().flat_map(move |source| -> Box<dyn Iterator<Item = Work> + Send> {
@@ -172,7 +176,8 @@ fn batches(
         };
         let bar = progress::of_bytes(&input.name, input.size);
         let bar = if prints_results { progress::beside_results(bar) } else { bar };
-        let mut reader = Reader::new(&input.name, bar.wrap_read(input.reader), &scheme);
+        let mut reader = Reader::new(&input.name, bar.wrap_read(input.reader), &scheme)
+            .max_record_bytes(max_record_bytes);
         let origin = Arc::new(Origin { name: input.name, bar });
         Box::new(std::iter::from_fn(move || Some(Ok((origin.clone(), reader.next_batch()?)))))
     })

@@ -1,25 +1,29 @@
 //! `tamis test`: holds rules to the verdicts that a file of cases expects.
 
 use std::{
-    io::{self, Write},
-    path::PathBuf,
+    io::{self, BufRead, BufReader, Read, Write},
+    path::{Path, PathBuf},
 };
 
+use anyhow::{Context, ensure};
+use flate2::bufread::MultiGzDecoder;
 use serde::Serialize;
 use tamis::analysis::{Case, CaseResult, TestRun};
 
 use super::{
-    load::{RuleArguments, read},
+    load::RuleArguments,
     print::{self, VerdictJson},
 };
 use crate::{
     Status,
-    input::or_standard_input,
-    terminal::{json_line, Plain, counted, note},
+    input::{Input, or_standard_input},
+    terminal::{Plain, counted, json_line, note},
 };
 
 /// A large rule set, such as the Core Rule Set, would bury the failures.
 const MOST_RULES_LISTED: usize = 20;
+/// Cases are held in memory.
+const DEFAULT_MAX_CASES_BYTES: u64 = 128 << 20;
 
 #[derive(clap::Args)]
 #[command(override_usage = "tamis test [OPTIONS] RULES [CASES...]")]
@@ -35,6 +39,10 @@ pub struct Arguments {
     /// Fail too if some rule is triggered by no case
     #[arg(long)]
     require_coverage: bool,
+
+    /// The size of the largest file of cases that is read, unpacked [default: 128 MiB]
+    #[arg(long, value_name = "BYTES")]
+    max_cases_bytes: Option<u64>,
 
     #[command(flatten)]
     rules: RuleArguments,
@@ -56,7 +64,8 @@ impl Arguments {
         let rules = self.rules.take_sources(&mut self.files)?.compile()?;
         let mut cases = Vec::new();
         for path in or_standard_input(self.files) {
-            let (name, bytes) = read(&path)?;
+            let (name, bytes) =
+                read(&path, self.max_cases_bytes.unwrap_or(DEFAULT_MAX_CASES_BYTES))?;
             cases.extend(Case::parse_all(&name, &bytes, rules.scheme())?);
         }
 
@@ -99,6 +108,20 @@ impl<'a> Line<'a> {
             verdict: VerdictJson::new(result.verdict()),
         }
     }
+}
+
+/// The name and the content of a file of cases. Like the traffic that it is made from, it may be gzipped.
+fn read(path: &Path, limit: u64) -> anyhow::Result<(String, Vec<u8>)> {
+    let Input { name, reader, .. } = Input::open(path)?;
+    let (mut input, mut bytes) = (BufReader::new(reader), Vec::new());
+    let unpacked: Box<dyn Read> = match input.fill_buf() {
+        Ok([0x1f, ..]) => Box::new(MultiGzDecoder::new(input)),
+        _ => Box::new(input),
+    };
+    let length = unpacked.take(limit.saturating_add(1)).read_to_end(&mut bytes);
+    let length = length.with_context(|| format!("cannot read {name}"))?;
+    ensure!(length as u64 <= limit, "{name} is longer than {limit} bytes; raise --max-cases-bytes");
+    Ok((name, bytes))
 }
 
 fn print_result(out: &mut impl Write, case: &Case, result: &CaseResult) -> io::Result<()> {

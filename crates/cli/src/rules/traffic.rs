@@ -8,7 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use tamis::{Request, Scheme, traffic::Record};
+use tamis::{
+    Request, Scheme,
+    traffic::{Reader, Record},
+};
 
 use super::{load::read, replay::Replay};
 use crate::input::{Input, or_standard_input};
@@ -19,6 +22,10 @@ pub struct TrafficArguments {
     /// Go on after a record that cannot be read
     #[arg(long)]
     skip_invalid: bool,
+
+    /// The size of the longest record that is read [default: 128 MiB]
+    #[arg(long, value_name = "BYTES")]
+    max_record_bytes: Option<usize>,
 
     /// Judge one request for this URL, in place of traffic files
     #[arg(long)]
@@ -55,7 +62,8 @@ impl TrafficArguments {
             }
         };
         let additions = Additions { headers, ip: self.ip };
-        Ok(Replay::new(sources, scheme, additions, self.skip_invalid))
+        let max_record_bytes = self.max_record_bytes.unwrap_or(Reader::DEFAULT_MAX_RECORD_BYTES);
+        Ok(Replay::new(sources, scheme, additions, max_record_bytes, self.skip_invalid))
     }
 
     /// What curl would send, but for its `User-Agent` and `Accept`.

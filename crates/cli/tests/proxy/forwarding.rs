@@ -1,6 +1,7 @@
 //! What crosses the proxy, and in which protocols.
 
 use std::{
+    fs,
     io::{BufRead, BufReader, Write},
     process::Command,
 };
@@ -131,7 +132,14 @@ fn identity(keys: &TempDir) -> [String; 2] {
 fn speaks_tls_and_http2_on_both_sides() {
     let folders = [folder(&[]), folder(&[])];
     let [[cert, key], [other_cert, _]] = folders.each_ref().map(identity);
-    let tls = ["--tls-cert", &cert, "--tls-key", &key];
+    // As Windows saves them.
+    let [saved_cert, saved_key] = [&cert, &key].map(|path| {
+        let text = format!("\u{feff}{}", fs::read_to_string(path).unwrap().replace('\n', "\r\n"));
+        let (copy, units) = (format!("{path} é.pem"), text.encode_utf16());
+        fs::write(&copy, Vec::from_iter(units.flat_map(u16::to_le_bytes))).unwrap();
+        copy
+    });
+    let tls = ["--tls-cert", &saved_cert, "--tls-key", &saved_key];
 
     let rules = r#"[{action: block, expression: 'not ssl or http.host ne "shop.example.com"'}]"#;
     let back = Proxy::start(&Upstream::start().url, rules, &tls);

@@ -179,7 +179,7 @@ fn stops_a_listed_picture_and_tells_only_the_log() {
 
     let log = proxy.stop();
     let hit = json!({"index": "spam", "id": "p1", "distance": 12, "labels": ["category=spam"]});
-    assert_eq!(log[0]["images"], json!([hit]));
+    assert_eq!(log[0]["image_hits"], json!([hit]));
     assert!(log[0]["body"].is_null() && log[0]["body_base64"].is_null());
     assert_eq!(
         log[1]["notices"],

@@ -1,3 +1,6 @@
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
 use insta::assert_snapshot;
 use serde_json::json;
 
@@ -70,4 +73,16 @@ fn a_case_that_would_check_nothing_is_refused() {
     folder.run("test rules.yaml").assert_refused("no case");
     let lines = "{\"action\":\"allow\"}\n{\"action\":\"alow\"}\n";
     folder.run_with("test rules.yaml", &[], lines).assert_refused("standard input:2:11");
+}
+
+#[test]
+fn cases_may_be_gzipped_and_as_long_as_the_limit() {
+    let cases = "{\"uri\": \"/admin\", \"action\": \"block\"}\n".repeat(100);
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+    gzip.write_all(cases.as_bytes()).unwrap();
+    let folder = Folder::new();
+    folder.write("cases.gz", gzip.finish().unwrap());
+    let run = |limit| folder.run(&format!("test rules.yaml cases.gz --max-cases-bytes {limit}"));
+    assert_eq!(run(cases.len()).stderr, "100 cases: 100 passed, 0 failed\n");
+    run(cases.len() - 1).assert_refused("raise --max-cases-bytes");
 }

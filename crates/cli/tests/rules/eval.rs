@@ -165,3 +165,23 @@ fn an_exclusion_of_a_parsing_error_warns() {
     folder.write("a.conf", rules).write("t", request.to_string());
     assert!(folder.run("explain --exclusion a.conf t").stdout.starts_with("# Warning"));
 }
+
+#[test]
+fn the_limit_on_a_record_can_be_set() {
+    let run = |command| Folder::new().run_with(command, &[], r#"{"uri":"/"}"#);
+    assert_eq!(run("eval rules.yaml --max-record-bytes 11").status, 0);
+    run("eval rules.yaml --max-record-bytes 10")
+        .assert_refused("longer than the limit of 10 bytes");
+}
+
+#[test]
+fn verdicts_with_their_requests_replay_with_no_warning() {
+    let folder = Folder::new();
+    let rules = "[{action: skip, expression: not ssl, action_parameters: {products: [waf]}},
+        {action: serve_error, expression: not ssl}]";
+    let pinned =
+        folder.write("more.yaml", rules).run("eval --json --with-request more.yaml traffic.jsonl");
+    assert_eq!(pinned.json()[0]["skipped_products"][0], "waf");
+    let output = folder.run_with("eval more.yaml", &[], &pinned.stdout);
+    assert!(output.status == 0 && !output.stderr.contains("warning"), "{output}");
+}

@@ -66,7 +66,7 @@ fn seclang_shows_its_score_and_the_narrowest_exclusion() {
 
     let line = folder.run(&format!("explain scoring.conf {URL} --json")).json().remove(0);
     let lowered =
-        json!({"text": "t:lowercase", "value": "<script>", "matched": "<script", "span": [0, 7]});
+        json!({"text": "t:lowercase", "value": "<script>", "found": "<script", "span": [0, 7]});
     assert_eq!(line["rules"][0]["parts"][0]["parts"][0]["parts"][2], lowered);
     assert_eq!(line["exclusion"]["matched"], json!(["11", "12"]));
     assert_eq!(

@@ -90,7 +90,7 @@ fn syntax_fault(text: &str, at: usize, cause: &str) -> Fault {
     // The parser often stops on the line after the slip.
     let start = text[..at].rmatch_indices('\n').nth(1).map_or(0, |(end, _)| end + 1);
     let around = &text[start..text[at..].find('\n').map_or(text.len(), |length| at + length)];
-    let help = if around.lines().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
+    let help = if cause.contains("tab") || around.contains("\n\t") {
         "indent with spaces, not tabs"
     } else if around.trim_start().starts_with("```") {
         "remove the lines of Markdown's code fence"

@@ -1,6 +1,6 @@
 //! Records that have been cut from a file, for any thread to parse.
 
-use std::{ops::Range, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 use super::{Error, Format, Record, access_log, har, json, logpush, raw};
 use crate::Scheme;
@@ -18,6 +18,15 @@ pub(super) struct Piece {
     pub(super) span: Range<usize>,
     pub(super) line: u64,
     pub(super) entry: Option<u64>,
+}
+
+impl fmt::Debug for Batch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch")
+            .field("name", &self.name)
+            .field("records", &self.pieces.len())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Batch {

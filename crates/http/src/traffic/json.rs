@@ -8,38 +8,11 @@ use super::{
     Error, Record,
     error::excerpt,
     fields::Fields,
+    members,
     text::{self, BytesVisitor, Text},
     time::Time,
 };
 use crate::{Request, Response, Scheme};
-
-const REQUEST_MEMBERS: [&str; 11] = [
-    "ip",
-    "method",
-    "uri",
-    "headers",
-    "body",
-    "fields",
-    "version",
-    "scheme",
-    "time",
-    "body_base64",
-    "response",
-];
-const RESPONSE_MEMBERS: [&str; 4] = ["status", "headers", "body", "body_base64"];
-/// A log may keep the verdict beside each request.
-const VERDICT_MEMBERS: [&str; 10] = [
-    "file",
-    "line",
-    "action",
-    "rule",
-    "matched",
-    "details",
-    "anomaly_score",
-    "notices",
-    "images",
-    "outcome",
-];
 
 pub fn parse(json: &[u8], scheme: &Scheme) -> Result<Record, Error> {
     // One check of the whole text is quicker than one of each string.
@@ -78,7 +51,7 @@ fn next_member<'de, A: MapAccess<'de>>(
             return Ok(Some(member));
         }
         map.next_value::<IgnoredAny>()?;
-        if among(&VERDICT_MEMBERS).is_none() && warnings.len() < MOST_WARNINGS {
+        if among(members::VERDICT).is_none() && warnings.len() < MOST_WARNINGS {
             let near =
                 tamis_diagnostic::nearest(&String::from_utf8_lossy(&name), known.iter().copied());
             let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
@@ -138,7 +111,7 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
         let mut headers: Option<Headers> = None;
         let mut response: Option<Reply> = None;
         let (mut body, mut fields, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-        while let Some(member) = next_member(&mut map, &REQUEST_MEMBERS, &mut warnings)? {
+        while let Some(member) = next_member(&mut map, members::REQUEST, &mut warnings)? {
             *self.member = member;
             match member {
                 "ip" => ip = map.next_value::<Option<Text>>()?.map(address).transpose()?,
@@ -214,7 +187,7 @@ deserialize_with! {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Reply, A::Error> {
         let (mut status, mut headers): (Option<u16>, Option<Headers>) = (None, None);
         let (mut body, mut warnings) = (Vec::new(), Vec::new());
-        while let Some(member) = next_member(&mut map, &RESPONSE_MEMBERS, &mut warnings)? {
+        while let Some(member) = next_member(&mut map, members::RESPONSE, &mut warnings)? {
             match member {
                 "status" => status = map.next_value()?,
                 "headers" => headers = map.next_value()?,

@@ -10,6 +10,7 @@ mod format;
 mod har;
 mod json;
 mod logpush;
+pub mod members;
 mod raw;
 mod reader;
 mod record;

@@ -1,6 +1,7 @@
 //! Streams a traffic file as batches of unparsed records.
 
 use std::{
+    fmt,
     fs::File,
     io::{self, BufRead, BufReader, Read},
     ops::Range,
@@ -34,7 +35,7 @@ pub struct Reader {
     name: Arc<str>,
     scheme: Arc<Scheme>,
     input: Box<dyn Read + Send>,
-    record_limit: usize,
+    max_record_bytes: usize,
     is_decoding: bool,
     is_at_end: bool,
     has_failed: bool,
@@ -52,7 +53,7 @@ pub struct Reader {
 
 impl Reader {
     /// 128 MiB.
-    pub const DEFAULT_RECORD_LIMIT: usize = 128 << 20;
+    pub const DEFAULT_MAX_RECORD_BYTES: usize = 128 << 20;
 
     /// Opens a file. `scheme` gives the types of the fields that records may set.
     pub fn open(path: impl AsRef<Path>, scheme: &Scheme) -> Result<Self, Error> {
@@ -69,7 +70,7 @@ impl Reader {
             name: name.into(),
             scheme: Arc::new(scheme.clone()),
             input: Box::new(input),
-            record_limit: Self::DEFAULT_RECORD_LIMIT,
+            max_record_bytes: Self::DEFAULT_MAX_RECORD_BYTES,
             is_decoding: false,
             is_at_end: false,
             has_failed: false,
@@ -86,8 +87,8 @@ impl Reader {
 
     /// How many bytes one record may have, unpacked and as UTF-8. A longer one is a fatal error.
     #[must_use]
-    pub fn record_limit(self, bytes: usize) -> Self {
-        Self { record_limit: bytes, ..self }
+    pub fn max_record_bytes(self, bytes: usize) -> Self {
+        Self { max_record_bytes: bytes, ..self }
     }
 
     /// The format, once a record has shown it.
@@ -128,7 +129,7 @@ impl Reader {
                 return fault.map_or(Ok(()), |cause| Err(self.error_here(cause)));
             }
             // Some records are only known to have ended once the next has begun.
-            if self.unread.len() > self.record_limit.saturating_add(READ_SIZE) {
+            if self.unread.len() > self.max_record_bytes.saturating_add(READ_SIZE) {
                 return Err(self.too_long());
             }
             self.read_more().map_err(|error| match self.line {
@@ -148,7 +149,7 @@ impl Reader {
             Cut::Gap(length) => length,
             Cut::Record(length) => {
                 let record = without_mark(&text[..length]);
-                if record.trim_ascii_end().len() > self.record_limit {
+                if record.trim_ascii_end().len() > self.max_record_bytes {
                     return Err(self.too_long());
                 }
                 self.format = self.format.or_else(|| match logpush::recognises(record)? {
@@ -211,7 +212,7 @@ impl Reader {
     }
 
     fn too_long(&self) -> Error {
-        let limit = self.record_limit;
+        let limit = self.max_record_bytes;
         self.error_here(&format!("the record is longer than the limit of {limit} bytes"))
     }
 
@@ -227,7 +228,7 @@ impl Reader {
         // Reads grow with a long record. Where all of it is looked at again after each, they are
         // also filled, or the small reads of a pipe would take quadratic time.
         let wanted = self.unread.end + READ_SIZE.max(self.unread.end / 4);
-        let wanted = wanted.min(self.record_limit.saturating_add(2 * READ_SIZE));
+        let wanted = wanted.min(self.max_record_bytes.saturating_add(2 * READ_SIZE));
         let looks_again = match self.splitter {
             Some(Splitter::Http) => true,
             Some(_) => false,
@@ -258,6 +259,17 @@ fn decoded(input: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
         _ => Box::new(input),
     };
     Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)))
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, format, line, .. } = self;
+        f.debug_struct("Reader")
+            .field("name", name)
+            .field("format", format)
+            .field("line", line)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Iterator for Reader {

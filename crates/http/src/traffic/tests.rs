@@ -264,7 +264,7 @@ fn a_record_may_be_as_long_as_the_limit_and_no_longer() {
         ] {
             let first = |limit| {
                 let text = Cursor::new(format!("{before}{record}{after}"));
-                Reader::new("t", text, &Scheme::http()).record_limit(limit).next().unwrap()
+                Reader::new("t", text, &Scheme::http()).max_record_bytes(limit).next().unwrap()
             };
             assert_eq!(first(record.len()).unwrap().request().uri().len(), 1 + padding.len());
             let error = first(record.len() - 1).unwrap_err();
@@ -290,7 +290,7 @@ fn an_endless_record_is_refused_soon_after_the_limit() {
         let bomb = gzip(&io::read_to_string(input()).unwrap().into_bytes());
         let damaged = Cursor::new(bomb).chain(Cursor::new("not gzip"));
         for input in [Box::new(input()) as Box<dyn Read + Send>, Box::new(damaged)] {
-            let last = Reader::new("t", input, &Scheme::http()).record_limit(LIMIT).last();
+            let last = Reader::new("t", input, &Scheme::http()).max_record_bytes(LIMIT).last();
             let error = last.unwrap().unwrap_err().to_string();
             assert!(error.ends_with("longer than the limit of 200000 bytes"), "{start}: {error}");
         }

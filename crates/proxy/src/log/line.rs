@@ -3,13 +3,13 @@
 use std::{borrow::Cow, io, sync::LazyLock};
 
 use serde::Serialize;
-use tamis::{Field, ImageHit, Match, Request, Response, Scheme, traffic::Record};
+use tamis::{Field, ImageHit, Match, MatchDetails, Request, Response, Scheme, traffic::Record};
 use tamis_tower::{Outcome, Report};
 
 use super::redact::Redactor;
 
-const SEVERITIES: [&str; 8] =
-    ["emergency", "alert", "critical", "error", "warning", "notice", "info", "debug"];
+/// The record has the whole of what a match quotes.
+const LONGEST_QUOTE: usize = 512;
 
 /// The fields that the proxy or the firewall may have set, which a replay needs.
 static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
@@ -33,22 +33,11 @@ struct Line<'r> {
     #[serde(flatten)]
     record: Record,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    details: Vec<Detail<'r>>,
+    details: Vec<MatchDetails<'r>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    images: Vec<&'r ImageHit>,
+    image_hits: Vec<&'r ImageHit>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notices: Vec<&'r str>,
-}
-
-#[derive(Serialize)]
-struct Detail<'r> {
-    id: &'r str,
-    message: Option<&'r str>,
-    severity: Option<&'static str>,
-    tags: Vec<&'r str>,
-    variable: Option<Cow<'r, str>>,
-    value: Option<Cow<'r, str>>,
-    data: Option<Cow<'r, str>>,
 }
 
 pub fn of(
@@ -78,16 +67,12 @@ pub fn of(
     let shows = |found| {
         keeps_body && keeps_response && redactor.is_none_or(|it| it.may_quote(found, has_secrets))
     };
-    let described =
-        verdict.matches().filter(|it| it.message().is_some() || it.variable().is_some());
-    let details = described.map(|found| Detail {
-        id: found.id(),
-        message: found.message(),
-        severity: found.severity().and_then(|it| SEVERITIES.get(usize::from(it)).copied()),
-        tags: found.tags().collect(),
-        variable: found.variable().map(excerpt),
-        value: found.value().filter(|_| shows(found)).map(excerpt),
-        data: found.data().filter(|_| shows(found)).map(excerpt),
+    let details = verdict.matches().filter_map(|found| {
+        let mut details = found.details(LONGEST_QUOTE)?;
+        if !shows(found) {
+            (details.value, details.data) = (None, None);
+        }
+        Some(details)
     });
     let line = Line {
         outcome: report.outcome().name(),
@@ -95,7 +80,7 @@ pub fn of(
         rule: verdict.rule(),
         matched: verdict.matches().map(Match::id).collect(),
         details: details.collect(),
-        images: verdict.image_hits().collect(),
+        image_hits: verdict.image_hits().collect(),
         notices: report.notices().collect(),
         record: Record::new(request, response),
     };
@@ -111,11 +96,6 @@ fn may_hold_picture(body: &[u8]) -> bool {
     body.contains(&0)
         || str::from_utf8(body).is_err()
         || body.split(ends_run).any(|run| run.len() >= SMALLEST_PICTURE)
-}
-
-/// The record has the whole of it.
-fn excerpt(bytes: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(512)])
 }
 
 struct Copier<'r> {

@@ -1,6 +1,7 @@
 //! Reads a rule's list of actions.
 
 use tamis_engine::Transform;
+use tamis_http::SEVERITIES;
 
 use super::Context;
 use super::edits::{Ctl, RuleFilter};
@@ -67,8 +68,6 @@ const PHASES: &[(&str, usize)] = &[
     ("response", 3),
     ("logging", 4),
 ];
-const SEVERITIES: [&str; 8] =
-    ["EMERGENCY", "ALERT", "CRITICAL", "ERROR", "WARNING", "NOTICE", "INFO", "DEBUG"];
 
 impl Context<'_> {
     pub(super) fn action<'a>(&mut self, syntax: &ActionSyntax<'a>) -> Parsed<'a, Action> {

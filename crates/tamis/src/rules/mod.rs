@@ -2,6 +2,7 @@
 
 mod body;
 mod compiler;
+mod details;
 mod error;
 mod file;
 mod filter;
@@ -31,6 +32,7 @@ pub mod public {
     pub use super::{
         body::Coverage,
         compiler::Compiler,
+        details::MatchDetails,
         error::{Diagnostic, LoadError},
         file::RuleFile,
         filter::Filter,

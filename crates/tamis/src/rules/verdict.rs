@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tamis_http::Detail;
+use tamis_http::{Detail, SEVERITIES};
 
 use crate::{Action, ImageHit, Response};
 
@@ -90,6 +90,11 @@ impl<'v> Match<'v> {
     /// From 0, an emergency, to 7, as in syslog. SecLang only.
     pub fn severity(self) -> Option<u8> {
         self.detail()?.severity
+    }
+
+    /// The name of that severity, such as `critical`.
+    pub fn severity_name(self) -> Option<&'static str> {
+        SEVERITIES.get(usize::from(self.severity()?)).copied()
     }
 
     /// Its tags or categories.

@@ -108,7 +108,7 @@ fn explanations_and_profiles_agree_with_verdicts() {
             assert_eq!(explained.as_array().unwrap().len(), ids.len());
             for rule in explained.as_array().unwrap() {
                 let is_match = verdict.matches().any(|found| found.id() == rule["id"]);
-                assert_eq!(rule["matched"], is_match);
+                assert_eq!(rule["result"], is_match);
                 assert!(
                     rule["reason"].is_string() || rule["parts"][0]["result"] == is_match,
                     "{rule}"

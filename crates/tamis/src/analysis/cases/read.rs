@@ -8,15 +8,13 @@ use tamis_filter::{
     document::{Kind, Node, parse_json, parse_yaml},
     rules::Format,
 };
+use tamis_http::traffic::members;
 
 use super::{Case, Expectation, request};
 use crate::{Action, LoadError, Scheme};
 
 const CASE_KEYS: [&str; 5] = ["name", "description", "request", "response", "expect"];
 const EXPECTATION_KEYS: [&str; 5] = ["action", "rule", "matched", "must_match", "must_not_match"];
-/// What else `eval --json` prints.
-const VERDICT_KEYS: [&str; 8] =
-    ["file", "line", "details", "anomaly_score", "notices", "images", "reply", "skipped_products"];
 
 const ACTIONS: [Action; 7] = [
     Action::Allow,
@@ -102,12 +100,14 @@ fn case(node: &Node, source: &Arc<Source>, offset: usize, scheme: &Scheme) -> Re
     let (sent, expect) = (node.get("request")?, node.get("expect")?);
     let mut known = CASE_KEYS.to_vec();
     match sent {
-        Some(sent) => refuse_unknown_keys(sent, &request::KEYS)?,
-        None => known.extend(request::KEYS.iter().filter(|key| !CASE_KEYS.contains(key))),
+        Some(sent) => refuse_unknown_keys(sent, members::REQUEST)?,
+        None => known.extend(members::REQUEST),
     }
     if expect.is_none() {
-        known.extend(EXPECTATION_KEYS.iter().chain(&VERDICT_KEYS));
+        known.extend(EXPECTATION_KEYS.iter().chain(members::VERDICT));
     }
+    known.sort_unstable();
+    known.dedup();
     refuse_unknown_keys(node, &known)?;
 
     let expected = match expect {

@@ -5,42 +5,29 @@ use tamis_filter::{
     Fault,
     document::{Kind, Node},
 };
+use tamis_http::traffic::members;
 
 use super::read::refuse_unknown_keys;
 use crate::{Scheme, Type, traffic::Record};
 
-pub const KEYS: [&str; 11] = [
-    "method",
-    "uri",
-    "version",
-    "scheme",
-    "ip",
-    "headers",
-    "body",
-    "body_base64",
-    "time",
-    "fields",
-    "response",
-];
-
 pub fn read(request: &Node, response: Option<&Node>, scheme: &Scheme) -> Result<Record, Fault> {
-    let mut members = Map::new();
-    for key in KEYS {
+    let mut line = Map::new();
+    for &key in members::REQUEST {
         let node = request.get(key)?.or(response.filter(|_| key == "response"));
         let Some(node) = node else { continue };
         let value = match key {
             "fields" => object(node, |name| scheme.field(name).map(|field| field.ty()))?,
             "response" => {
-                refuse_unknown_keys(node, &["status", "headers", "body", "body_base64"])?;
+                refuse_unknown_keys(node, members::RESPONSE)?;
                 object(node, |name| name.eq_ignore_ascii_case("status").then_some(&Type::Int))?
             }
             _ => value(node, None)?,
         };
         // Read alone first, so that a fault points at its member.
         record(&json!({ key: value }), node, scheme)?;
-        members.insert(key.into(), value);
+        line.insert(key.into(), value);
     }
-    record(&members.into(), request, scheme)
+    record(&line.into(), request, scheme)
 }
 
 fn record(json: &Value, node: &Node, scheme: &Scheme) -> Result<Record, Fault> {

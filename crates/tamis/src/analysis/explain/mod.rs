@@ -86,6 +86,7 @@ pub struct Explanation {
     matched: Vec<String>,
     notices: Vec<String>,
     rules: Vec<ExplainedRule>,
+    #[serde(rename = "anomaly_scores")]
     scores: Vec<seclang::Score>,
     exclusion: Option<Exclusion>,
 }
@@ -93,6 +94,7 @@ pub struct Explanation {
 #[derive(Clone, Debug, Serialize)]
 struct ExplainedRule {
     id: String,
+    #[serde(rename = "result")]
     matched: bool,
     /// Why it did not match, if its parts do not tell.
     reason: Option<String>,

@@ -58,7 +58,7 @@ impl Serialize for Part {
             Some(Value::Bytes(bytes, matched)) => {
                 map.serialize_entry("value", &String::from_utf8_lossy(bytes))?;
                 if let Some(span) = matched {
-                    map.serialize_entry("matched", &String::from_utf8_lossy(&bytes[span.clone()]))?;
+                    map.serialize_entry("found", &String::from_utf8_lossy(&bytes[span.clone()]))?;
                     map.serialize_entry("span", &[span.start, span.end])?;
                 }
             }

@@ -1,0 +1,32 @@
+//! The names in a line of JSON Lines traffic.
+
+pub const REQUEST: &[&str] = &[
+    "method",
+    "uri",
+    "version",
+    "scheme",
+    "ip",
+    "headers",
+    "body",
+    "body_base64",
+    "time",
+    "fields",
+    "response",
+];
+pub const RESPONSE: &[&str] = &["status", "headers", "body", "body_base64"];
+/// What `eval --json` and the proxy's log keep beside each request.
+pub const VERDICT: &[&str] = &[
+    "file",
+    "line",
+    "action",
+    "rule",
+    "matched",
+    "details",
+    "anomaly_score",
+    "response_anomaly_score",
+    "notices",
+    "image_hits",
+    "reply",
+    "skipped_products",
+    "outcome",
+];
