@@ -1,7 +1,7 @@
 //! Reading lists of hashes, however they are spelled.
 //!
-//! [`open`] unpacks a stream and [`detect`] chooses its [`Parser`], once for each file. Parsers
-//! turn records into [`Item`]s, and [`ListReader`] counts those and hands them on.
+//! `open` unpacks a stream and `detect` chooses its `Parser`, once for each file. Parsers
+//! turn records into `Item`s, and [`ListReader`] counts those and hands them on.
 
 mod binary;
 mod cells;
