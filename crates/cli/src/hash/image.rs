@@ -19,7 +19,7 @@ use super::{
 use crate::{
     Status,
     input::or_standard_input,
-    terminal::{Plain, note},
+    terminal::{Plain, json_line, note},
 };
 
 #[derive(clap::Args)]
@@ -121,11 +121,11 @@ impl Arguments {
                     turns[1..].iter().map(|turn| (turn.name(), hex(&pdq, turn))).collect();
                 let line =
                     Line::Hashed { file, pdq: pdq.to_hex(), quality: pdq.quality(), orientations };
-                writeln!(out, "{}", serde_json::to_string(&line)?)?;
+                json_line(out, &line)?;
             }
             Err(error) if self.style.json => {
                 let line = Line::Failed { file, outcome: "undecodable", error: error.to_string() };
-                writeln!(out, "{}", serde_json::to_string(&line)?)?;
+                json_line(out, &line)?;
             }
             Ok(pdq) if self.style.csv => {
                 let (quality, hashes) = (

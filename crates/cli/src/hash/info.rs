@@ -10,7 +10,10 @@ use std::{
 use serde_json::json;
 use tamis::hash::HashIndex;
 
-use crate::{Status, terminal::Plain};
+use crate::{
+    Status,
+    terminal::{Plain, json_line},
+};
 
 /// A label such as a file's name can differ for every entry.
 const LABELS_SHOWN: usize = 20;
@@ -41,7 +44,7 @@ impl Arguments {
                 "digest": index.digest(),
                 "labels": BTreeMap::from_iter(labels),
             });
-            writeln!(out, "{line}")?;
+            json_line(out, &line)?;
             return Ok(Status::Done);
         }
         writeln!(out, "kind      {}", index.kind())?;

@@ -12,7 +12,7 @@ use tamis::hash::{
 };
 
 use super::csv::write_csv_row;
-use crate::terminal::Plain;
+use crate::terminal::{Plain, json_line};
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Style {
@@ -101,7 +101,7 @@ impl Printer {
         Ok(self.out.flush()?)
     }
 
-    fn print_json(&mut self, source: &str, decision: &Decision) -> anyhow::Result<()> {
+    fn print_json(&mut self, source: &str, decision: &Decision) -> io::Result<()> {
         if self.verdict_only {
             self.write_json(source, verdict(decision))
         } else {
@@ -109,13 +109,12 @@ impl Printer {
         }
     }
 
-    fn write_json(&mut self, source: &str, line: impl Serialize) -> anyhow::Result<()> {
+    fn write_json(&mut self, source: &str, line: impl Serialize) -> io::Result<()> {
         if self.names_sources {
-            serde_json::to_writer(&mut self.out, &Sourced { line, source })?;
+            json_line(&mut self.out, &Sourced { line, source })
         } else {
-            serde_json::to_writer(&mut self.out, &line)?;
+            json_line(&mut self.out, &line)
         }
-        Ok(self.out.write_all(b"\n")?)
     }
 
     fn print_csv(&mut self, source: &str, decisions: &[Decision]) -> io::Result<()> {

@@ -119,3 +119,19 @@ fn the_limit_on_a_record_can_be_raised() {
         .refused("tamis hash build under over -o i", "over, line 1: the record is over the limit");
     folder.ok("tamis hash build over -o i --max-record-bytes 1048577");
 }
+
+#[test]
+fn no_json_can_steer_a_terminal() {
+    let folder = Folder::new();
+    folder.write("l", format!("id,hash,label\na\u{9b},{},b\u{202e}c\n", hash(&[])));
+    folder.ok("tamis hash build l -o i && cp uploads/a.jpg a\u{202e}.jpg");
+    for line in [
+        "match i l --audit-log log >/dev/null; cat log",
+        "match i l --json",
+        "info i --json",
+        "image a*.jpg --json",
+    ] {
+        let out = folder.ok(&format!("tamis hash {line}")).out;
+        assert!(out.is_ascii() && out.contains(r"\u202e"), "{out}");
+    }
+}

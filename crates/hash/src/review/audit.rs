@@ -7,8 +7,9 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde::{Serializer, ser::SerializeMap};
+use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::{Value, json};
+use tamis_diagnostic::write_json_line;
 
 use super::{Decision, Outcome, Watchlist};
 use crate::{HashIndex, Kind, Summary, list::ListReport};
@@ -81,50 +82,50 @@ impl AuditLog {
             ("labels", json!(reviewer.labels)),
             ("exclude_labels", json!(reviewer.excluded_labels)),
         ];
-        let (time, mut lines) = (now(), Vec::new());
+        let settings =
+            Vec::from_iter(settings.into_iter().filter(|(_, value)| !value[0].is_null()));
+        let (time, mut lines) = (&now(), Vec::new());
         for decision in decisions {
-            write_line(&mut lines, &time, "decision", |map| {
-                map.serialize_entry("source", source)?;
-                decision.write_members(map, true)?;
-                map.serialize_entry("action", action(decision.outcome()))?;
-                let mut used = settings.iter().filter(|(_, value)| value[0] != Value::Null);
-                used.try_for_each(|(name, value)| map.serialize_entry(name, value))
-            })?;
+            let members = Decided { source, decision, settings: &settings };
+            write_json_line(
+                &mut lines,
+                &Line { time, event: "decision", members, version: VERSION },
+            )?;
         }
         (&self.file).write_all(&lines)
     }
 
     fn event(&self, event: &str, members: Value) -> io::Result<()> {
         let mut line = Vec::new();
-        write_line(&mut line, &now(), event, |map| {
-            members
-                .as_object()
-                .into_iter()
-                .flatten()
-                .try_for_each(|(name, value)| map.serialize_entry(name, value))
-        })?;
+        write_json_line(&mut line, &Line { time: &now(), event, members, version: VERSION })?;
         (&self.file).write_all(&line)
     }
 }
 
-type Members<'s, 'b> =
-    <&'s mut serde_json::Serializer<&'b mut Vec<u8>> as Serializer>::SerializeMap;
+#[derive(Serialize)]
+struct Line<'a, T> {
+    time: &'a str,
+    event: &'a str,
+    #[serde(flatten)]
+    members: T,
+    version: &'a str,
+}
 
-fn write_line(
-    out: &mut Vec<u8>,
-    time: &str,
-    event: &str,
-    members: impl FnOnce(&mut Members) -> serde_json::Result<()>,
-) -> serde_json::Result<()> {
-    let mut serializer = serde_json::Serializer::new(&mut *out);
-    let mut map = serializer.serialize_map(None)?;
-    map.serialize_entry("time", time)?;
-    map.serialize_entry("event", event)?;
-    members(&mut map)?;
-    map.serialize_entry("version", VERSION)?;
-    map.end()?;
-    out.push(b'\n');
-    Ok(())
+struct Decided<'a> {
+    source: &'a str,
+    decision: &'a Decision<'a>,
+    settings: &'a [(&'a str, Value)],
+}
+
+impl Serialize for Decided<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("source", self.source)?;
+        self.decision.write_members(&mut map, true)?;
+        map.serialize_entry("action", action(self.decision.outcome()))?;
+        self.settings.iter().try_for_each(|(name, value)| map.serialize_entry(name, value))?;
+        map.end()
+    }
 }
 
 fn now() -> String {
