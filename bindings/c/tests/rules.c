@@ -103,6 +103,8 @@ static void partial_bodies_are_told(tamis_compiler *compiler) {
         {"identity", S("more than sixteen bytes"), TAMIS_ACTION_ALLOW, TAMIS_COVERAGE_TRUNCATED},
     };
     OK(tamis_compiler_set_body_limit(compiler, 16));
+    OK(tamis_compiler_set_limit(compiler, "content-codings", 1));
+    FAILS(tamis_compiler_set_limit(compiler, "codings", 1), TAMIS_INVALID_ARGUMENT, "content-codings");
     tamis_rule_set *rules =
         compiled(compiler, "rules: [{action: block, expression: 'http.request.body.raw eq \"evil\"'}]");
     size_t limit;

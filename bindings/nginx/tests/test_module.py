@@ -240,6 +240,7 @@ class Bodies(unittest.TestCase):
 class Configuration(unittest.TestCase):
     def test_faults_are_reported_by_nginx_t(self) -> None:
         (site.work / "faulty.yaml").write_text('rules:\n- action: block\n  expression: http.hots eq "a"\n')
+        (site.work / "large.yaml").write_text('rules:\n- action: block\n  expression: http.host matches "a{999}"\n')
         for block, words in [
             ("server { location / { tamis_rules faulty.yaml; } }", ["faulty.yaml:3", "http.host", "check.conf:8"]),
             ("tamis_rules absent.conf; server {}", ["cannot read", "absent.conf"]),
@@ -247,6 +248,10 @@ class Configuration(unittest.TestCase):
             (f'tamis_image_index a "{ROOT}/LICENSE";', ["LICENSE"]),
             ("tamis_field no.such $host;", ["no.such"]),
             ("tamis_field http.request.headers $host;", ["array or a map"]),
+            ("tamis_limit regex 1;", ["unknown limit", "regex-size"]),
+            ("tamis_limit regex-size big;", ["a number or a size"]),
+            ("tamis_limit store-size 1m;", ["tamis_store_size"]),
+            ("tamis_limit regex-size 1k; server { tamis_rules large.yaml; }", ["`regex-size` from 1024"]),
             ("tamis_store_size 1;", ["at least"]),
         ]:
             check = subprocess.run(

@@ -7,6 +7,8 @@ mod diff;
 mod eval;
 mod explain;
 mod format;
+#[cfg(unix)]
+mod limits;
 mod profile;
 mod saving;
 mod streaming;

@@ -161,7 +161,10 @@ impl Checker<'_> {
 
 fn shallow(operand: Operand) -> Result<Operand, Fault> {
     if operand.term.depth > DEEPEST_TERM {
-        return Err(Fault::new(&operand.term.span, "the expression is nested too deeply"));
+        return Err(Fault::new(
+            &operand.term.span,
+            format!("the expression is more than {DEEPEST_TERM} steps deep"),
+        ));
     }
     Ok(operand)
 }

@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use tamis::{
-    Action, Compiler, ImageIndex, Request, RuleFile, RuleSet,
+    Action, Compiler, ImageIndex, Limit, Request, RuleFile, RuleSet,
     hash::{HashIndex, Kind, Threshold},
 };
 
@@ -99,14 +99,13 @@ fn decodes_an_upload_once_for_all_rules() {
 
 #[test]
 fn a_picture_over_a_limit_is_unchecked() {
-    for (pixels, pictures) in [(100, 32), (1_000_000, 1)] {
-        let rules = compile(
-            compiler()
-                .limit(tamis::Limit::ImagePixels, pixels)
-                .limit(tamis::Limit::Images, pictures),
-        );
-        let verdict = rules.evaluate(&form(&[picture("b.jpg"), picture("c.webp")]));
-        assert_eq!(Vec::from_iter(verdict.matches().map(|it| it.id())), ["unchecked"]);
+    let request = form(&[picture("b.jpg"), picture("c.webp")]);
+    for (limit, enough) in [(Limit::ImagePixels, 128 * 128), (Limit::Images, 2)] {
+        let judge = |value| compile(compiler().limit(limit, value)).evaluate(&request);
+        assert_eq!(judge(enough).notices().next(), None);
+        let verdict = judge(enough - 1);
+        assert_eq!(verdict.matches().next().unwrap().id(), "unchecked");
+        assert!(verdict.notices().all(|it| it.contains(&format!("`{limit}`"))), "{limit}");
     }
 }
 

@@ -12,6 +12,8 @@ mod geoip;
 mod hosts;
 #[cfg(feature = "image")]
 mod images;
+mod limits;
 mod lists;
 mod rate_limits;
+mod references;
 mod support;

@@ -118,15 +118,18 @@ impl Uploads {
             }
             return Err(Status::TooMany);
         }
-        let decoder = ImageDecoder::new().max_pixels(limits.get(Limit::ImagePixels) as u64);
-        let hashed = match decoder.hash_bytes(bytes) {
+        let pixels = limits.get(Limit::ImagePixels) as u64;
+        let hashed = match ImageDecoder::new().max_pixels(pixels).hash_bytes(bytes) {
             Ok(pdq) if pdq.quality() >= Pdq::MIN_QUALITY => Ok(pdq),
             Ok(_) => {
                 self.unchecked("it has too little detail");
                 Err(Status::LowQuality)
             }
             Err(error) => {
-                self.unchecked(error);
+                match error.to_string().contains(&format!("the limit of {pixels} pixels")) {
+                    true => self.unchecked(limits.refusal(Limit::ImagePixels, error)),
+                    false => self.unchecked(error),
+                }
                 Err(Status::Undecodable)
             }
         };
