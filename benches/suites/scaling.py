@@ -33,7 +33,7 @@ SecRule ARGS|REQUEST_HEADERS|XML:/* "@detectSQLi" "id:5,phase:2,pass,log,t:urlDe
 SecRule ARGS|REQUEST_HEADERS|XML:/* "\bevil\b" "id:6,phase:2,deny,log,t:lowercase"
 """
 WIRESHARK = r"""- action: log
-  expression: any(lower(url_decode(http.request.uri.args.values[*]))[*] contains "<script")
+  expression: any(lower(url_decode(http.request.uri.args.values[*])[*])[*] contains "<script")
 - action: log
   expression: any(http.request.body.form.values[*] matches "(?i)union\s+select") or
     any(http.request.body.multipart.values[*] contains "<?php") or
@@ -71,6 +71,15 @@ def skips(count: int) -> Command:
     rules = (f'SecRule ARGS:a "@eq {n}" "id:{n},nolog,setvar:tx.n{n}=1,skipAfter:M{n}"' for n in range(1, count + 1))
     landings = (f'SecMarker M{n}\nSecRule TX:n{n} "@eq 1" "id:{count + n},deny"' for n in range(1, count + 1))
     return ["check", saved(f"skips-{count}.conf", ["SecRuleEngine On", *rules, *landings])]
+
+
+def exclusions(count: int) -> Command:
+    rules = (
+        f'SecRule ARGS "@streq a{n}" "id:{n},deny"\nSecRuleUpdateTargetById {n} !ARGS:a\n'
+        f'SecRule REQUEST_URI "@streq /{n}" "id:{count + n},phase:1,nolog,ctl:ruleRemoveTargetById={n};ARGS:b"'
+        for n in range(1, count + 1)
+    )
+    return ["check", saved(f"exclusions-{count}.conf", ["SecRuleEngine On", *rules])]
 
 
 def literals(count: int) -> Command:
@@ -152,6 +161,7 @@ CASES = [
     Case("Wireshark-syntax rules", 1_000, wireshark_rules),
     Case("SecLang rules", 1_000, seclang_rules),
     Case("SecLang skips and markers", 1_000, skips),
+    Case("SecLang exclusions", 1_000, exclusions),
     Case("Literals in one rule", 10_000, literals),
     Case("Phrases of `@pmFromFile`", 10_000, phrases),
     Case("Addresses in a list", 100_000, addresses),

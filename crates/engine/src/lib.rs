@@ -16,6 +16,7 @@ mod regex;
 pub mod review;
 mod search;
 mod sieve;
+pub mod stack;
 mod store;
 pub mod transform;
 mod value;

@@ -3,12 +3,12 @@
 use tamis_engine::{
     Limit, Type,
     expr::{Arena, Argument, ValueRef},
+    stack::with_room,
 };
 use tamis_http::{Derivation, FieldSource, Scheme};
 
 use crate::{
     planned::Reader,
-    stack::with_room,
     term::{Operation, Predicate, Term, TermKind},
 };
 

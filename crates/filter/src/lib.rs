@@ -17,7 +17,6 @@ mod program;
 pub mod rules;
 mod scheme_file;
 mod screen;
-mod stack;
 pub mod syntax;
 pub mod term;
 

@@ -3,10 +3,10 @@
 use tamis_engine::{
     Field, Type,
     expr::{Function, Graph, Junction, Node, NodeId, Op, Test, ValueRef},
+    stack::with_room,
 };
 
 use crate::{
-    stack::with_room,
     syntax::Comparison,
     term::{Operation, Predicate, Term, TermKind},
 };

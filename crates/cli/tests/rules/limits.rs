@@ -109,7 +109,7 @@ fn hostile_requests_are_judged() {
         ),
         (format!("{SECLANG}{doublings}"), "", String::new(), "`macro-size`"),
         (
-            format!("{SECLANG}SecRule REQUEST_URI %{{REQUEST_BODY}} id:1"),
+            format!("{SECLANG}SecRule REQUEST_URI %{{REQUEST_BODY}} id:1,phase:2"),
             "",
             "(((a{999}){999}){999}){999}".into(),
             "`regex-size`",

@@ -101,11 +101,6 @@ impl Plan {
         plan
     }
 
-    /// Whether the condition with this number runs for every request.
-    pub fn is_unguarded(&self, condition: usize) -> bool {
-        self.unguarded.binary_search(&(condition as u32)).is_ok()
-    }
-
     /// A few tests, each on an input as it is, of which one must pass for any condition to hold.
     pub fn screen(&self) -> Option<Vec<(u32, &Test)>> {
         let on_input = |test: &NodeId| match &self.nodes[test.index()] {

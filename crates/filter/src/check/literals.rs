@@ -3,12 +3,14 @@
 use std::{net::IpAddr, ops::RangeInclusive};
 
 use regex_syntax::ParserBuilder;
-use tamis_engine::{IpRange, Regex, RegexPool, Type, Value};
+use tamis_engine::{IpRange, Regex, RegexPool, Type, Value, stack::with_room_for};
 
 use crate::{
     Fault, Span,
     syntax::{Expr, ExprKind, integer},
 };
+
+const DEEPEST_REGEX: u32 = 250;
 
 /// A literal that has no value beside it to tell its type.
 pub(super) fn untyped(word: &str) -> Option<(Value, Type)> {
@@ -101,8 +103,13 @@ pub(crate) fn regex(
     let chunks =
         pattern.utf8_chunks().map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii()));
     let pattern: String = chunks.collect();
-    let hir = ParserBuilder::new().unicode(false).utf8(false).build().parse(&pattern).map_err(
-        |error| {
+    let hir = ParserBuilder::new()
+        .nest_limit(DEEPEST_REGEX)
+        .unicode(false)
+        .utf8(false)
+        .build()
+        .parse(&pattern)
+        .map_err(|error| {
             let (cause, at) = match &error {
                 regex_syntax::Error::Parse(error) => (error.kind().to_string(), Some(error.span())),
                 regex_syntax::Error::Translate(error) => {
@@ -116,7 +123,8 @@ pub(crate) fn regex(
             let exact =
                 start.zip(at).map(|(start, at)| start + at.start.offset..start + at.end.offset);
             Fault::new(exact.as_ref().unwrap_or(span), format!("bad regex: {cause}"))
-        },
-    )?;
-    pool.compile(&hir).map_err(|error| Fault::new(span, error.to_string()))
+        })?;
+    let levels = pattern.len().min(DEEPEST_REGEX as usize);
+    with_room_for(levels, || pool.compile(&hir))
+        .map_err(|error| Fault::new(span, error.to_string()))
 }

@@ -4,11 +4,10 @@ mod literals;
 mod predicates;
 mod values;
 
-use tamis_engine::Type;
+use tamis_engine::{Type, stack::with_room};
 
 use crate::{
     Environment, Fault,
-    stack::with_room,
     syntax::{Expr, ExprKind, parse},
     term::{Predicate, Term, TermKind, element, result},
 };

@@ -1,13 +1,12 @@
 //! Checks fields, calls and what follows them in square brackets.
 
-use tamis_engine::{Type, Value};
+use tamis_engine::{Type, Value, stack::with_room};
 
 use super::{Checker, DEEPEST_TERM, Operand, literals};
 use crate::{
     Fault, Span,
     fault::brief,
     functions::{self, Call},
-    stack::with_room,
     syntax::{Accessor, Expr, ExprKind, SliceRange},
     term::{Term, TermKind, result},
 };
@@ -163,7 +162,7 @@ fn shallow(operand: Operand) -> Result<Operand, Fault> {
     if operand.term.depth > DEEPEST_TERM {
         return Err(Fault::new(
             &operand.term.span,
-            format!("the expression is more than {DEEPEST_TERM} steps deep"),
+            format!("the expression is nested more than {DEEPEST_TERM} steps deep"),
         ));
     }
     Ok(operand)

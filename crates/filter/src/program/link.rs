@@ -67,14 +67,9 @@ impl Linked {
         order.sort_by_key(|&at| (lists[at].follows_seclang, lists[at].phase));
         references::check(&lists, &executed, diagnostics);
 
-        let mut by_id = HashMap::<&str, Vec<usize>>::default();
-        for (at, id) in lists.iter().enumerate().filter_map(|(at, it)| Some((at, it.id.as_ref()?)))
-        {
-            by_id.entry(id).or_default().push(at);
-        }
         let mut linker = Linker {
             lists: &lists,
-            by_id,
+            by_id: positions(lists.iter().map(|list| list.id.as_deref())),
             limits,
             has_given_up: false,
             entries: Vec::new(),
@@ -185,8 +180,9 @@ impl Linker<'_> {
         let outermost = &self.lists[self.open[0]];
         let (phase, side) =
             (outermost.phase, if outermost.follows_seclang { Side::After } else { Side::Before });
+        let index = OverrideIndex::new(overrides);
         for rule in &self.lists[list].rules {
-            let applicable = || most_specific_first(overrides, rule);
+            let applicable = || index.most_specific_first(rule);
             if !applicable().find_map(|it| it.enabled).unwrap_or(rule.is_enabled) {
                 continue;
             }
@@ -229,13 +225,33 @@ impl Linker<'_> {
     }
 }
 
-/// Among equals, the last one written wins.
-fn most_specific_first<'a>(
-    overrides: &'a Overrides,
-    rule: &Rule,
-) -> impl Iterator<Item = &'a Override> {
-    let by_id = overrides.rules.iter().rev().filter(|(id, _)| rule.is_called(id));
-    let by_category =
-        overrides.categories.iter().rev().filter(|(name, _)| rule.categories().contains(name));
-    by_id.chain(by_category).map(|(_, it)| it).chain([&overrides.all])
+/// Overrides, with the positions of those for single rules by the name that each gives.
+struct OverrideIndex<'a>(&'a Overrides, HashMap<&'a str, Vec<usize>>);
+
+impl<'a> OverrideIndex<'a> {
+    fn new(overrides: &'a Overrides) -> Self {
+        Self(overrides, positions(overrides.rules.iter().map(|(name, _)| Some(&**name))))
+    }
+
+    /// Among equals, the last one written wins.
+    fn most_specific_first(&self, rule: &Rule) -> impl Iterator<Item = &'a Override> {
+        let Self(overrides, by_name) = self;
+        let names = [&*rule.id].into_iter().chain(rule.reference.as_deref());
+        let mut own: Vec<usize> =
+            names.filter_map(|it| by_name.get(it)).flatten().copied().collect();
+        own.sort_unstable();
+        let by_id = own.into_iter().rev().map(|at| &overrides.rules[at]);
+        let by_category =
+            overrides.categories.iter().rev().filter(|(name, _)| rule.categories().contains(name));
+        by_id.chain(by_category).map(|(_, it)| it).chain([&overrides.all])
+    }
+}
+
+/// Where each name stands.
+fn positions<'a>(names: impl Iterator<Item = Option<&'a str>>) -> HashMap<&'a str, Vec<usize>> {
+    let mut positions = HashMap::<_, Vec<_>>::default();
+    for (at, name) in names.enumerate().filter_map(|(at, name)| Some((at, name?))) {
+        positions.entry(name).or_default().push(at);
+    }
+    positions
 }

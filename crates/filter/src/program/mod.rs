@@ -10,15 +10,15 @@ mod watch;
 
 use std::collections::BTreeMap;
 
-use tamis_engine::expr::{Arena, NodeId};
+use tamis_engine::expr::NodeId;
 use tamis_http::{
     Derivation, Exchange, FieldOptions, FieldSource, Phase, Scheme, Services, Verdict,
 };
 
-use crate::{Environment, Interpreter, Planned, Scratch, rules::RuleList, term::Term};
+use crate::{Environment, Planned, Scratch, rules::RuleList, term::Term};
 use counter::Counters;
 pub use drive::State;
-use drive::{Driver, PlainJudge, PlannedJudge};
+use drive::{Driver, PlannedJudge};
 pub use link::{Entry, Linked, Side};
 pub use watch::Ledgers;
 
@@ -121,10 +121,6 @@ impl Program {
         self.needs_body
     }
 
-    pub fn needs_response(&self) -> bool {
-        self.stages.iter().any(|stage| stage.phase > Phase::RequestBody)
-    }
-
     pub fn is_stateful(&self) -> bool {
         !self.counters.is_empty()
     }
@@ -150,7 +146,7 @@ impl Program {
         verdict: &mut Verdict,
     ) {
         let Some(stage) = self.stage(phase, side) else { return };
-        let source = FieldSource { exchange, options: &self.options, geo: services.geo.as_deref() };
+        let source = self.source(exchange, services);
         let judge = PlannedJudge { evaluation: stage.planned.evaluate(source, scratch), stage };
         Driver { program: self, exchange, services, state, verdict }.run(judge);
     }
@@ -158,17 +154,17 @@ impl Program {
     /// The same, through the plain interpreter.
     pub fn run_plainly(
         &self,
-        (phase, side): (Phase, Side),
-        (exchange, services): (&Exchange<'_>, &Services),
+        key: (Phase, Side),
+        world: (&Exchange<'_>, &Services),
         state: &mut State,
         verdict: &mut Verdict,
     ) {
-        let Some(stage) = self.stage(phase, side) else { return };
-        let source = FieldSource { exchange, options: &self.options, geo: services.geo.as_deref() };
-        let arena = Arena::new();
-        let interpreter = Interpreter::new(&self.scheme, source, &arena);
-        let judge = PlainJudge { interpreter, entries: self.entries(), steps: stage.steps.iter() };
-        Driver { program: self, exchange, services, state, verdict }.run(judge);
+        self.run_traced(key, world, state, verdict, &mut Vec::new());
+    }
+
+    #[inline]
+    fn source<'a>(&'a self, exchange: &'a Exchange<'a>, services: &'a Services) -> FieldSource<'a> {
+        FieldSource { exchange, options: &self.options, geo: services.geo.as_deref() }
     }
 
     #[inline]

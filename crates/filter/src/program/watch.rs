@@ -4,7 +4,7 @@ use tamis_engine::{
     expr::{Arena, Argument, Ledger},
     probe::{Account, Probe, Work},
 };
-use tamis_http::{Exchange, FieldSource, Phase, Services, Verdict};
+use tamis_http::{Exchange, Phase, Services, Verdict};
 
 use super::{
     Program, Side, State, Step, Task,
@@ -91,10 +91,6 @@ impl Program {
             *number = steps[*number].entry;
         }
         account
-    }
-
-    fn source<'a>(&'a self, exchange: &'a Exchange<'a>, services: &'a Services) -> FieldSource<'a> {
-        FieldSource { exchange, options: &self.options, geo: services.geo.as_deref() }
     }
 }
 

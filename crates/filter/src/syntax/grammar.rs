@@ -9,16 +9,16 @@ use nom::{
     multi::separated_list1,
     sequence::{preceded, separated_pair, terminated},
 };
-use tamis_engine::expr::Junction;
+use tamis_engine::{expr::Junction, stack::with_room};
 
 use super::{
     Accessor, Expr, ExprKind, Operator, Quantifier, SliceRange, integer, strings,
     tokens::{KEYWORDS, Parsed, Stop, expect, expected, fault, keyword, operator, symbol, word},
 };
-use crate::{Fault, Span, stack::with_room};
+use crate::{Fault, Span};
 
 /// Of parentheses, `not` and calls.
-pub const DEEPEST_NESTING: usize = 128;
+const DEEPEST_NESTING: usize = 128;
 
 pub fn parse(text: &str) -> Result<Expr, Fault> {
     let fault = match (Grammar { len: text.len(), depth: 0 }).logic(text) {

@@ -7,6 +7,6 @@ mod strings;
 mod tokens;
 
 pub use ast::{Accessor, Comparison, Expr, ExprKind, Operator, Quantifier, SliceRange};
-pub use grammar::{DEEPEST_NESTING, parse};
+pub use grammar::parse;
 pub(crate) use quote::{quote, quote_regex, visible_regex};
 pub(crate) use tokens::integer;

@@ -4,7 +4,7 @@ use memchr::{memchr, memchr_iter, memchr2};
 
 /// The names and values of a form, not decoded. A piece without `=` has an empty value, and an
 /// empty piece counts unless it is the last.
-pub fn form_pairs(text: &[u8], separator: u8) -> impl Iterator<Item = (&[u8], &[u8])> {
+fn form_pairs(text: &[u8], separator: u8) -> impl Iterator<Item = (&[u8], &[u8])> {
     let last = text.last().filter(|&&last| last != separator).map(|_| text.len());
     let mut start = 0;
     memchr_iter(separator, text).chain(last).map(move |end| {

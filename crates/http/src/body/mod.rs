@@ -13,7 +13,7 @@ mod xml;
 
 use std::fmt;
 
-pub use form::{Form, FormReport, form_pairs};
+pub use form::{Form, FormReport};
 pub use json::{Json, JsonLimits};
 pub use multipart::{Multipart, MultipartLimits, MultipartReport, Part};
 pub use xml::Xml;

@@ -3,19 +3,16 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use fixedbitset::FixedBitSet;
 use tamis_diagnostic::Diagnostic;
 
-use super::Loader;
 use super::draft::Draft;
-use super::edits::Ctl;
+use super::edits::{Ids, RuleFilter};
+use super::{Loader, Site};
 use crate::model::{Config, PHASES, Removal, Variable, Variables};
-
-const NAMES_NO_RULE: &str = "this names no rule, so it changes nothing";
 
 impl Loader<'_> {
     pub(super) fn assemble(mut self) -> (Config, Vec<Diagnostic>) {
-        self.make_edits();
+        let named_by_ctls = self.make_edits();
         let mut drafts: Vec<(usize, Draft)> =
             std::mem::take(&mut self.drafts).into_iter().enumerate().collect();
         drafts.sort_by_key(|(_, draft)| draft.phase);
@@ -30,16 +27,13 @@ impl Loader<'_> {
             let range = phase_range(&drafts, phase);
             positions[range.start]..positions[range.end]
         });
-        let kept = || drafts.iter().map(|(_, draft)| draft).filter(|draft| !draft.removed);
-        let removals = self.context.removals.into_iter().map(|Ctl { filter, target, .. }| {
-            let mut rules = FixedBitSet::with_capacity(positions[drafts.len()]);
-            rules.extend(
-                kept()
-                    .enumerate()
-                    .filter(|(_, draft)| filter.picks(draft))
-                    .map(|(position, _)| position),
-            );
-            Removal { rules, target }
+        let mut by_file_order = vec![None; drafts.len()];
+        for ((in_file, draft), &position) in drafts.iter().zip(&positions) {
+            by_file_order[*in_file] = (!draft.removed).then_some(position);
+        }
+        let removals = self.context.removals.into_iter().zip(named_by_ctls).map(|(ctl, named)| {
+            let rules = named.into_iter().filter_map(|in_file| by_file_order[in_file]).collect();
+            Removal { rules, target: ctl.target }
         });
         let removals = removals.collect();
 
@@ -70,19 +64,23 @@ impl Loader<'_> {
         )
     }
 
-    /// Edits reach every rule, wherever they stand.
-    fn make_edits(&mut self) {
+    /// Edits reach every rule, wherever they stand. Returns the drafts that each `ctl` then names.
+    fn make_edits(&mut self) -> Vec<Vec<usize>> {
+        let ids: Ids = self.drafts.iter().map(|draft| draft.id).zip(0..).collect();
+        let mut select = |filter: &RuleFilter, site: &Site, drafts: &[Draft]| {
+            let named = filter.select(drafts, &ids);
+            if named.is_empty() {
+                self.diagnostics.push(site.warning("this names no rule, so it changes nothing"));
+            }
+            named
+        };
         for (filter, edit, site) in &self.edits {
-            let picked = self.drafts.iter_mut().filter(|draft| filter.picks(draft));
-            if picked.map(|draft| edit.apply(draft)).count() == 0 {
-                self.diagnostics.push(site.warning(NAMES_NO_RULE));
+            for at in select(filter, site, &self.drafts) {
+                edit.apply(&mut self.drafts[at]);
             }
         }
-        for (ctl, site) in self.context.removals.iter().zip(&self.removal_sites) {
-            if !self.drafts.iter().any(|draft| ctl.filter.picks(draft)) {
-                self.diagnostics.push(site.warning(NAMES_NO_RULE));
-            }
-        }
+        let ctls = self.context.removals.iter().zip(&self.removal_sites);
+        ctls.map(|(ctl, site)| select(&ctl.filter, site, &self.drafts)).collect()
     }
 
     /// For each draft, the index of the one that runs after it has matched. Each comes with its

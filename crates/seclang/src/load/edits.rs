@@ -1,5 +1,6 @@
 //! Directives and `ctl` actions that change other rules.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use super::actions::Action;
@@ -15,6 +16,9 @@ pub(super) enum RuleFilter {
     Tag(Vec<u8>),
     Message(Vec<u8>),
 }
+
+/// The index of each draft, by its id.
+pub(super) type Ids = BTreeMap<u64, usize>;
 
 pub(super) type FilterParser = for<'a> fn(&'a [u8]) -> Parsed<'a, RuleFilter>;
 
@@ -49,17 +53,25 @@ impl RuleFilter {
         }
     }
 
-    /// Ids, tags and messages belong to the head of a chain.
-    pub fn picks(&self, rule: &Draft) -> bool {
-        let mut actions = rule.links[0].actions.iter();
+    /// The indexes of the drafts that it names, in order. Ids, tags and messages belong to the head
+    /// of a chain.
+    pub fn select(&self, drafts: &[Draft], ids: &Ids) -> Vec<usize> {
+        let with = |is_wanted: &dyn Fn(&Action) -> bool| {
+            (0..drafts.len())
+                .filter(|&at| drafts[at].links[0].actions.iter().any(is_wanted))
+                .collect()
+        };
         match self {
-            Self::Ids(ranges) => ranges.iter().any(|range| range.contains(&rule.id)),
-            Self::Tag(wanted) => {
-                actions.any(|action| matches!(action, Action::Tag(tag) if tag.spelling == *wanted))
+            Self::Ids(ranges) => {
+                let named = ranges.iter().flat_map(|range| ids.range(range.clone()));
+                BTreeSet::from_iter(named.map(|(_, &at)| at)).into_iter().collect()
             }
-            Self::Message(wanted) => actions.any(
-                |action| matches!(action, Action::Message(message) if message.spelling == *wanted),
-            ),
+            Self::Tag(wanted) => {
+                with(&|it| matches!(it, Action::Tag(tag) if tag.spelling == *wanted))
+            }
+            Self::Message(wanted) => {
+                with(&|it| matches!(it, Action::Message(message) if message.spelling == *wanted))
+            }
         }
     }
 }

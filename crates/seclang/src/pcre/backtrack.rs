@@ -6,7 +6,7 @@ use tamis_engine::{ByteSet, Limits};
 
 use super::compile::{Code, Instruction as I, compile};
 use super::node::{Anchor, WORD};
-use super::{Error, parse};
+use super::{Error, with_tree};
 
 const UNSET: usize = usize::MAX;
 
@@ -25,9 +25,10 @@ pub struct Backtracker {
 
 impl Backtracker {
     pub fn new(pattern: &[u8], caseless: bool, limits: &Limits) -> Result<Self, Error> {
-        let parsed = parse::parse(pattern, caseless)?;
-        let code = compile(&parsed, pattern.len(), limits)?;
-        Ok(Self { code, groups: parsed.groups, first: parsed.root.first(ByteSet::ALL) })
+        with_tree(pattern, caseless, |parsed| {
+            let code = compile(parsed, pattern.len(), limits)?;
+            Ok(Self { code, groups: parsed.groups, first: parsed.root.first(ByteSet::ALL) })
+        })
     }
 
     /// Looks for the leftmost match from `start` on, taking what that costs from `steps`.

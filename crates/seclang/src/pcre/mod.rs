@@ -5,6 +5,7 @@ mod backtrack;
 mod class;
 mod compile;
 mod escape;
+mod group;
 mod lower;
 mod node;
 mod parse;
@@ -15,9 +16,10 @@ use std::fmt;
 use std::ops::Range;
 
 use regex_syntax::hir::Hir;
-use tamis_engine::{Regex, RegexPool};
+use tamis_engine::{Regex, RegexPool, stack::with_room_for};
 
 pub use backtrack::{Backtracker, OutOfSteps};
+use node::Pattern;
 
 /// Why a pattern cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,17 +50,29 @@ impl std::error::Error for Error {}
 /// Two things differ from PCRE2, both on a text that ends in a line feed: a match that has consumed
 /// that line feed finds a `^` after it, and a match that ends in `\Z` includes it.
 pub fn compile(pattern: &[u8], caseless: bool, pool: &RegexPool) -> Result<Regex, Error> {
-    let root = parse::parse(pattern, caseless)?.root;
-    let hir = lower::lower(&root)?;
-    let regex = match [true, false].map(|line_start| root.matches_after_final_line_feed(line_start))
-    {
-        [true, false] => pool.compile_without_final_line(&hir),
-        _ => pool.compile(&hir),
-    };
-    regex.map_err(|error| Error::invalid(0..pattern.len(), error.to_string()))
+    with_tree(pattern, caseless, |Pattern { root, .. }| {
+        let hir = lower::lower(root)?;
+        let regex =
+            match [true, false].map(|line_start| root.matches_after_final_line_feed(line_start)) {
+                [true, false] => pool.compile_without_final_line(&hir),
+                _ => pool.compile(&hir),
+            };
+        regex.map_err(|error| Error::invalid(0..pattern.len(), error.to_string()))
+    })
 }
 
 /// The pattern as `regex-syntax` has it, where `^` also matches after a final line feed.
 pub fn translate(pattern: &[u8], caseless: bool) -> Result<Hir, Error> {
-    lower::lower(&parse::parse(pattern, caseless)?.root)
+    with_tree(pattern, caseless, |parsed| lower::lower(&parsed.root))
+}
+
+/// Parses `pattern` for `work`, which has the stack that it takes to walk the tree.
+fn with_tree<T>(
+    pattern: &[u8],
+    caseless: bool,
+    work: impl FnOnce(&Pattern) -> Result<T, Error>,
+) -> Result<T, Error> {
+    // Each group can be a repeat of a capture of a choice of sequences.
+    let levels = 4 * memchr::memchr_iter(b'(', pattern).take(group::MAX_DEPTH).count();
+    with_room_for(levels, || work(&parse::parse(pattern, caseless)?))
 }

@@ -72,7 +72,7 @@ fn includes() {
 #[test]
 fn seclang_regexes() {
     let rule = |pattern: String| format!("{SECLANG}SecRule REQUEST_URI \"{pattern}\" id:1");
-    holds(100, "100", |it, depth| load(it, &rule(nested("(a|", ".", ")+", depth))));
+    holds(100, "100", |it, depth| load(it, &rule(nested("(a|b", ".", ")+", depth))));
     holds(100, "100", |it, depth| load(it, &rule(nested("(?=", ".", ")", depth))));
     holds(65_535, "65535", |it, count| load(it, &rule(format!("(?=a)a{{{count}}}"))));
 }
