@@ -132,7 +132,7 @@ fn xml_gives_its_text_and_attributes() {
         (b"\xff\xfe<\0a\0>\0\xe9\0<\0/\0a\0>\0", "é", ""),
         (b"<!DOCTYPE a [<!ENTITY % p '<!ENTITY e \"<b>&f;</b>\">'>%p;<!ENTITY f 'F'>]><a c='&f;'>&e;</a>", "F|F", ""),
         (b"<!DOCTYPE a [<!ENTITY e SYSTEM 'Cargo.toml'>]><a>[&e;]</a>", "[]", ""),
-        (b"<!DOCTYPE a [<!ENTITY e '&e;'>]><a>&e;</a>", "", "too far"),
+        (b"<!DOCTYPE a [<!ENTITY e '&e;'>]><a>&e;</a>", "", "more than 16 deep"),
         (b"<!DOCTYPE a [<!ENTITY e '</a>'>]><a>&e;", "", "does not match"),
         (b"<?xml version='1.0' encoding='UTF-7'?><a/>", "", "not supported"),
         (b"<!DOCTYPE a [<!ENTITY % p ''>%p;]><a>[&e;]</a>", "[]", ""),
