@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -40,16 +40,17 @@ def build() -> tuple[Any, str]:
 
 
 @contextmanager
-def rust(*command: object) -> Iterator[Pass]:
+def rust(*command: object) -> Iterator[Callable[[str], Pass]]:
+    """Gives the Rust program's passes by name."""
     with subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
-        def one_pass(threads: int) -> tuple[float, int]:
+        def one_pass(name: str, threads: int) -> tuple[float, int]:
             assert process.stdin and process.stdout
-            print(threads, file=process.stdin, flush=True)
+            print(name, threads, file=process.stdin, flush=True)
             seconds, checksum = process.stdout.readline().split()
             return float(seconds), int(checksum)
 
-        yield one_pass
+        yield lambda name: partial(one_pass, name)
 
 
 def python(call: Callable[..., Any], checksum: Callable[[Any], int]) -> Pass:
@@ -69,8 +70,12 @@ def microseconds(passes: list[Pass], threads: int, items: int) -> list[float]:
     return [min(seconds for seconds, _ in each) / items * 1e6 for each in zip(*rounds, strict=True)]
 
 
-def matches(verdicts: list[Any]) -> int:
+def matches(verdicts: Iterable[Any]) -> int:
     return sum(len(verdict.matched) for verdict in verdicts)
+
+
+def beside(native: float, ours: float) -> str:
+    return f"{ours:.2f} ({native / ours:.0%})"
 
 
 def rules_rows(tamis: Any, baseline: str, name: str, path: Path, count: int) -> tuple[str, float, float]:
@@ -80,13 +85,12 @@ def rules_rows(tamis: Any, baseline: str, name: str, path: Path, count: int) -> 
     rows = pa.Table.from_struct_array(pa.array(dicts))
     label = python(partial(rules.label, rows), lambda it: sum(map(len, it["matched"].to_pylist())))
     many = python(partial(rules.evaluate_many, dicts), matches)
-    each = python(lambda threads: list(map(rules.evaluate, dicts)), matches)
+    each = python(lambda threads: matches(map(rules.evaluate, dicts)), int)
     with rust(baseline, "rules", path, traffic) as in_rust:
         for threads in THREADS:
-            native, *ours = microseconds([in_rust, label, many], threads, count)
-            for call, time_taken in zip(("`label`, a table", "`evaluate_many`, dicts"), ours, strict=True):
-                row(name, call, threads, f"{native:.2f}", f"{time_taken:.2f}", f"{native / time_taken:.0%}")
-        native, single = microseconds([in_rust, each], 1, count)
+            native, *others = microseconds([in_rust("built"), in_rust("building"), label, many], threads, count)
+            row(name, threads, f"{native:.2f}", *(beside(native, other) for other in others))
+        native, single = microseconds([in_rust("built"), each], 1, count)
     return name, native, single
 
 
@@ -102,8 +106,8 @@ def hash_rows(tamis: Any, baseline: str, kind: str, width: int) -> None:
     nearest = python(partial(index.nearest, queries), lambda it: int(it[0][it[0] >= 0].sum()))
     with rust(baseline, "hashes", path, queries_path) as in_rust:
         for threads in THREADS:
-            native, ours = microseconds([in_rust, nearest], threads, QUERIES)
-            row(f"1M `{kind}` hashes", "`nearest`", threads, f"{native:.2f}", f"{ours:.2f}", f"{native / ours:.0%}")
+            native, ours = microseconds([in_rust("nearest"), nearest], threads, QUERIES)
+            row(f"1M `{kind}` hashes", threads, f"{native:.2f}", beside(native, ours))
     path.unlink()
 
 
@@ -115,11 +119,13 @@ def run() -> None:
     else:
         print("The Core Rule Set is skipped: TAMIS_TEST_DATA is not set.\n")
 
-    table("Workload", "Call", "Threads", "Rust, µs", "Python, µs", "Of Rust's throughput")
+    table("Rules", "Threads", "Rust, µs", "Rust, building requests", "`label`, a table", "`evaluate_many`, dicts")
     singles = [rules_rows(tamis, baseline, *workload) for workload in workloads]
-    hash_rows(tamis, baseline, "l2-144", 144)
-    hash_rows(tamis, baseline, "pdq", 32)
     print()
-    table("Workload", "Rust, µs", "`evaluate` on a dict, µs", "Added, µs")
+    table("Rules", "Rust, µs", "`evaluate` on a dict, µs", "Added, µs")
     for name, native, ours in singles:
         row(name, f"{native:.2f}", f"{ours:.2f}", f"{ours - native:.2f}")
+    print()
+    table("Index", "Threads", "Rust, µs", "`nearest`")
+    hash_rows(tamis, baseline, "l2-144", 144)
+    hash_rows(tamis, baseline, "pdq", 32)

@@ -11,7 +11,7 @@ use tamis::{
 use crate::{
     rules::RuleSet,
     traffic::{self, Order, Traffic},
-    verdicts,
+    verdict::Verdict,
 };
 
 /// The fields of `tamis.Change`. `None` for a kind of change that the package does not know.
@@ -39,11 +39,11 @@ pub fn diff<'py>(
     traffic: &mut Traffic,
     examples: usize,
 ) -> PyResult<Bound<'py, PyTuple>> {
-    let order = if old.order(true) == Order::Any { new.order(true) } else { old.order(true) };
+    let order = if old.order() == Order::Any { new.order() } else { old.order() };
     let start = || Diff::with_examples(examples);
     let compare = |part: &mut Diff, record: Option<&Record>| {
         if let Some(record) = record {
-            part.add("", record, &old.0.evaluate_record(record), &new.0.evaluate_record(record));
+            part.add("", record, &old.evaluate_record(record), &new.evaluate_record(record));
         }
     };
     let mut total = start();
@@ -56,18 +56,18 @@ pub fn diff<'py>(
     (total.requests(), total.changed(), total.decided_differently(), changes).into_pyobject(py)
 }
 
-/// The verdict's parts, the exclusion, and the report as text and as JSON.
+/// The verdict, the exclusion, and the report as text and as JSON.
 #[pyfunction]
 pub fn explain<'py>(
     rules: &RuleSet,
     request: &Bound<'py, PyAny>,
     also: Vec<String>,
 ) -> PyResult<Bound<'py, PyTuple>> {
-    let (py, record) = (request.py(), traffic::one_record(request, rules.0.scheme())?);
+    let (py, record) = (request.py(), traffic::one_record(request, rules.rules.scheme())?);
     let also = Vec::from_iter(also.iter().map(String::as_str));
-    let found = py.detach(|| analysis::explain(&rules.0, &record, &also));
+    let found = py.detach(|| rules.with(|rules| analysis::explain(rules, &record, &also)));
     let found = found.map_err(|unknown| PyValueError::new_err(unknown.to_string()))?;
-    let verdict = verdicts::parts(py, found.verdict())?;
+    let verdict = Verdict::wrap(py, Verdict::keep(found.verdict().clone()))?;
     (verdict, found.exclusion(), found.to_string(), json(&found)).into_pyobject(py)
 }
 
@@ -79,14 +79,14 @@ pub fn profile(
     traffic: &mut Traffic,
 ) -> PyResult<(String, String, String)> {
     const UNPOISONED: &str = "an interruption ends the replay";
-    let profiler = Mutex::new(py.detach(|| Profiler::new(&rules.0)));
+    let profiler = Mutex::new(py.detach(|| Profiler::new(&rules.rules)));
     let add = |_: &mut (), record: Option<&Record>| {
         if let Some(record) = record {
             profiler.lock().expect(UNPOISONED).add(record);
         }
     };
     // Timings are taken on one thread, whether or not the rules need an order.
-    let order = if rules.0.is_stateful() { Order::Replayed } else { Order::Live };
+    let order = if rules.rules.is_stateful() { Order::Replayed } else { Order::Live };
     traffic.replay(py, order, || (), add, Ok)?;
     Ok(py.detach(|| {
         let profile = profiler.into_inner().expect(UNPOISONED).profile();

@@ -1,11 +1,12 @@
 //! From the texts of rules, lists and schemes to compiled rules.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use pyo3::{exceptions::PyValueError, prelude::*, pybacked::PyBackedBytes};
 use tamis::{Limit, List, LoadError, RuleFile, Scheme};
 
 use crate::{
+    counters::Counters,
     errors,
     rules::{Filter, RuleSet},
 };
@@ -106,7 +107,8 @@ impl Compiler {
             .into_iter()
             .map(|((name, text), path)| RuleFile::new(name, &*text).located_at(path));
         let (files, mut compiler) = (Vec::from_iter(files), self.compiler.clone());
-        compiler.store(std::sync::Arc::new(tamis::MemoryStore::with_capacity(self.store_size)));
-        py.detach(|| compiler.compile(&files)).map(RuleSet).map_err(errors::of_loading)
+        compiler.store(Arc::new(Counters::with_capacity(self.store_size)));
+        let rules = py.detach(|| compiler.compile(&files)).map_err(errors::of_loading)?;
+        Ok(RuleSet::new(rules, self.store_size))
     }
 }

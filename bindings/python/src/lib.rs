@@ -5,14 +5,17 @@
 mod analysis;
 mod arrow;
 mod compiler;
+mod counters;
 mod errors;
 mod hash;
+mod labels;
 mod rules;
 mod traffic;
-mod verdicts;
+mod verdict;
 mod workers;
 
-#[pyo3::pymodule]
+// Reading dicts, and surviving a fork, both rest on the interpreter lock.
+#[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
     use crate::{
@@ -20,15 +23,18 @@ mod _native {
         arrow::ArrowStream,
         compiler::Compiler,
         hash::{Index, Search, pdq_of_bytes, pdq_of_files, pdq_of_pixels},
+        labels::Labels,
         rules::{Filter, RuleSet, transform, transformations},
         traffic::Traffic,
-        verdicts::Labels,
+        verdict::Verdict,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_PIXELS: u64 = tamis::hash::pdq::ImageDecoder::DEFAULT_MAX_PIXELS;
+    #[pymodule_export]
+    const MAX_RECORD_BYTES: usize = tamis::hash::list::ListOptions::DEFAULT_MAX_RECORD_BYTES;
     #[pymodule_export]
     const MIN_QUALITY: u8 = tamis::hash::pdq::Pdq::MIN_QUALITY;
 }

@@ -4,23 +4,17 @@ use numpy::PyArray1;
 use pyo3::{
     exceptions::PyValueError,
     prelude::*,
-    types::{PyBytes, PyList, PyTuple},
+    types::{PyBytes, PyList},
 };
-use tamis::{Scheme, Transformation, Verdict, traffic::Record};
+use tamis::{Scheme, Transformation, traffic::Record};
 
 use crate::{
+    counters::Replay,
     errors,
+    labels::{LabelBuilder, Labels},
     traffic::{self, Order, Traffic},
-    verdicts::{self, LabelBuilder, Labels},
+    verdict::Verdict,
 };
-
-/// Taking the interpreter lock back can cost milliseconds, so a small request keeps it.
-const LONG_BODY: usize = 16 << 10;
-
-fn on_one<T: Send>(py: Python<'_>, record: &Record, work: impl FnOnce() -> T + Send) -> T {
-    let bytes = record.request().body().len() + record.response().map_or(0, |it| it.body().len());
-    if bytes < LONG_BODY { work() } else { py.detach(work) }
-}
 
 #[pyclass(frozen, module = "tamis._native")]
 pub struct Filter {
@@ -31,8 +25,7 @@ pub struct Filter {
 #[pymethods]
 impl Filter {
     fn matches(&self, request: &Bound<'_, PyAny>) -> PyResult<bool> {
-        let record = traffic::one_record(request, &self.scheme)?;
-        Ok(on_one(request.py(), &record, || self.filter.matches(record.request())))
+        traffic::on_one(request, &self.scheme, |record| self.filter.matches(record.request()))
     }
 
     fn mask<'py>(
@@ -53,55 +46,74 @@ impl Filter {
 }
 
 #[pyclass(frozen, module = "tamis._native")]
-pub struct RuleSet(pub tamis::RuleSet);
+pub struct RuleSet {
+    pub rules: tamis::RuleSet,
+    /// Stands in for the rules' own counters.
+    replay: Option<Replay>,
+    store_size: usize,
+}
 
 impl RuleSet {
-    pub fn order(&self, fresh: bool) -> Order {
-        match (self.0.is_stateful(), fresh) {
+    pub fn new(rules: tamis::RuleSet, store_size: usize) -> Self {
+        Self { rules, replay: None, store_size }
+    }
+
+    pub fn order(&self) -> Order {
+        match (self.rules.is_stateful(), &self.replay) {
             (false, _) => Order::Any,
-            (true, true) => Order::Replayed,
-            (true, false) => Order::Live,
+            (true, Some(_)) => Order::Replayed,
+            (true, None) => Order::Live,
         }
+    }
+
+    /// Lends the rules, with the right counters in force.
+    #[inline]
+    pub fn with<T>(&self, work: impl FnOnce(&tamis::RuleSet) -> T) -> T {
+        let _in_force = self.replay.as_ref().map(Replay::enter);
+        work(&self.rules)
+    }
+
+    #[inline]
+    pub fn evaluate_record(&self, record: &Record) -> tamis::Verdict {
+        self.with(|rules| rules.evaluate_record(record))
     }
 }
 
 #[pymethods]
 impl RuleSet {
-    fn evaluate<'py>(&self, request: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        let record = traffic::one_record(request, self.0.scheme())?;
-        verdicts::parts(
-            request.py(),
-            &on_one(request.py(), &record, || self.0.evaluate_record(&record)),
-        )
+    /// The same rules, counting from nothing.
+    fn afresh(&self) -> Self {
+        let replay = self.rules.is_stateful().then(|| Replay::with_capacity(self.store_size));
+        Self { rules: self.rules.clone(), replay, store_size: self.store_size }
     }
 
-    /// `wrap` makes a verdict of its parts, and `quiet` is the one that has none.
+    fn evaluate<'py>(&self, request: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Verdict>> {
+        let verdict =
+            traffic::on_one(request, self.rules.scheme(), |record| self.evaluate_record(record))?;
+        Verdict::wrap(request.py(), Verdict::keep(verdict))
+    }
+
     fn evaluate_many<'py>(
         &self,
+        py: Python<'py>,
         traffic: &mut Traffic,
-        fresh: bool,
-        wrap: &Bound<'py, PyAny>,
-        quiet: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyList>> {
-        let (py, all) = (wrap.py(), PyList::empty(wrap.py()));
-        let add = |part: &mut Vec<Verdict>, record: Option<&Record>| {
-            part.extend(record.map(|record| self.0.evaluate_record(record)));
+        let all = PyList::empty(py);
+        let add = |part: &mut Vec<_>, record: Option<&Record>| {
+            part.extend(record.map(|record| Verdict::keep(self.evaluate_record(record))));
         };
-        traffic.replay(py, self.order(fresh), Vec::new, add, |part| {
-            part.iter().try_for_each(|verdict| match verdicts::parts(py, verdict)? {
-                Some(parts) => all.append(wrap.call1((parts,))?),
-                None => all.append(quiet),
-            })
+        traffic.replay(py, self.order(), Vec::new, add, |part| {
+            part.into_iter().try_for_each(|kept| all.append(Verdict::wrap(py, kept)?))
         })?;
         Ok(all)
     }
 
-    fn label(&self, py: Python<'_>, traffic: &mut Traffic, fresh: bool) -> PyResult<Labels> {
+    fn label(&self, py: Python<'_>, traffic: &mut Traffic) -> PyResult<Labels> {
         let mut labels = Labels::default();
         let add = |part: &mut LabelBuilder, record: Option<&Record>| {
-            part.push(record.map(|record| self.0.evaluate_record(record)).as_ref());
+            part.push(record.map(|record| self.evaluate_record(record)).as_ref());
         };
-        traffic.replay(py, self.order(fresh), LabelBuilder::default, add, |part| {
+        traffic.replay(py, self.order(), LabelBuilder::default, add, |part| {
             labels.append(part);
             Ok(())
         })?;
@@ -109,19 +121,19 @@ impl RuleSet {
     }
 
     fn rule_ids(&self) -> Vec<&str> {
-        self.0.rule_ids().collect()
+        self.rules.rule_ids().collect()
     }
 
     fn host_fields(&self) -> Vec<&str> {
-        self.0.host_fields().into_iter().map(|(field, _)| field.name()).collect()
+        self.rules.host_fields().into_iter().map(|(field, _)| field.name()).collect()
     }
 
     fn is_stateful(&self) -> bool {
-        self.0.is_stateful()
+        self.rules.is_stateful()
     }
 
     fn warnings<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        errors::diagnostics(py, self.0.warnings())
+        errors::diagnostics(py, self.rules.warnings())
     }
 }
 

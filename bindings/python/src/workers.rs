@@ -9,9 +9,9 @@ use std::{
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
-        mpsc::{self, RecvTimeoutError},
+        mpsc::{self, Receiver, RecvTimeoutError},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use pyo3::{exceptions::PyRuntimeError, prelude::*};
@@ -42,26 +42,67 @@ pub fn run<T: Send>(
     threads: Threads,
     work: impl FnOnce(&Interrupt) -> T + Send,
 ) -> PyResult<T> {
-    let (pool, interrupt) = (pool(py, threads)?, &Interrupt::default());
-    py.detach(|| {
-        let (sender, receiver) = mpsc::channel();
-        pool.in_place_scope(|scope| {
-            scope.spawn(move |_| {
-                let _ = sender.send(panic::catch_unwind(AssertUnwindSafe(|| work(interrupt))));
-            });
-            loop {
-                match receiver.recv_timeout(BETWEEN_SIGNAL_CHECKS) {
-                    Ok(result) => return Ok(result.unwrap_or_else(|it| panic::resume_unwind(it))),
-                    Err(RecvTimeoutError::Disconnected) => unreachable!("the work always reports"),
-                    Err(RecvTimeoutError::Timeout) => {}
-                }
-                if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {
-                    interrupt.0.store(true, Ordering::Relaxed);
-                    return Err(signal);
-                }
+    run_beside(py, threads, work, || Ok(()))
+}
+
+/// [`run`], and this thread first does `meanwhile`, whose error interrupts the work. Since that
+/// has the interpreter lock, `work` must never need it.
+pub fn run_beside<T: Send>(
+    py: Python<'_>,
+    threads: Threads,
+    work: impl FnOnce(&Interrupt) -> T + Send,
+    meanwhile: impl FnOnce() -> PyResult<()>,
+) -> PyResult<T> {
+    let (interrupt, (sender, receiver)) = (&Interrupt::default(), mpsc::channel());
+    pool(py, threads)?.in_place_scope(|scope| {
+        scope.spawn(move |_| {
+            let _ = sender.send(panic::catch_unwind(AssertUnwindSafe(|| work(interrupt))));
+        });
+        let begun = meanwhile();
+        py.detach(move || match begun.and_then(|()| wait(&receiver)) {
+            Ok(result) => Ok(result.unwrap_or_else(|it| panic::resume_unwind(it))),
+            Err(error) => {
+                interrupt.0.store(true, Ordering::Relaxed);
+                let _ = receiver.recv();
+                Err(error)
             }
         })
     })
+}
+
+fn wait<T>(receiver: &Receiver<T>) -> PyResult<T> {
+    loop {
+        match receiver.recv_timeout(BETWEEN_SIGNAL_CHECKS) {
+            Ok(result) => return Ok(result),
+            Err(RecvTimeoutError::Disconnected) => unreachable!("the work always reports"),
+            Err(RecvTimeoutError::Timeout) => check_signals()?,
+        }
+    }
+}
+
+fn check_signals() -> PyResult<()> {
+    Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()))
+}
+
+/// Takes short steps on this thread, without the interpreter lock and until Ctrl-C.
+pub fn run_here<T: Send>(
+    py: Python<'_>,
+    steps: impl Iterator<Item = T> + Send,
+) -> PyResult<Vec<T>> {
+    let mut checked = Instant::now();
+    let check = |step| {
+        if checked.elapsed() > BETWEEN_SIGNAL_CHECKS {
+            check_signals()?;
+            checked = Instant::now();
+        }
+        Ok(step)
+    };
+    py.detach(|| steps.map(check).collect())
+}
+
+/// How many threads [`run`] uses.
+pub fn count(py: Python<'_>, threads: Threads) -> PyResult<usize> {
+    threads.map_or_else(|| Ok(pool(py, None)?.current_num_threads()), |it| Ok(it.get()))
 }
 
 /// Pools belong to a process, since a fork keeps none of their threads; rayon's global pool would

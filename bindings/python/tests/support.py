@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import cache
@@ -24,6 +25,12 @@ RATE_LIMIT = {
 
 def json_lines(path):
     return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line]
+
+
+def samples(page, for_spark=False):
+    """The Python on a page, as one program."""
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    return "\n".join(block for block in blocks if ("tamis.spark" in block) == for_spark)
 
 
 @cache

@@ -39,7 +39,7 @@ def test_explain_tells_of_matches_and_of_the_rules_asked_for():
     assert "/«admin»/" in str(explanation)
     assert pickle.loads(pickle.dumps(explanation)) == explanation
     with pytest.raises(ValueError, match="no rule has the id `c`"):
-        rules.explain(request, ["c"])
+        rules.explain(request, also=["c"])
 
 
 def test_an_exclusion_lets_the_request_through():
@@ -58,7 +58,7 @@ def test_analysis_leaves_the_counters_alone():
 
 def test_profile_counts_each_rule():
     rules = tamis.RuleSet([rule('<b>"', "log", "/a"), rule("c", "log", "/c")])
-    profile = rules.profile(pa.table({"url": ["/a", "/c", "/c", "/"] * 50}), {"url": "uri"})
+    profile = rules.profile(pa.table({"url": ["/a", "/c", "/c", "/"] * 50}), columns={"url": "uri"})
     assert profile.requests == 200 and profile.p99_ns > 0 and "200 requests" in repr(profile)
     assert {it["id"]: it["matches"] for it in profile.rules} == {'<b>"': 50, "c": 100}
     assert '<b>"' not in profile.to_html() and '<b>"' in html.unescape(profile.to_html())

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import tamis
-from support import CORPORA, STARTER, json_lines, planted
+from support import CORPORA, RATE_LIMIT, STARTER, json_lines, planted
 
 RULES = tamis.RuleSet.load(STARTER)
 REQUESTS = json_lines(CORPORA / "traffic" / "sample.jsonl") * 5
@@ -47,10 +47,36 @@ def test_other_processes_work_after_the_threads_have_started(method):
         assert pool.apply_async(answers, (RULES, INDEX)).get(timeout=300) == expected
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_can_change_an_index_that_was_being_changed_at_the_fork():
+    index = tamis.HashIndex()
+    child = multiprocessing.get_context("fork").Process(target=index.add, args=(HASHES,))
+    with index._writing:
+        child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
+
+
+def test_replays_and_live_calls_count_apart_on_any_thread():
+    rules, logins = tamis.RuleSet([RATE_LIMIT]), [{"ip": "::1", "uri": "/login", "time": 0}] * 3000
+
+    def allowed(threads):
+        return [verdict.action for verdict in rules.evaluate_many(logins, threads=threads)].count("allow")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(allowed, [1, 2] * 4)) == [2] * 8
+        assert sorted(it.action for it in pool.map(rules.evaluate, logins[:3])) == ["allow", "allow", "block"]
+
+
 def endless_rows():
     """One batch of a million rows that all share one large body."""
     bodies = pa.DictionaryArray.from_arrays(np.zeros(10**6, np.int8), ["%41b" * 250_000])
     return tamis.Filter('sha1(url_decode(http.request.body.raw)) eq "a"').mask(pa.table({"body": bodies}))
+
+
+def endless_dicts(threads):
+    return lambda: tamis.Filter("ssl").mask(itertools.repeat({}), threads=threads)
 
 
 def endless_queries():
@@ -61,8 +87,8 @@ def endless_queries():
 
 @pytest.mark.parametrize(
     "prepare",
-    [lambda: endless_rows, lambda: lambda: tamis.Filter("ssl").mask(itertools.repeat({})), endless_queries],
-    ids=["table", "dicts", "hashes"],
+    [lambda: endless_rows, lambda: endless_dicts(1), lambda: endless_dicts(2), endless_queries],
+    ids=["table", "dicts", "dicts read ahead", "hashes"],
 )
 def test_ctrl_c_stops_a_batch_call(prepare):
     # The timer's thread runs only if the call lets go of the interpreter lock.

@@ -37,9 +37,9 @@ def test_each_expression_alone():
     for case in CASES:
         if case.get("error"):
             with pytest.raises(tamis.RuleError):
-                tamis.Filter(case["expr"], OPTIONS)
+                tamis.Filter(case["expr"], options=OPTIONS)
         else:
-            matches = tamis.Filter(case["expr"], OPTIONS).matches
+            matches = tamis.Filter(case["expr"], options=OPTIONS).matches
             assert [matches(record) for record in RECORDS] == case["matches"], case["expr"]
 
 

@@ -1,7 +1,7 @@
 """The examples in docstrings, in the manual and in the notebook all run."""
 
 import doctest
-import re
+import inspect
 import sys
 
 import nbclient
@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import tamis
-from support import ROOT
+from support import ROOT, samples
 
+PAGES = ["README.md", "docs/python.md", "bindings/python/README.md"]
 PUBLIC = [getattr(tamis, name) for name in tamis.__all__ if callable(getattr(tamis, name))]
 
 
@@ -25,16 +26,24 @@ def test_docstrings():
 
 @pytest.mark.parametrize("thing", PUBLIC, ids=lambda it: it.__name__)
 def test_all_that_is_public_is_documented(thing):
-    methods = [it for name, it in vars(thing).items() if name[0] != "_" and (callable(it) or isinstance(it, property))]
+    members = [getattr(thing, name) for name in set(dir(thing)) - set(dir(Exception)) if name[0] != "_"]
+    methods = [it for it in members if callable(it) or inspect.isdatadescriptor(it)]
     assert all(it.__doc__ for it in [thing, *methods])
 
 
-def test_the_manual(monkeypatch, tmp_path):
+@pytest.mark.parametrize("page", PAGES)
+def test_the_samples_of(page, monkeypatch, tmp_path):
     (tmp_path / "corpora").symlink_to(ROOT / "corpora")
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-    assert len(examples) > 5
-    exec("\n".join(it for it in examples if "tamis.spark" not in it), {})  # noqa: S102
+    assert samples(page)
+    exec(samples(page), {})  # noqa: S102
+
+
+def test_no_other_page_has_a_sample():
+    pages = [str(it.relative_to(ROOT)) for pattern in ("*.md", "docs/**/*.md") for it in ROOT.glob(pattern)]
+    assert [page for page in pages if samples(page) and page not in PAGES] == []
+    # test_spark.py runs these.
+    assert [page for page in {*pages, *PAGES} if samples(page, for_spark=True)] == ["docs/python.md"]
 
 
 def test_the_notebook(monkeypatch):

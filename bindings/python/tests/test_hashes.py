@@ -125,9 +125,9 @@ def test_lists_load(tmp_path):
         (lambda it: it.nearest(QUERIES[:, :32]), ValueError, r"expected shape \(n, 144\), not \(90, 32\)"),
         (lambda it: it.nearest(QUERIES[np.newaxis]), ValueError, r"expected shape \(n, 144\)"),
         (lambda it: it.nearest(QUERIES.tolist()), TypeError, "expected a uint8 array"),
-        (lambda it: it.nearest(QUERIES, -1), tamis.HashError, "zero or more"),
-        (lambda it: it.nearest(QUERIES, "220"), TypeError, "expected a number"),
-        (lambda it: it.nearest(QUERIES, 1, threshold_squared=1), TypeError, "not both"),
+        (lambda it: it.nearest(QUERIES, threshold=-1), tamis.HashError, "zero or more"),
+        (lambda it: it.nearest(QUERIES, threshold="220"), TypeError, "expected a number"),
+        (lambda it: it.nearest(QUERIES, threshold=1, threshold_squared=1), TypeError, "not both"),
         (lambda it: it.nearest_k(QUERIES, 0), ValueError, "k: expected an integer from 1"),
         (lambda it: it.ids([600]), IndexError, "below 600"),
         (lambda it: it.remove(1.5), TypeError, "expected strings or integers"),
@@ -162,3 +162,10 @@ def test_a_turned_picture_is_found_by_its_orientations():
     index, turned = tamis.HashIndex([tamis.pdq(pixels)]), tamis.pdq(np.rot90(pixels))
     assert not index.any(turned)[0]
     assert index.any(turned.orientations).tolist() == [at == 3 for at in range(8)]
+
+
+def test_the_limit_on_a_record_of_a_list_can_be_set(tmp_path):
+    (tmp_path / "list.txt").write_text("5a" * 144 + "\n")
+    assert len(tamis.HashIndex.load(tmp_path / "list.txt", max_record_bytes=400)) == 1
+    with pytest.raises(tamis.HashError):
+        tamis.HashIndex.load(tmp_path / "list.txt", max_record_bytes=200)

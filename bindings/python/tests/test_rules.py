@@ -2,9 +2,11 @@ import copy
 import ipaddress
 import pickle
 from datetime import datetime, timedelta, timezone
+from decimal import Decimal
 from types import MappingProxyType
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tamis
@@ -41,6 +43,10 @@ def test_both_languages_run_together_with_details(seclang):
     verdict = rules.evaluate({"uri": "/?q=ATTACK"})
     assert (verdict.rule, verdict.status) == ("7", 418)
     assert verdict.matches == [tamis.Match("7", "Word", 2, ("a",), b"ARGS:q", b"attack", None)]
+    restored = pickle.loads(pickle.dumps(verdict))
+    restored.matched.clear()
+    assert {restored, copy.deepcopy(verdict)} == {verdict} and restored.matches == verdict.matches
+    assert verdict != rules.evaluate({"uri": "/?other=ATTACK"}) and verdict != "block"
     assert rules.evaluate({"response": {"status": 500}}).rule == "8"
     assert rules.rule_ids[-2:] == ["7", "8"]
 
@@ -63,6 +69,11 @@ def test_the_core_rule_set():
         ('http.user_agent eq "a, b"', {"headers": {"User-Agent": ["a", "b"], "Host": None}}),
         ('http.user_agent eq "a"', MappingProxyType({"headers": MappingProxyType({"User-Agent": b"a"})})),
         ('http.user_agent eq "a"', {"headers": np.array([["User-Agent", "a"]])}),
+        ('http.user_agent eq "a"', {"headers": [["User-Agent", it] for it in (None, "a", pd.NA, float("nan"))]}),
+        ('http.user_agent eq "a"', {"headers": {"User-Agent": [None, "a"], "user-agent": pd.NA}}),
+        ("not ssl", {"response": {"headers": [("Server", None)]}}),
+        ("http.request.timestamp.msec eq 250", {"time": Decimal("86400.25")}),
+        ("ip.src.asnum eq 9007199254740993", {"fields": {"ip.src.asnum": Decimal(2**53 + 1)}, "time": Decimal("NaN")}),
         ("ip.src eq ::1 and ssl", {"ip": ipaddress.ip_address("::1"), "scheme": "https"}),
         ("ip.src.asnum eq 7", {"fields": {"ip.src.asnum": np.int32(7)}}),
         ("ip.src.asnum eq 7", {"fields": {"ip.src.asnum": 7.0}}),
@@ -110,7 +121,7 @@ def test_an_unknown_member_is_a_warning_even_if_it_holds_itself():
     [
         (lambda: tamis.Filter("ssl").matches("/"), TypeError, "expected a request as a dict"),
         (lambda: tamis.Filter(b"ssl"), TypeError, "expected a string"),
-        (lambda: tamis.Filter("ssl", {}), TypeError, "expected tamis.Options"),
+        (lambda: tamis.Filter("ssl", options={}), TypeError, "expected tamis.Options"),
         (lambda: tamis.Filter("ssl").mask({}), TypeError, "expected a table"),
         (lambda: tamis.Filter("ssl").mask([], threads=0), ValueError, "threads: expected an integer from 1"),
         (lambda: tamis.RuleSet(STARTER), TypeError, "RuleSet.load"),
@@ -164,7 +175,8 @@ def test_own_fields_and_lists(tmp_path):
 
 def test_options_reach_the_compiler():
     def matches(expression, request, **options):
-        return pickle.loads(pickle.dumps(tamis.Filter(expression, tamis.Options(**options)))).matches(request)
+        compiled = tamis.Filter(expression, options=tamis.Options(**options))
+        return pickle.loads(pickle.dumps(compiled)).matches(request)
 
     for expression, request, option in [
         ('http.request.uri.path eq "/b"', {"uri": "/a/../b"}, {"normalize_urls": True}),
@@ -206,6 +218,22 @@ def test_a_replay_counts_afresh_and_in_order():
     assert [rules.evaluate(login).action for _ in range(2)] == ["allow", "allow"]
     assert rules.evaluate_many([login], fresh=False)[0].action == "block"
     assert copy.copy(rules).evaluate(login).action == "allow"
+
+
+def test_the_size_of_the_store_bounds_a_replay_too():
+    logins = [{"ip": f"10.0.{at >> 8}.{at & 255}", "uri": "/login", "time": 0} for at in range(1000)] * 3
+    for limits, blocked in ({}, 1000), ({"store-size": 8 << 10}, 0):
+        rules = tamis.RuleSet([RATE_LIMIT], options=tamis.Options(limits=limits))
+        for fresh in True, False:
+            assert [it.action for it in rules.evaluate_many(logins, fresh=fresh)].count("block") == blocked
+
+
+def test_a_replay_uses_the_rules_as_loaded(seclang):
+    rules = tamis.RuleSet(seclang.read_text().replace("words", str(seclang.parent / "words")), [RATE_LIMIT])
+    (seclang.parent / "words.data").unlink()
+    requests = [{"uri": "/?q=attack"}, *[{"ip": "::1", "uri": "/login"}] * 3]
+    assert [it.rule for it in rules.evaluate_many(requests)] == ["7", None, None, "limit"]
+    assert tamis.diff(rules, rules, requests).changed == 0
 
 
 def test_transformations():

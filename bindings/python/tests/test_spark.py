@@ -4,16 +4,23 @@ import math
 import os
 import sys
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from pyspark.sql import SparkSession
 
 import tamis
 import tamis.spark
-from support import CORPORA, RATE_LIMIT, STARTER, json_lines, planted
+from support import CORPORA, RATE_LIMIT, STARTER, json_lines, planted, samples
 
 
 @pytest.fixture(scope="module")
-def spark():
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("spark")
+
+
+@pytest.fixture(scope="module")
+def spark(folder):
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     builder = SparkSession.builder.master("local[2]")
     for name, value in {
@@ -23,7 +30,9 @@ def spark():
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     }.items():
         builder = builder.config(name, value)
-    session = builder.getOrCreate()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        session = builder.getOrCreate()
     yield session
     session.stop()
 
@@ -36,11 +45,12 @@ def test_logs_are_labelled(spark):
     rules, requests = tamis.RuleSet.load(STARTER), json_lines(CORPORA / "traffic" / "sample.jsonl") * 6
     rows = [(n, it["method"], it["uri"], dict(it["headers"]), it.get("body")) for n, it in enumerate(requests)]
     logs = spark.createDataFrame(rows, "n int, method string, url string, headers map<string,string>, body string")
-    found = [(row.action, row.rule, row.matched) for row in in_order(tamis.spark.label(logs, rules, {"url": "uri"}))]
+    labelled = tamis.spark.label(logs, rules, columns={"url": "uri"})
+    found = [(row.action, row.rule, row.matched) for row in in_order(labelled)]
     assert found == [(it.action, it.rule, it.matched) for it in map(rules.evaluate, requests)]
     assert {action for action, _, _ in found} == {"allow", "block"}
     with pytest.raises(ValueError, match="no column 'link'"):
-        tamis.spark.label(logs, rules, {"link": "uri"})
+        tamis.spark.label(logs, rules, columns={"link": "uri"})
 
 
 def test_rate_limits_count_across_the_batches_of_a_partition(spark):
@@ -75,9 +85,9 @@ def test_shards_answer_as_one_index(spark, width, tmp_path):
         ]
 
     assert found() == [*map(hit, range(90), *whole.nearest(queries)), hit(90, -1, -1)]
-    assert found(all=True, threshold=9) == list(map(hit, *whole.all(queries, 9))) != []
+    assert found(all=True, threshold=9) == list(map(hit, *whole.all(queries, threshold=9))) != []
     with pytest.raises(TypeError, match="expected binary, not int"):
-        tamis.spark.match(frame, whole, "n")
+        tamis.spark.match(frame, whole, column="n")
 
 
 def test_a_worker_loads_once_and_follows_the_file(spark, tmp_path):
@@ -97,3 +107,15 @@ def test_a_worker_loads_once_and_follows_the_file(spark, tmp_path):
         yield pyarrow.record_batch({"n": [before]})
 
     assert max(row.n for row in frame.mapInArrow(reuses, "n long").collect()) > 0
+
+
+def test_the_manual(spark, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    hashes = planted(144)[0]
+    parquet.write_table(pa.table({"url": ["/.env"]}), "logs")
+    parquet.write_table(pa.table({"hash": [bytes(hashes[1])]}), "uploads")
+    for number in range(2):
+        tamis.HashIndex(hashes[number]).save(f"shard-{number}.tamis")
+    names = {"spark": spark, "starter": tamis.RuleSet.load(STARTER)}
+    exec(samples("docs/python.md", for_spark=True), names)  # noqa: S102
+    assert (names["labelled"].first().rule, names["matched"].first().shard) == ("secret-files", 1)

@@ -1,5 +1,6 @@
 import json
 from datetime import date, datetime
+from decimal import Decimal
 
 import duckdb
 import pandas as pd
@@ -79,7 +80,7 @@ def test_columns_are_mapped_to_the_request_itself(convert, kind):
         SecRule RESPONSE_STATUS "@eq 404" "id:5,phase:3,pass,log"
         """,
     )
-    assert [it.matched for it in rules.evaluate_many(convert(table), columns)] == [list("12345"), ["4"]]
+    assert [it.matched for it in rules.evaluate_many(convert(table), columns=columns)] == [list("12345"), ["4"]]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +108,7 @@ def test_a_header_column_does_not_repeat_one_of_the_headers():
 def test_a_scheme_of_ones_own():
     options = tamis.Options(scheme={"time": "Int", "http.host": "Bytes"})
     table = pl.DataFrame({"time": [-1, 5], "site": ["a", "a"]})
-    found = tamis.Filter('time lt 0 and http.host eq "a"', options).mask(table, {"site": "http.host"})
+    found = tamis.Filter('time lt 0 and http.host eq "a"', options=options).mask(table, columns={"site": "http.host"})
     assert found.tolist() == [True, False]
 
 
@@ -126,13 +127,16 @@ def test_a_scheme_of_ones_own():
         (pa.table({"uri": ["/"], "action": ["x"]}), None, ValueError, "already has a column 'action'"),
         (pd.DataFrame({"uri": ["/", 1]}), None, TypeError, "column 'uri': expected values of one type"),
         (pl.LazyFrame({"uri": ["/"]}), None, TypeError, "collect"),
+        (pd.Series(["/"], name="uri"), None, TypeError, "not a Series.*to_frame"),
+        (pl.Series(["/"]), None, TypeError, "not a Series.*to_frame"),
+        (pd.DataFrame([["/"]]), {"0": "uri"}, ValueError, r"no column '0', expected one of \[0\]"),
         ([{"uri": "/"}], None, TypeError, "expected a pandas, Polars"),
         (pa.table({"uri": ["/"]}), ["uri"], TypeError, "expected a mapping"),
     ],
 )
 def test_a_wrong_table_says_what_was_expected(table, columns, error, message):
     with pytest.raises(error, match=message):
-        RULES.label(table, columns)
+        RULES.label(table, columns=columns)
 
 
 def test_the_first_bad_row_is_raised_or_all_are_skipped():
@@ -155,4 +159,36 @@ def test_order_holds_over_many_rounds_and_any_thread_count():
 def test_a_mapped_path_keeps_the_uri_and_a_blank_column_is_missing():
     table = pd.DataFrame({"uri": ["/a?evil"], "p": ["/b"], "http.referer": [float("nan")]})
     found = tamis.Filter('http.request.uri.query eq "evil" and http.request.uri.path eq "/b" and http.referer eq ""')
-    assert found.mask(table, {"p": "http.request.uri.path"}).tolist() == [True]
+    assert found.mask(table, columns={"p": "http.request.uri.path"}).tolist() == [True]
+
+
+def test_pandas_columns_may_be_named_by_numbers():
+    table = pd.DataFrame([["::1", "/.env", "/"], ["::1", "/", "/.env"]], columns=[0, 1, "1"])
+    labelled = RULES.label(table, columns={0: "ip", 1: "uri"})
+    assert labelled["action"].tolist() == ["block", "allow"] and list(labelled.columns[:3]) == [0, 1, "1"]
+
+
+def test_a_series_is_one_request_or_holds_some():
+    table = pd.DataFrame({"uri": ["/.env", "/"], "ip": ["::1", None]})
+    expected = RULES.evaluate_many(table)
+    assert table.apply(RULES.evaluate, axis=1).tolist() == expected
+    for series in pd.Series(table.to_dict("records")), pl.Series([{"uri": "/.env"}, {"uri": "/"}]):
+        assert RULES.evaluate_many(series) == expected
+    for columns in None, {"uri": "uri"}:
+        with pytest.raises(TypeError, match="not a Series.*to_frame"):
+            RULES.evaluate_many(table["uri"], columns=columns)
+
+
+@pytest.mark.parametrize("kind", [pa.decimal64(18, 1), pa.decimal128(38, 18)], ids=str)
+def test_decimals_are_numbers(kind):
+    large = 2**53 + 1
+    table = pa.table({"time": pa.array([Decimal("86400.5"), None], kind), "ip.src.asnum": pa.array([large] * 2, kind)})
+    found = tamis.Filter(f"http.request.timestamp.msec eq 500 and ip.src.asnum eq {large}")
+    assert found.mask(table).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("tags", [None, pa.array([["a"]])])
+def test_a_field_column_adds_to_the_struct_of_fields(tags):
+    table = pa.table({"fields": [{"a": 1, "b": 1}], "b": [2], **({} if tags is None else {"tags": tags})})
+    options = tamis.Options(fields={"a": "Int", "b": "Int", "tags": "Array<Bytes>"})
+    assert tamis.Filter("a eq 1 and b eq 2", options=options).mask(table).all()

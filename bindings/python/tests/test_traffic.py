@@ -65,6 +65,21 @@ def test_a_file_that_cannot_be_read_is_never_skipped():
         tamis.read_traffic(io.StringIO(""))
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_reading_ahead_does_not_hide_an_earlier_fault(threads):
+    with pytest.raises(tamis.TrafficError, match="row 1:"):
+        tamis.Filter("ssl").mask([{}, {"ip": "-"}, *[{}] * 3000, "no dict"], threads=threads)
+
+
+def test_a_generator_may_reuse_its_dict():
+    def requests(request):
+        for number in range(100):
+            request["scheme"] = "https" if number % 3 else "http"
+            yield request
+
+    assert tamis.Filter("ssl").mask(requests({})).tolist() == [number % 3 > 0 for number in range(100)]
+
+
 def test_an_iterable_keeps_its_own_exception():
     with pytest.raises(ZeroDivisionError):
         tamis.Filter("ssl").mask({"time": 1 / n} for n in (1, 0))

@@ -10,14 +10,15 @@ from tamis._entries import Entry, Summary
 from tamis._errors import Diagnostic, Error, HashError, ImageError, RuleError, TrafficError, TrafficWarning
 from tamis._filter import Filter
 from tamis._index import HashIndex
+from tamis._match import Match
 from tamis._native import VERSION as __version__
+from tamis._native import Verdict
 from tamis._options import Options
 from tamis._pdq import Pdq, pdq, pdq_many
 from tamis._reports import Explanation, Profile
 from tamis._rule_set import RuleSet
 from tamis._traffic import read_traffic
 from tamis._transform import TRANSFORMATIONS, transform
-from tamis._verdict import Match, Verdict
 
 __all__ = [
     "TRANSFORMATIONS",
@@ -52,6 +53,6 @@ __all__ = [
 
 # Tracebacks and pickles then name each thing where users find it.
 for _name in __all__:
-    if callable(globals()[_name]):
+    if getattr(globals()[_name], "__module__", __name__) != __name__:
         globals()[_name].__module__ = __name__
 del _name

@@ -3,12 +3,12 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tamis._options import Options
 from tamis._values import wrong_type
 
-Columns: TypeAlias = Mapping[str, str | None]
+Columns: TypeAlias = Mapping[Any, str | None]
 
 MEMBERS = ("time", "ip", "method", "uri", "version", "scheme", "headers", "body", "body_base64", "fields", "response")
 RESPONSE = ("response.status", "response.headers", "response.body", "response.body_base64")
@@ -49,12 +49,12 @@ def is_target(name: object, options: Options) -> bool:
     return name in options._fields or name in MEMBERS + RESPONSE or (name.startswith(HEADER) and name != HEADER)
 
 
-def choose(names: Sequence[object], columns: Columns | None, options: Options) -> dict[str, str]:
+def choose(names: Sequence[object], columns: Columns | None, options: Options) -> dict[str, object]:
     """The column for each target: those of `columns`, then those whose own name is a target."""
     if not isinstance(columns, Mapping | None):
         raise wrong_type("columns", "a mapping of column names to fields", columns)
     columns = columns or {}
-    chosen: dict[str, str] = {}
+    chosen: dict[str, object] = {}
     for column, target in columns.items():
         if column not in names:
             raise ValueError(f"columns: the table has no column {column!r}, expected one of {list(names)}")
@@ -88,7 +88,7 @@ def source_of(target: str, options: Options) -> str:
     return SOURCES.get(target, target) if options._settings.is_http else target
 
 
-def lay_out(names: Sequence[str], chosen: Mapping[str, str], options: Options) -> Layout:
+def lay_out(names: Sequence[object], chosen: Mapping[str, object], options: Options) -> Layout:
     layout = Layout()
     sources = {source_of(target, options) for target in chosen}
     joins_uri = options._settings.is_http and "uri" not in sources

@@ -21,12 +21,10 @@ class Filter:
     True
     """
 
-    def __init__(self, expression: str, options: Options | None = None) -> None:
+    def __init__(self, expression: str, *, options: Options | None = None) -> None:
         if not isinstance(expression, str):
             raise wrong_type("expression", "a string", expression)
-        self._expression = expression
-        self._options = or_default(options)
-        self._native = self._options._compiler.filter(expression)
+        self._compile(expression, or_default(options))
 
     @property
     def expression(self) -> str:
@@ -40,8 +38,8 @@ class Filter:
     def mask(
         self,
         traffic: Traffic,
-        columns: Columns | None = None,
         *,
+        columns: Columns | None = None,
         skip_invalid: bool = False,
         threads: int | None = None,
     ) -> NDArray[np.bool_]:
@@ -56,7 +54,7 @@ class Filter:
             return self._native.mask(requests)
 
     def select(
-        self, table: Any, columns: Columns | None = None, *, skip_invalid: bool = False, threads: int | None = None
+        self, table: Any, *, columns: Columns | None = None, skip_invalid: bool = False, threads: int | None = None
     ) -> Any:
         """The rows that it is true of. The arguments are those of `mask`.
 
@@ -66,8 +64,15 @@ class Filter:
         with opened(rows, self._options, columns, skip_invalid, threads) as requests:
             return rows.rows(self._native.mask(requests))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Filter, (self._expression, self._options)
+    def _compile(self, expression: str, options: Options) -> None:
+        self._expression, self._options = expression, options
+        self._native = options._compiler.filter(expression)
+
+    def __getstate__(self) -> tuple[str, Options]:
+        return self._expression, self._options
+
+    def __setstate__(self, state: tuple[str, Options]) -> None:
+        self._compile(*state)
 
     def __repr__(self) -> str:
         return f"Filter({self._expression!r})"

@@ -1,14 +1,12 @@
-"""Exact search over perceptual hashes."""
+"""An index of perceptual hashes: its entries, its changes and its file."""
 
-import math
-import numbers
 import os
 import pathlib
 import tempfile
 import threading
 import warnings
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,10 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from tamis import _native
 from tamis._entries import Entry, Summary
 from tamis._hashes import WIDTHS, Hashes, Ids, Labels, id_of, ids_of, kind_of, labels_of, rows_of
+from tamis._search import Searchable
 from tamis._values import Path, count, path_of, thread_count, wrong_type
-
-Integers: TypeAlias = NDArray[np.int64]
-Threshold: TypeAlias = float | Literal["default"] | None
 
 
 class Version(NamedTuple):
@@ -30,7 +26,7 @@ class Version(NamedTuple):
     is_saved: bool = False
 
 
-class HashIndex:
+class HashIndex(Searchable):
     """Hashes of one kind, searched exactly: every answer is that of a linear scan.
 
     Threads can share it, and search while another changes it. It can be pickled; one that was opened from a file and
@@ -82,11 +78,13 @@ class HashIndex:
         format: str | None = None,
         skip_invalid: bool = False,
         min_quality: int = _native.MIN_QUALITY,
+        max_record_bytes: int = _native.MAX_RECORD_BYTES,
         threads: int | None = None,
     ) -> "HashIndex":
         """Builds an index from lists of hashes, in any format that `tamis hash build` reads, and with its options."""
-        names, quality = [path_of("path", it) for it in (path, *more)], count("min_quality", min_quality, 0, 100)
-        native, skipped = _native.Index.load(names, kind, format, bool(skip_invalid), quality, thread_count(threads))
+        names = [path_of("path", it) for it in (path, *more)]
+        bounds = count("min_quality", min_quality, 0, 100), count("max_record_bytes", max_record_bytes, 1)
+        native, skipped = _native.Index.load(names, kind, format, bool(skip_invalid), *bounds, thread_count(threads))
         if skipped:
             warnings.warn(f"invalid records skipped: {skipped}", stacklevel=2)
         return cls.__new__(cls)._start(Version(native))
@@ -130,121 +128,38 @@ class HashIndex:
             if each is not None and len(each) != len(rows):
                 raise ValueError(f"{name}: expected one for each of the {len(rows)} hashes, not {len(each)}")
         with self._writing:
-            return self._adopt(*self._version.native.added(rows, each_id, each_labels, thread_count(threads)))
+            return self._adopt(*self._current.added(rows, each_id, each_labels, thread_count(threads)))
 
     def remove(self, ids: Ids) -> Summary:
         """Removes entries in memory. Those after them move to lower positions, and keep their ids."""
         with self._writing:
-            return self._adopt(*self._version.native.edited(ids_of(ids), [], []))
+            return self._adopt(*self._current.edited(ids_of(ids), [], []))
 
     def disable(self, ids: Ids) -> Summary:
         """Keeps entries out of every answer until they are enabled, even if they are added again."""
         with self._writing:
-            return self._adopt(*self._version.native.edited([], ids_of(ids), []))
+            return self._adopt(*self._current.edited([], ids_of(ids), []))
 
     def enable(self, ids: Ids) -> Summary:
         """Undoes `disable`."""
         with self._writing:
-            return self._adopt(*self._version.native.edited([], [], ids_of(ids)))
-
-    def nearest(
-        self,
-        queries: Hashes,
-        threshold: Threshold = "default",
-        *,
-        threshold_squared: int | None = None,
-        labels: Labels = (),
-        exclude_labels: Labels = (),
-        threads: int | None = None,
-    ) -> tuple[Integers, Integers]:
-        """The position of each query's nearest entry, and its squared distance (for PDQ, bits); -1 where none matches.
-
-        Ties go to the earliest entry.
-
-        Args:
-            queries: A uint8 array with a hash in each row. One hash counts as one row.
-            threshold: The greatest distance that matches: by default 220, or 31 bits for PDQ. `None` is no limit.
-            threshold_squared: The exact integer form, in place of `threshold`.
-            labels: Search only the entries that have one of these. Case is ignored, and `A1` means `x=A1` too.
-            exclude_labels: Search only the entries that have none of these.
-            threads: How many to use; by default one for each core.
-        """
-        search = self._search(threshold, threshold_squared, labels, exclude_labels, threads)
-        return search.nearest(rows_of("queries", queries, self.kind))
-
-    def nearest_k(
-        self,
-        queries: Hashes,
-        k: int,
-        threshold: Threshold = "default",
-        *,
-        threshold_squared: int | None = None,
-        labels: Labels = (),
-        exclude_labels: Labels = (),
-        threads: int | None = None,
-    ) -> tuple[Integers, Integers]:
-        """As `nearest`, for up to `k` entries, nearest first: two arrays with shape (n, k), padded with -1."""
-        rows, k = rows_of("queries", queries, self.kind), count("k", k, 1)
-        positions, squared = np.full((2, len(rows), k), -1, np.int64)
-        search = self._search(threshold, threshold_squared, labels, exclude_labels, threads)
-        offsets, hits = search.several(rows, k)
-        is_hit = np.arange(k) < np.diff(offsets)[:, np.newaxis]
-        positions[is_hit], squared[is_hit] = hits
-        return positions, squared
-
-    def all(
-        self,
-        queries: Hashes,
-        threshold: Threshold = "default",
-        *,
-        threshold_squared: int | None = None,
-        labels: Labels = (),
-        exclude_labels: Labels = (),
-        threads: int | None = None,
-    ) -> tuple[Integers, Integers, Integers]:
-        """As `nearest`, for every hit: the query's row, the entry's position and the squared distance of each.
-
-        Hits come in the order of the queries, and nearest first for each.
-        """
-        rows = rows_of("queries", queries, self.kind)
-        search = self._search(threshold, threshold_squared, labels, exclude_labels, threads)
-        offsets, (positions, squared) = search.several(rows, None)
-        return np.repeat(np.arange(len(rows), dtype=np.int64), np.diff(offsets)), positions, squared
-
-    def any(
-        self,
-        queries: Hashes,
-        threshold: Threshold = "default",
-        *,
-        threshold_squared: int | None = None,
-        labels: Labels = (),
-        exclude_labels: Labels = (),
-        threads: int | None = None,
-    ) -> NDArray[np.bool_]:
-        """As `nearest`, but only whether each query has a match."""
-        search = self._search(threshold, threshold_squared, labels, exclude_labels, threads)
-        return search.any(rows_of("queries", queries, self.kind))
+            return self._adopt(*self._current.edited([], [], ids_of(ids)))
 
     def ids(self, positions: ArrayLike) -> NDArray[np.object_]:
         """The id at each position, and `None` for -1, in an array of the same shape."""
         array = np.asarray(positions)
         if array.size and array.dtype.kind not in "iu":
             raise TypeError(f"positions: expected integers, not {array.dtype}")
-        return np.array(self._version.native.ids(array.astype(np.int64).ravel()), object).reshape(array.shape)
+        return np.array(self._current.ids(array.astype(np.int64).ravel()), object).reshape(array.shape)
 
     def get(self, id: str | int) -> Entry | None:
         """The entry with this id."""
-        rest = self._version.native.entry(id_of(id))
+        rest = self._current.entry(id_of(id))
         return None if rest is None else Entry(id_of(id), *rest)
 
     def copy(self) -> "HashIndex":
         """An index that shares the entries and sees no later change. It takes no time."""
         return type(self).__new__(type(self))._start(self._version)
-
-    @property
-    def kind(self) -> str:
-        """`"l2-144"` or `"pdq"`."""
-        return self._version.native.kind()
 
     @property
     def path(self) -> pathlib.Path | None:
@@ -254,11 +169,15 @@ class HashIndex:
     @property
     def digest(self) -> str:
         """32 hex digits that name this version of the list, whatever the order of its entries."""
-        return self._version.native.digest()
+        return self._current.digest()
 
     def _start(self, version: Version) -> "HashIndex":
         self._version, self._locks = version, {}
         return self
+
+    @property
+    def _current(self) -> _native.Index:
+        return self._version.native
 
     @property
     def _writing(self) -> threading.Lock:
@@ -270,26 +189,6 @@ class HashIndex:
         if summary.added or summary.replaced or summary.removed or summary.disabled or summary.enabled:
             self._version = Version(native, self._version.path)
         return summary
-
-    def _search(
-        self,
-        threshold: Threshold,
-        threshold_squared: int | None,
-        labels: Labels,
-        exclude_labels: Labels,
-        threads: int | None,
-    ) -> _native.Search:
-        if isinstance(threshold, str) and threshold == "default":
-            distance = None
-        elif threshold_squared is not None:
-            raise TypeError("expected threshold or threshold_squared, not both")
-        elif isinstance(threshold, numbers.Real | None) and not isinstance(threshold, bool):
-            distance = math.inf if threshold is None else float(threshold)
-        else:
-            raise wrong_type("threshold", "a number, or None for no limit", threshold)
-        squared = None if threshold_squared is None else count("threshold_squared", threshold_squared)
-        filters = labels_of("labels", labels), labels_of("exclude_labels", exclude_labels)
-        return _native.Search(self._version.native, distance, squared, *filters, thread_count(threads))
 
     def __getstate__(self) -> dict[str, Any]:
         version = self._version
@@ -313,7 +212,7 @@ class HashIndex:
     __copy__ = copy
 
     def __len__(self) -> int:
-        return len(self._version.native)
+        return len(self._current)
 
     def __contains__(self, id: str | int) -> bool:
         return self.get(id) is not None

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from tamis import _native
 from tamis._errors import ImageError
-from tamis._tables import is_instance
-from tamis._values import Path, count, display, path_of, thread_count, wrong_type
+from tamis._values import Path, count, display, is_instance, path_of, thread_count, wrong_type
 
 
 class Pdq:

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from tamis._verdict import Verdict
+from tamis._native import Verdict
 
 
 class Report:

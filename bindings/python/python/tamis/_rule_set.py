@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 from tamis import _native, _tables
 from tamis._columns import Columns
 from tamis._errors import Diagnostic
+from tamis._native import Verdict
 from tamis._options import File, Options, json_file, or_default, read_file
 from tamis._reports import Explanation, Profile
 from tamis._traffic import Request, Traffic, opened
 from tamis._values import Path, to_bytes, wrong_type
-from tamis._verdict import QUIET, Verdict
 
 Rules: TypeAlias = str | bytes | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 Located: TypeAlias = tuple[File, str]
@@ -62,21 +62,20 @@ class RuleSet:
 
     def evaluate(self, request: Request) -> Verdict:
         """Judges a dict shaped like a line of traffic, and its `response` if it has one."""
-        parts = self._native.evaluate(request)
-        return QUIET if parts is None else Verdict(parts)
+        return self._native.evaluate(request)
 
     def evaluate_many(
-        self, traffic: Traffic, columns: Columns | None = None, *, fresh: bool = True, threads: int | None = None
+        self, traffic: Traffic, *, columns: Columns | None = None, fresh: bool = True, threads: int | None = None
     ) -> list[Verdict]:
         """Judges each request of a table, a traffic file or an iterable of dicts. See `label` for the arguments."""
         with opened(traffic, self._options, columns, False, threads) as requests:
-            return self._for_replay(fresh).evaluate_many(requests, bool(fresh), Verdict, QUIET)
+            return self._for_replay(fresh).evaluate_many(requests)
 
     def label(
         self,
         table: Any,
-        columns: Columns | None = None,
         *,
+        columns: Columns | None = None,
         prefix: str = "",
         skip_invalid: bool = False,
         fresh: bool = True,
@@ -97,13 +96,13 @@ class RuleSet:
         rows = _tables.in_memory(table)
         names = _tables.new_names(rows.names, _tables.LABELS, prefix)
         with opened(rows, self._options, columns, skip_invalid, threads) as requests:
-            return rows.labelled(self._for_replay(fresh).label(requests, bool(fresh)), names)
+            return rows.labelled(self._for_replay(fresh).label(requests), names)
 
     def select(
         self,
         table: Any,
-        columns: Columns | None = None,
         *,
+        columns: Columns | None = None,
         prefix: str = "",
         skip_invalid: bool = False,
         fresh: bool = True,
@@ -113,10 +112,10 @@ class RuleSet:
         rows = _tables.in_memory(table)
         names = _tables.new_names(rows.names, _tables.LABELS, prefix)
         with opened(rows, self._options, columns, skip_invalid, threads) as requests:
-            labels = self._for_replay(fresh).label(requests, bool(fresh))
+            labels = self._for_replay(fresh).label(requests)
         return type(rows)(rows.labelled(labels, names)).rows(labels.caught())
 
-    def explain(self, request: Request, also: str | Iterable[str | int] = (), *, fresh: bool = True) -> Explanation:
+    def explain(self, request: Request, *, also: str | Iterable[str | int] = (), fresh: bool = True) -> Explanation:
         """Judges a request, and tells how each matching rule came to match.
 
         Args:
@@ -124,10 +123,9 @@ class RuleSet:
             fresh: Leave the counters of `evaluate` alone. If false, they apply, and count this request.
         """
         ids = [str(also)] if isinstance(also, str | int) else [str(id) for id in also]
-        parts, exclusion, text, as_json = _native.explain(self._for_replay(fresh), request, ids)
-        return Explanation(QUIET if parts is None else Verdict(parts), exclusion, text, as_json)
+        return Explanation(*_native.explain(self._for_replay(fresh), request, ids))
 
-    def profile(self, traffic: Traffic, columns: Columns | None = None, *, skip_invalid: bool = False) -> Profile:
+    def profile(self, traffic: Traffic, *, columns: Columns | None = None, skip_invalid: bool = False) -> Profile:
         """Times each rule, on one thread, over a table, a traffic file or an iterable of dicts. See `label`."""
         with opened(traffic, self._options, columns, skip_invalid, 1) as requests:
             return Profile(*_native.profile(self._native, requests))
@@ -137,7 +135,7 @@ class RuleSet:
         self._native = options._compiler.compile(files)
 
     def _for_replay(self, fresh: bool) -> _native.RuleSet:
-        return self._options._compiler.compile(self._files) if fresh and self.is_stateful else self._native
+        return self._native.afresh() if fresh else self._native
 
     def __getstate__(self) -> tuple[list[Located], Options]:
         return self._files, self._options

@@ -2,22 +2,18 @@
 
 import importlib
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tamis import _native
-from tamis._values import wrong_type
+from tamis._values import is_instance, wrong_type
+
+Exported: TypeAlias = tuple[_native.ArrowStream, Sequence[Any]]
 
 LABELS = ("action", "rule", "matched", "anomaly_score")
-
-
-def is_instance(value: object, module: str, *classes: str) -> bool:
-    """Without importing the module: if nothing has, `value` is not from it."""
-    loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
 
 
 def pyarrow() -> Any:
@@ -34,9 +30,9 @@ class Stream:
         self.exported = _native.ArrowStream(data)
         self.names: list[Any] = self.exported.names
 
-    def stream(self, columns: Sequence[str]) -> _native.ArrowStream:
-        """A stream with at least these columns."""
-        return self.exported
+    def stream(self, columns: Sequence[Any]) -> Exported:
+        """A stream with at least these columns, and this table's name for each column of it."""
+        return self.exported, self.names
 
 
 class ArrowTable:
@@ -44,8 +40,8 @@ class ArrowTable:
         self.data = data
         self.names: list[Any] = data.schema.names
 
-    def stream(self, columns: Sequence[str]) -> _native.ArrowStream:
-        return _native.ArrowStream(pyarrow().table(self.data).select(columns))
+    def stream(self, columns: Sequence[Any]) -> Exported:
+        return _native.ArrowStream(pyarrow().table(self.data).select(columns)), columns
 
     def labelled(self, labels: _native.Labels, names: Sequence[str]) -> Any:
         arrow, columns = pyarrow(), pyarrow().table(labels).columns
@@ -64,10 +60,12 @@ class PandasTable:
         self.data = data
         self.names: list[Any] = list(data.columns)
 
-    def stream(self, columns: Sequence[str]) -> _native.ArrowStream:
-        return _native.ArrowStream(pyarrow().table({name: self.column(name) for name in columns}))
+    def stream(self, columns: Sequence[Any]) -> Exported:
+        # pandas can name a column by a number or a tuple, which Arrow cannot.
+        table = pyarrow().table([self.column(name) for name in columns], names=list(map(str, columns)))
+        return _native.ArrowStream(table), columns
 
-    def column(self, name: str) -> Any:
+    def column(self, name: Hashable) -> Any:
         arrow, column = pyarrow(), self.data[name]
         if column.dtype.kind == "f" and column.isna().all():
             # pandas reads a blank column as floats, whatever it was meant to hold.
@@ -90,10 +88,9 @@ class PolarsTable:
         self.data = data
         self.names: list[Any] = data.columns
 
-    def stream(self, columns: Sequence[str]) -> _native.ArrowStream:
-        return _native.ArrowStream(
-            self.data[list(columns)].cast({it: without_null(self.data[it].dtype) for it in columns})
-        )
+    def stream(self, columns: Sequence[Any]) -> Exported:
+        types = {name: without_null(self.data[name].dtype) for name in columns}
+        return _native.ArrowStream(self.data[list(columns)].cast(types)), columns
 
     def labelled(self, labels: _native.Labels, names: Sequence[str]) -> Any:
         return self.data.hstack(sys.modules["polars"].DataFrame(labels).rename(dict(zip(LABELS, names, strict=True))))
@@ -127,12 +124,23 @@ def known_table(data: object) -> Table | None:
     return None
 
 
+def is_series(data: object) -> bool:
+    return is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series")
+
+
+def not_a_series(name: str) -> TypeError:
+    return TypeError(f"{name}: expected a table, not a Series; for one column, call to_frame('uri') first")
+
+
 def is_stream(data: object) -> bool:
-    return hasattr(type(data), "__arrow_c_stream__")
+    """Whether it exports rows. A Series exports one column."""
+    return hasattr(type(data), "__arrow_c_stream__") and not is_series(data)
 
 
 def in_memory(data: object) -> Table:
     """The table, or for one of no known library, its rows as a PyArrow table."""
+    if is_series(data):
+        raise not_a_series("table")
     table = known_table(data)
     if table is None and not is_stream(data):
         raise wrong_type("table", "a pandas, Polars, PyArrow or DuckDB table, or any with __arrow_c_stream__", data)

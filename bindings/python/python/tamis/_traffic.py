@@ -79,6 +79,8 @@ def opened(
     """The traffic for one batch call, after which it warns of what was ignored."""
     native = of_table(traffic, options, columns)
     if native is None and columns is not None:
+        if _tables.is_series(traffic):
+            raise _tables.not_a_series("traffic")
         raise wrong_type("traffic", "a table, since `columns` is given", traffic)
     native = native or of_file(traffic, options) or of_dicts(traffic, options)
     native.skip_invalid, native.threads = bool(skip_invalid), thread_count(threads)
@@ -99,8 +101,8 @@ def of_table(data: object, options: Options, columns: _columns.Columns | None) -
             return None
         table = _tables.Stream(data)
     chosen = _columns.choose(table.names, columns, options)
-    stream = table.stream(list(chosen.values()))
-    return _native.Traffic.of_table(stream, _columns.lay_out(stream.names, chosen, options), options._compiler)
+    stream, names = table.stream(list(chosen.values()))
+    return _native.Traffic.of_table(stream, _columns.lay_out(names, chosen, options), options._compiler)
 
 
 def of_file(file: object, options: Options) -> _native.Traffic | None:
@@ -117,4 +119,6 @@ def of_file(file: object, options: Options) -> _native.Traffic | None:
 def of_dicts(dicts: object, options: Options) -> _native.Traffic:
     if isinstance(dicts, Mapping | bytes) or not isinstance(dicts, Iterable):
         raise wrong_type("traffic", "a table, a path, a binary file or an iterable of dicts", dicts)
+    if _tables.is_series(dicts) and not isinstance(next(iter(dicts), {}), Mapping):
+        raise _tables.not_a_series("traffic")
     return _native.Traffic.of_dicts(iter(dicts), options._compiler)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
 from datetime import datetime, timezone
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +24,8 @@ def plain(value: Any) -> object:
         return plain(value.astype("datetime64[us]").item())
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.replace(tzinfo=timezone.utc)).timestamp()
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, ipaddress.IPv4Address | ipaddress.IPv6Address):
@@ -36,6 +39,19 @@ def plain(value: Any) -> object:
     if isinstance(value, AbstractSet):
         return list(value)
     return value
+
+
+def as_request(value: Any) -> dict[Any, Any]:
+    """The dict for a request of another type, such as a row of pandas. The native module calls it."""
+    if not (isinstance(value, Mapping) or is_instance(value, "pandas", "Series")):
+        raise TypeError(f"expected a request as a dict, such as {{'uri': '/'}}, not {type(value).__name__}")
+    return dict(value.items())
+
+
+def is_instance(value: object, module: str, *classes: str) -> bool:
+    """Without importing the module: if nothing has, `value` is not from it."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
 
 
 def to_bytes(text: str) -> bytes:

@@ -20,7 +20,7 @@ except ImportError as error:
 
 from tamis import HashIndex, RuleSet, _columns, _tables
 from tamis._hashes import WIDTHS, Labels
-from tamis._index import Threshold
+from tamis._search import Threshold
 from tamis._values import Path, wrong_type
 
 __all__ = ["label", "match"]
@@ -33,8 +33,8 @@ _HIT_TYPES = (types.StringType(), types.DoubleType(), types.LongType(), types.In
 def label(
     logs: DataFrame,
     rules: RuleSet,
-    columns: _columns.Columns | None = None,
     *,
+    columns: _columns.Columns | None = None,
     prefix: str = "",
     skip_invalid: bool = False,
     per_partition: bool = False,
@@ -61,7 +61,9 @@ def label(
     def label_partition(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         loaded = pickle.loads(pickled) if is_stateful else _loaded(pickled)
         for batch in batches:
-            yield loaded.label(batch, columns, prefix=prefix, skip_invalid=skip_invalid, fresh=False, threads=threads)
+            yield loaded.label(
+                batch, columns=columns, prefix=prefix, skip_invalid=skip_invalid, fresh=False, threads=threads
+            )
 
     return logs.mapInArrow(label_partition, schema)
 
@@ -69,8 +71,8 @@ def label(
 def match(
     queries: DataFrame,
     index: HashIndex | Path | Sequence[HashIndex | Path],
-    column: str = "hash",
     *,
+    column: str = "hash",
     threshold: Threshold = "default",
     threshold_squared: int | None = None,
     labels: Labels = (),
@@ -100,12 +102,13 @@ def match(
     if not isinstance(found := queries.schema[column].dataType, types.BinaryType):
         raise TypeError(f"column {column!r}: expected binary, not {found.simpleString()}; see unhex and unbase64")
     options: dict[str, Any] = {
+        "threshold": threshold,
         "threshold_squared": threshold_squared,
         "labels": labels,
         "exclude_labels": exclude_labels,
         "threads": threads,
     }
-    shards[0].any([], threshold, **options)  # So that a mistake is raised here, and not in a task.
+    shards[0].any([], **options)  # So that a mistake is raised here, and not in a task.
     schema = _extended(queries, _HITS, _HIT_TYPES, prefix)
     pickled, names = pickle.dumps(shards), schema.names
 
@@ -114,9 +117,13 @@ def match(
         for shard in loaded:
             shard.reload()
         for batch in batches:
-            yield pa.RecordBatch.from_arrays(_matched(batch, column, loaded, threshold, options, all), names)
+            yield pa.RecordBatch.from_arrays(_matched(batch, column, loaded, options, all), names)
 
     return queries.mapInArrow(match_partition, schema)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 @functools.lru_cache(maxsize=4)
@@ -144,7 +151,6 @@ def _matched(
     batch: pa.RecordBatch,
     column: str,
     shards: Sequence[HashIndex],
-    threshold: Threshold,
     options: dict[str, Any],
     every_hit: bool,
 ) -> list[pa.Array]:
@@ -152,9 +158,9 @@ def _matched(
     parts = []
     for number, shard in enumerate(shards):
         if every_hit:
-            found, positions, measures = shard.all(hashes, threshold, **options)
+            found, positions, measures = shard.all(hashes, **options)
         else:
-            positions, measures = shard.nearest(hashes, threshold, **options)
+            positions, measures = shard.nearest(hashes, **options)
             found = np.flatnonzero(positions >= 0)
             positions, measures = positions[found], measures[found]
         parts.append((present[found], measures, shard.ids(positions), np.full(len(found), number, np.int32)))

@@ -97,6 +97,7 @@ impl Index {
 
     /// It also tells how many records were skipped.
     #[staticmethod]
+    #[allow(clippy::too_many_arguments)]
     fn load(
         py: Python<'_>,
         paths: Vec<PathBuf>,
@@ -104,13 +105,15 @@ impl Index {
         format: Option<&str>,
         skip_invalid: bool,
         min_quality: u8,
+        max_record_bytes: usize,
         threads: Threads,
     ) -> PyResult<(Self, u64)> {
         let options = ListOptions::new()
             .kind(kind.map(|it| it.parse::<Kind>()).transpose().map_err(errors::of_hashes)?)
             .format(format.map(format_named).transpose()?)
             .skip_invalid(skip_invalid)
-            .min_quality(min_quality);
+            .min_quality(min_quality)
+            .max_record_bytes(max_record_bytes);
         workers::run(py, threads, |interrupt| {
             let import = import(&paths, options, interrupt)?;
             let skipped = import.reports().iter().map(|report| report.skipped).sum();

@@ -1,36 +1,40 @@
 //! Shows Python objects to serde, so that a dict is read by the code that reads a line of traffic.
 
 use pyo3::{
-    exceptions::PyTypeError,
     prelude::*,
     sync::PyOnceLock,
-    types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple},
+    types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple},
 };
 use serde::de::{
     self, Deserializer, IntoDeserializer, Visitor,
     value::{Error, MapDeserializer, SeqDeserializer},
 };
-use tamis::{Scheme, traffic::Record};
-
-use super::{
-    Fault,
-    column::{visit_integer, visit_number},
+use tamis::{
+    Scheme,
+    traffic::{self, Record},
 };
+
+use super::cell::{visit_integer, visit_number};
 
 /// The outer error is for what is no dict at all.
 pub fn record(
     request: &Bound<'_, PyAny>,
-    position: Option<u64>,
+    line: u64,
     scheme: &Scheme,
-) -> PyResult<Result<Record, Fault>> {
-    if !request.is_instance_of::<PyDict>() && request.cast::<PyMapping>().is_err() {
-        return Err(PyTypeError::new_err(format!(
-            "expected a request as a dict, such as {{'method': 'GET', 'uri': '/'}}, not {}",
-            request.get_type().name()?
-        )));
-    }
-    let record = Record::from_object(Object::new(request.clone()), position.unwrap_or(1), scheme);
-    Ok(record.map_err(|error| Fault::Item(position, error.to_string())))
+) -> PyResult<Result<Record, traffic::Error>> {
+    static AS_DICT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let dict = match request.is_instance_of::<PyDict>() {
+        true => request.clone(),
+        false => AS_DICT.import(request.py(), "tamis._values", "as_request")?.call1((request,))?,
+    };
+    Ok(Record::from_object(Object::new(dict), line, scheme))
+}
+
+/// An object with these members.
+pub fn of_members<'py>(
+    members: Vec<(&'static str, Bound<'py, PyAny>)>,
+) -> impl Deserializer<'static, Error = Error> {
+    MapDeserializer::new(members.into_iter().map(|(name, value)| (name, Object::new(value))))
 }
 
 struct Object<'py> {

@@ -1,14 +1,17 @@
 //! The rows of a table as records.
 
+use std::ops::Range;
+
 use arrow_array::RecordBatch;
 use pyo3::{exceptions::PyTypeError, prelude::*};
-use serde::de::{
-    self, DeserializeSeed, Deserializer, MapAccess, Visitor,
-    value::{BorrowedStrDeserializer, BytesDeserializer, Error, MapAccessDeserializer},
-};
 use tamis::{Request, Scheme, traffic::Record};
 
-use super::{Fault, column::Column};
+use super::{
+    Fault, Visit,
+    column::Column,
+    members::{self, Input, Member},
+    shortcut::Shortcut,
+};
 
 /// The attributes of `tamis._columns.Layout`: which column, by position, gives what.
 #[derive(FromPyObject)]
@@ -19,22 +22,6 @@ pub struct Layout {
     headers: Vec<(String, usize)>,
     path: Option<usize>,
     query: Option<usize>,
-}
-
-/// A column, and what it gives.
-struct Input {
-    key: String,
-    name: String,
-    column: Column,
-}
-
-/// A member of the object that a row stands for.
-#[allow(clippy::large_enum_variant, reason = "a table has a handful")]
-enum Member {
-    Column(Input),
-    Object(&'static str, Vec<Member>),
-    /// A path and a query.
-    Uri(Option<Input>, Option<Input>),
 }
 
 pub struct Rows {
@@ -87,27 +74,32 @@ impl Rows {
         Ok(Self { members, header_pairs, single_headers, first_position })
     }
 
-    pub fn record(&self, row: usize, scheme: &Scheme) -> Result<Record, Fault> {
-        let position = self.first_position + row as u64;
-        let fault = |cause| Fault::Item(Some(position), cause);
-        let object = MapAccessDeserializer::new(Members::new(&self.members, row));
-        let mut record =
-            Record::from_object(object, position, scheme).map_err(|it| fault(it.to_string()))?;
-        self.add_headers(row, record.request_mut()).map_err(fault)?;
-        Ok(record)
+    /// Reads these rows into one record in turn.
+    pub fn try_for_each(
+        &self,
+        mut rows: Range<usize>,
+        scheme: &Scheme,
+        visit: Visit<'_>,
+    ) -> Result<(), Fault> {
+        let shortcut = Shortcut::new(&self.members, scheme);
+        let mut record = Record::new(Request::default(), None);
+        rows.try_for_each(|row| {
+            let position = self.first_position + row as u64;
+            let mut read = || {
+                if shortcut.read(row, position, &mut record).is_none() {
+                    let object = members::object(self.members.iter(), row);
+                    let whole = Record::from_object(object, position, scheme);
+                    record = whole.map_err(|error| error.to_string())?;
+                }
+                self.add_headers(row, record.request_mut())
+            };
+            visit(read().map(|()| &mut record).map_err(|cause| Fault::Item(Some(position), cause)))
+        })
     }
 
     fn add_headers(&self, row: usize, request: &mut Request) -> Result<(), String> {
-        if let Some(Input { name, column, .. }) = &self.header_pairs {
-            for item in column.cell(row).items() {
-                let pair = item.pair().and_then(|(name, value)| Some((name.bytes()?, value)));
-                let fault =
-                    || format!("`headers`: expected a [name, value] pair (column {name:?})");
-                let (name, value) = pair.ok_or_else(fault)?;
-                if let Some(value) = value.bytes() {
-                    request.add_header(name, value);
-                }
-            }
+        if let Some(input) = &self.header_pairs {
+            add_pairs(input, row, request)?;
         }
         for Input { key, column, .. } in &self.single_headers {
             if let Some(value) = column.cell(row).bytes()
@@ -120,84 +112,19 @@ impl Rows {
     }
 }
 
-impl Member {
-    fn key(&self) -> &str {
-        match self {
-            Self::Column(input) => &input.key,
-            Self::Object(key, _) => key,
-            Self::Uri(..) => "uri",
+fn add_pairs(input: &Input, row: usize, request: &mut Request) -> Result<(), String> {
+    let cell = input.column.cell(row);
+    if cell.add_joined_headers(request).is_some() {
+        return Ok(());
+    }
+    for item in cell.items() {
+        let pair = item.pair().and_then(|(name, value)| Some((name.bytes()?, value)));
+        let fault =
+            || format!("`headers`: expected a [name, value] pair (column {:?})", input.name);
+        let (name, value) = pair.ok_or_else(fault)?;
+        if let Some(value) = value.bytes() {
+            request.add_header(name, value);
         }
     }
-
-    fn is_null(&self, row: usize) -> bool {
-        match self {
-            Self::Column(input) => input.column.cell(row).is_null(),
-            Self::Object(_, members) => members.iter().all(|it| it.is_null(row)),
-            Self::Uri(..) => false,
-        }
-    }
-}
-
-/// The members of one row that are not null.
-struct Members<'a> {
-    rest: std::slice::Iter<'a, Member>,
-    current: Option<&'a Member>,
-    row: usize,
-}
-
-impl<'a> Members<'a> {
-    fn new(members: &'a [Member], row: usize) -> Self {
-        Self { rest: members.iter(), current: None, row }
-    }
-}
-
-impl<'de> MapAccess<'de> for Members<'de> {
-    type Error = Error;
-
-    fn next_key_seed<K: DeserializeSeed<'de>>(
-        &mut self,
-        key: K,
-    ) -> Result<Option<K::Value>, Error> {
-        self.current = self.rest.find(|member| !member.is_null(self.row));
-        self.current.map(|it| key.deserialize(BorrowedStrDeserializer::new(it.key()))).transpose()
-    }
-
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, value: V) -> Result<V::Value, Error> {
-        let row = self.row;
-        match self.current.expect("a key comes before its value") {
-            Member::Column(Input { name, column, .. }) => value
-                .deserialize(column.cell(row))
-                .map_err(|cause| de::Error::custom(format_args!("{cause} (column {name:?})"))),
-            Member::Object(_, members) => {
-                value.deserialize(Present(MapAccessDeserializer::new(Self::new(members, row))))
-            }
-            Member::Uri(path, query) => {
-                let [path, query] = [path, query].map(|it| it.as_ref()?.column.cell(row).bytes());
-                let (path, query) = (path.unwrap_or(b"/"), query.unwrap_or_default());
-                // Some logs keep the question mark with the query.
-                let mark: &[u8] = if matches!(query, [] | [b'?', ..]) { b"" } else { b"?" };
-                value.deserialize(Present(BytesDeserializer::new(&[path, mark, query].concat())))
-            }
-        }
-    }
-}
-
-/// A value that can also be read as an option.
-struct Present<D>(D);
-
-impl<'de, D: Deserializer<'de>> Deserializer<'de> for Present<D> {
-    type Error = D::Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-        self.0.deserialize_any(visitor)
-    }
-
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-        visitor.visit_some(self.0)
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit
-        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
-    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Cuts each kind of traffic into pieces that any thread can turn into records.
 
 use std::{
-    io,
+    io, iter,
     ops::Range,
     sync::{Arc, OnceLock},
 };
@@ -9,60 +9,76 @@ use std::{
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use pyo3::{prelude::*, pybacked::PyBackedBytes, types::PyIterator};
 use tamis::{
-    Scheme,
+    Request, Scheme,
     traffic::{Batch, Reader, Record},
 };
 
 use super::{
-    Fault, object,
+    Fault, LONG_BODY, Visit, body_bytes, dicts,
     rows::{Layout, Rows},
 };
 
-// How much is taken from a source before the threads are given it, and in what pieces.
+// How much is taken from a source for one round of the threads, and in what pieces.
 const BATCHES_OF_LINES: usize = 128;
-const DICTS: usize = 4096;
-const DICTS_IN_A_PIECE: usize = 64;
+const DICTS_IN_A_PIECE: usize = 32;
+const PIECES_OF_DICTS_FOR_A_THREAD: usize = 32;
+const MOST_PIECES_OF_DICTS: usize = 256;
 const ROWS: u64 = 1 << 17;
 const ROWS_IN_A_PIECE: (usize, usize) = (16, 4096);
-const PIECES_IN_A_BATCH: usize = 128;
+const PIECES_OF_ROWS_FOR_A_THREAD: usize = 16;
+
+/// What a Python file's `read` raised, such as `KeyboardInterrupt`. A reader keeps only the message.
+pub type Raised = Arc<OnceLock<PyErr>>;
 
 pub enum Source {
-    File(Box<Reader>),
+    File(Box<Reader>, Raised),
     Dicts { dicts: Py<PyIterator>, position: u64 },
     Table { batches: RecordBatchStreamReader, layout: Layout, position: u64 },
 }
 
 pub enum Piece {
     Lines(Batch),
-    Records(Vec<Result<Record, Fault>>),
+    Records(Vec<(Record, Option<Fault>)>),
     Rows(Arc<Rows>, Range<usize>),
 }
 
 impl Source {
-    /// Empty at the end. It reads on the caller's thread, which a generator may be bound to.
-    pub fn next_pieces(&mut self, py: Python<'_>, scheme: &Scheme) -> PyResult<Vec<Piece>> {
+    /// Work for this many threads, or with `None` only a little. It is empty at the end.
+    ///
+    /// It reads on the caller's thread, which a generator may be bound to, and reuses the memory
+    /// of `spent`.
+    pub fn next_pieces(
+        &mut self,
+        py: Python<'_>,
+        scheme: &Scheme,
+        threads: Option<usize>,
+        spent: Vec<Piece>,
+    ) -> PyResult<Vec<Piece>> {
         let mut pieces = Vec::new();
         match self {
-            Self::File(reader) => py.detach(|| {
-                let batches = std::iter::from_fn(|| reader.next_batch());
-                pieces.extend(batches.take(BATCHES_OF_LINES).map(Piece::Lines));
+            Self::File(reader, _) => py.detach(|| {
+                let batches = iter::from_fn(|| reader.next_batch()).map(Piece::Lines);
+                drop(spent);
+                pieces.extend(batches.take(threads.map_or(1, |_| BATCHES_OF_LINES)));
             }),
             Self::Dicts { dicts, position } => {
-                let mut records = dicts.bind(py).clone().take(DICTS).map(|dict| {
-                    *position += 1;
-                    object::record(&dict?, Some(*position - 1), scheme)
-                });
-                loop {
-                    let piece: Vec<_> =
-                        records.by_ref().take(DICTS_IN_A_PIECE).collect::<PyResult<_>>()?;
-                    if piece.is_empty() {
+                let wanted = threads.map_or(1, |it| it * PIECES_OF_DICTS_FOR_A_THREAD);
+                let (mut dicts, mut spent) = (dicts.bind(py).clone().fuse(), spent.into_iter());
+                while pieces.len() < wanted.min(MOST_PIECES_OF_DICTS) {
+                    let mut records = match spent.next() {
+                        Some(Piece::Records(records)) => records,
+                        _ => Vec::with_capacity(DICTS_IN_A_PIECE),
+                    };
+                    read_dicts(&mut dicts, position, scheme, &mut records)?;
+                    if records.is_empty() {
                         break;
                     }
-                    pieces.push(Piece::Records(piece));
+                    pieces.push(Piece::Records(records));
                 }
             }
             Self::Table { batches, layout, position } => {
-                let enough = *position + ROWS;
+                drop(spent);
+                let enough = *position + threads.map_or(1, |_| ROWS);
                 while *position < enough
                     && let Some(batch) = py.detach(|| batches.next())
                 {
@@ -70,29 +86,78 @@ impl Source {
                     py.check_signals()?;
                     let batch = batch.map_err(|it| Fault::Item(Some(*position), it.to_string()))?;
                     let rows = Arc::new(py.detach(|| Rows::new(&batch, layout, *position))?);
-                    let (count, (fewest, most)) = (batch.num_rows(), ROWS_IN_A_PIECE);
-                    let size =
-                        ((*position as usize + count) / PIECES_IN_A_BATCH).clamp(fewest, most);
+                    let count = batch.num_rows();
+                    *position += count as u64;
+                    let size = rows_in_a_piece(*position as usize, threads);
                     let ranges = (0..count).step_by(size).map(|at| at..count.min(at + size));
                     pieces.extend(ranges.map(|range| Piece::Rows(rows.clone(), range)));
-                    *position += count as u64;
                 }
             }
         }
         Ok(pieces)
     }
+
+    /// Raises again what a Python file raised.
+    pub fn check(&self, py: Python<'_>) -> PyResult<()> {
+        let Self::File(_, raised) = self else { return Ok(()) };
+        raised.get().map_or(Ok(()), |error| Err(error.clone_ref(py)))
+    }
+}
+
+/// Small pieces share the work evenly, but each becomes a chunk of the result.
+fn rows_in_a_piece(rows_so_far: usize, threads: Option<usize>) -> usize {
+    let (fewest, most) = ROWS_IN_A_PIECE;
+    match threads {
+        None | Some(1) => most,
+        Some(threads) => {
+            (rows_so_far / (threads * PIECES_OF_ROWS_FOR_A_THREAD)).clamp(fewest, most)
+        }
+    }
+}
+
+/// Overwrites `records` with the next piece, which long bodies cut short.
+fn read_dicts<'py>(
+    dicts: &mut impl Iterator<Item = PyResult<Bound<'py, PyAny>>>,
+    position: &mut u64,
+    scheme: &Scheme,
+    records: &mut Vec<(Record, Option<Fault>)>,
+) -> PyResult<()> {
+    let (mut count, mut bytes) = (0, 0);
+    while count < DICTS_IN_A_PIECE
+        && bytes < DICTS_IN_A_PIECE * LONG_BODY
+        && let Some(dict) = dicts.next()
+    {
+        if count == records.len() {
+            records.push((Record::new(Request::default(), None), None));
+        }
+        let (record, fault) = &mut records[count];
+        *fault = dicts::read(&dict?, Some(*position), scheme, record)?.err();
+        // Otherwise every record would in time keep room for the longest body.
+        record.request_mut().body_mut().shrink_to(LONG_BODY);
+        (count, bytes, *position) = (count + 1, bytes + body_bytes(record), *position + 1);
+    }
+    records.truncate(count);
+    Ok(())
 }
 
 impl Piece {
-    pub fn try_for_each(
-        self,
-        scheme: &Scheme,
-        visit: &mut dyn FnMut(Result<Record, Fault>) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+    /// Whether it is too little work to let go of the interpreter lock for.
+    pub fn is_short(&self) -> bool {
+        let Self::Records(records) = self else { return false };
+        records.len() < DICTS_IN_A_PIECE
+            && records.iter().map(|(record, _)| body_bytes(record)).sum::<usize>() < LONG_BODY
+    }
+
+    pub fn try_for_each(&mut self, scheme: &Scheme, visit: Visit<'_>) -> Result<(), Fault> {
         match self {
-            Self::Lines(batch) => batch.records().try_for_each(|it| visit(it.map_err(Fault::File))),
-            Self::Records(records) => records.into_iter().try_for_each(visit),
-            Self::Rows(rows, mut range) => range.try_for_each(|at| visit(rows.record(at, scheme))),
+            Self::Lines(batch) => batch.records().try_for_each(|record| match record {
+                Ok(mut record) => visit(Ok(&mut record)),
+                Err(error) => visit(Err(Fault::File(error))),
+            }),
+            Self::Records(records) => records
+                .iter_mut()
+                .try_for_each(|(record, fault)| visit(fault.take().map_or(Ok(record), Err))),
+            Self::Rows(rows, range) => rows.try_for_each(range.clone(), scheme, visit),
         }
     }
 }
@@ -100,8 +165,7 @@ impl Piece {
 /// A Python file that is open in binary mode.
 pub struct FileObject {
     pub file: Py<PyAny>,
-    /// What its `read` raised, such as `KeyboardInterrupt`. A reader keeps only the message.
-    pub raised: Arc<OnceLock<PyErr>>,
+    pub raised: Raised,
 }
 
 impl io::Read for FileObject {

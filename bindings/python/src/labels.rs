@@ -1,4 +1,4 @@
-//! Verdicts as Python values, and as Arrow columns.
+//! Verdicts as Arrow columns.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,41 +8,10 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use numpy::PyArray1;
-use pyo3::{
-    prelude::*,
-    types::{PyCapsule, PyTuple},
-};
-use tamis::{Action, Match, Verdict};
+use pyo3::{prelude::*, types::PyCapsule};
+use tamis::{Action, Verdict};
 
 use crate::arrow;
-
-/// What `tamis.Verdict` holds. `None` if the rules had nothing to say.
-pub fn parts<'py>(py: Python<'py>, verdict: &Verdict) -> PyResult<Option<Bound<'py, PyTuple>>> {
-    if *verdict == Verdict::default() {
-        return Ok(None);
-    }
-    let details = |it: Match<'_>| {
-        let tags = PyTuple::new(py, it.tags())?;
-        let (variable, value, data) = (it.variable(), it.value(), it.data());
-        (it.id(), it.message(), it.severity(), tags, variable, value, data).into_pyobject(py)
-    };
-    let matches = verdict.matches().map(details).collect::<PyResult<Vec<_>>>()?;
-    let location = verdict.reply().and_then(|reply| {
-        let header = reply.headers().find(|(name, _)| name.eq_ignore_ascii_case(b"location"));
-        header.map(|(_, value)| String::from_utf8_lossy(value))
-    });
-    let parts = (
-        verdict.action().name(),
-        verdict.rule(),
-        PyTuple::new(py, matches)?,
-        verdict.anomaly_score(),
-        verdict.response_anomaly_score(),
-        verdict.reply().map(|reply| reply.status()),
-        location,
-        PyTuple::new(py, verdict.notices())?,
-    );
-    parts.into_pyobject(py).map(Some)
-}
 
 static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
     Arc::new(Schema::new(vec![
