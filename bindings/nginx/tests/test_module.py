@@ -92,7 +92,7 @@ class Verdicts(unittest.TestCase):
         for it in exchanges:
             it.record["response"] = {"status": 200}
         self.agree(CRS, exchanges, [200, 200, 403, 403, 400])
-        self.assertGreaterEqual(int(exchanges[2].logged["score"]), 5)
+        self.assertGreaterEqual(int(exchanges[2].logged["anomaly_score"]), 5)
 
     def test_detect_only_logs_and_off_does_nothing(self) -> None:
         for uri, body, action, rule in [
