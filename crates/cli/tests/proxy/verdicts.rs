@@ -118,7 +118,7 @@ fn agrees_with_eval_on_the_core_rule_set() {
     let Ok(data) = std::env::var("TAMIS_TEST_DATA") else {
         return eprintln!("skipped: TAMIS_TEST_DATA is not set");
     };
-    let rules = format!("Include {data}/crs/pl1.conf\n");
+    let rules = format!("Include \"{data}/crs/pl1.conf\"\n");
     let records = [
         record("/shoes?size=42", BROWSER, ""),
         record("/review", BROWSER, "text=They+fit+well"),
