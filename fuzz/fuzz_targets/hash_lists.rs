@@ -1,0 +1,2 @@
+#![no_main]
+tamis_fuzz::fuzz!(hash_lists);
