@@ -36,7 +36,7 @@ impl Field {
 }
 
 /// Values by field. Finding one of a few, or that a field has none, follows no pointer.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 #[repr(C)]
 pub struct FieldValues {
     /// The bits of the fields that have a value.
@@ -75,6 +75,14 @@ impl FieldValues {
     /// In no particular order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Field, &Value)> + Clone {
         self.entries.iter().map(|(field, value)| (field, value))
+    }
+}
+
+/// Fields that share a bit stand in the order in which they were set, which does not count.
+impl PartialEq for FieldValues {
+    fn eq(&self, other: &Self) -> bool {
+        self.entries.len() == other.entries.len()
+            && self.iter().all(|(field, value)| other.get(field) == Some(value))
     }
 }
 

@@ -5,7 +5,7 @@ use std::{fmt, net::IpAddr, ops::Range, time::SystemTime};
 use tamis_engine::{Field, FieldValues, Type, Value};
 
 /// The short texts of a message, in one buffer.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, Eq)]
 struct Head {
     bytes: Vec<u8>,
     /// Where each header's name starts, where its value starts, and where that ends.
@@ -33,6 +33,12 @@ impl Head {
     }
 }
 
+impl PartialEq for Head {
+    fn eq(&self, other: &Self) -> bool {
+        self.headers().eq(other.headers())
+    }
+}
+
 impl fmt::Debug for Head {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = String::from_utf8_lossy;
@@ -43,7 +49,7 @@ impl fmt::Debug for Head {
 }
 
 /// An HTTP request, as it was received. Nothing in it has to be valid HTTP or UTF-8.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Eq)]
 // In this order, what a glance at a request reads shares a cache line.
 #[repr(C)]
 pub struct Request {
@@ -240,11 +246,23 @@ impl Default for Request {
     }
 }
 
+/// Where each text lies in the buffer depends on the order of the calls, which does not count.
+impl PartialEq for Request {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { ip, https, fields, head, method: _, uri: _, version: _, body, time } = self;
+        [self.method(), self.uri(), self.version()]
+            == [other.method(), other.uri(), other.version()]
+            && (*ip, *https, *time) == (other.ip, other.https, other.time)
+            && (fields, head, body) == (&other.fields, &other.head, &other.body)
+    }
+}
+
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Request")
             .field("method", &String::from_utf8_lossy(self.method()))
             .field("uri", &String::from_utf8_lossy(self.uri()))
+            .field("version", &String::from_utf8_lossy(self.version()))
             .field("headers", &self.head)
             .field("body", &String::from_utf8_lossy(&self.body))
             .field("ip", &self.ip)
@@ -292,5 +310,27 @@ impl Response {
     /// The body.
     pub fn body(&self) -> &[u8] {
         &self.body
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requests_are_equal_in_whatever_order_they_were_built() {
+        let mut fields = Vec::from_iter((0..65).map(|at| Field::new(&format!("f{at}"), Type::Int)));
+        let (mut first, mut second) = (Request::default(), Request::default());
+        first.set_version("HTTP/2").add_header("A", "b");
+        second.add_header("A", "b").set_version("HTTP/2");
+        for request in [&mut first, &mut second] {
+            fields.iter().for_each(|field| _ = request.set_field(field, 1).unwrap());
+            fields.reverse();
+        }
+        assert_eq!(first, second);
+        assert_ne!(&first, first.clone().set_version("HTTP/3"));
+        assert_ne!(&first, first.clone().add_header("A", "b"));
+        assert_ne!(&first, first.clone().set_field(&fields[0], 2).unwrap());
+        assert_eq!(Request::default().set_version("HTTP/1.1"), &Request::default());
     }
 }
