@@ -18,7 +18,7 @@ pub const TARGET: Target = Target { name: "rule_files", run, seeds, words };
 fn run(file: &[u8]) {
     let Ok(source) = Source::decode("rules", file).inspect_err(checks::diagnostic) else { return };
     let environment = twins::environment(file.len());
-    let format = Format::of(source.text(), &environment.scheme);
+    let format = Format::of(source.text().as_bytes(), &environment.scheme);
     if format == Format::SecLang || scratch::may_leave(file) {
         return;
     }
