@@ -193,9 +193,9 @@ def test_options_reach_the_compiler():
 
 def test_limits_are_set_by_name():
     expression, request = 'http.host matches "a{999}"', {"headers": {"Host": "a" * 999}}
-    assert tamis.Filter(expression, tamis.Options(limits={"regex-size": 100_000})).matches(request)
+    assert tamis.Filter(expression, options=tamis.Options(limits={"regex-size": 100_000})).matches(request)
     with pytest.raises(tamis.RuleError, match="`regex-size` from 1000"):
-        tamis.Filter(expression, tamis.Options(limits={"regex-size": 1000}))
+        tamis.Filter(expression, options=tamis.Options(limits={"regex-size": 1000}))
     with pytest.raises(ValueError, match="unknown limit `regex`"):
         tamis.Options(limits={"regex": 1})
     with pytest.raises(TypeError, match="an integer"):

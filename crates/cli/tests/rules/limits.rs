@@ -136,7 +136,7 @@ fn a_gzip_bomb_in_traffic_is_refused() {
             .stdout
     };
     folder.write("bomb.gz", [gzip("start"), gzip("member").repeat(4000)].concat());
-    capped(&folder, "eval rules.yaml bomb.gz").assert_refused("128 MiB");
+    capped(&folder, "eval rules.yaml bomb.gz").assert_refused("134217728 bytes");
 }
 
 #[test]
