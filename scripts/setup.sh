@@ -63,6 +63,19 @@ snapshot_url() (
         python3 -c 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$GIT_DIR"
 )
 
+# Cargo would take another copy of the sources for this one, and trust what it built from either. From here on, a
+# wrapper that does nothing, kept in the folder $1, gives the workspace's own crates separate files.
+build_apart() {
+    ln -sf "$(command -v env)" "$1/env"
+    touch "$1/apart-since"
+    export RUSTC_WORKSPACE_WRAPPER=$1/env CARGO_INCREMENTAL=0
+}
+
+remove_what_was_built_apart() {
+    find "$target/debug/deps" -name '*tamis*' -newer "$1/apart-since" -delete
+    unset RUSTC_WORKSPACE_WRAPPER
+}
+
 # Prints each command of the README and the manual that starts with $1, once. Fails if there is none.
 documented() {
     grep -rhoP --include='*.md' "(^|(?<=\`))$1 [^\`]+?(?=\`| +#|\$)" ./*.md docs bindings/*/*.md | sort -u

@@ -1,7 +1,4 @@
-"""Unpacks the published crates from the folder PACKAGES into a new workspace, and checks that each is whole.
-
-Usage: packages.py PACKAGES WORKSPACE
-"""
+"""Packages the published crates, checks that each is whole, and unpacks them as a workspace in the folder named."""
 
 import json
 import re
@@ -14,9 +11,12 @@ from pathlib import Path
 REACHES_OUT = re.compile(r'CARGO_MANIFEST_DIR[^;]*\.\./\.\.|"[^"]*\.\./(corpora|docs|fuzz)\b')
 
 
-def main(packages: Path, workspace: Path) -> None:
-    metadata = subprocess.run(["cargo", "metadata", "--format-version=1", "--no-deps"], check=True, capture_output=True)
-    published = [it for it in json.loads(metadata.stdout)["packages"] if it["publish"] != []]
+def main(workspace: Path) -> None:
+    metadata = json.loads(subprocess.check_output(["cargo", "metadata", "--format-version=1", "--no-deps"]))
+    published = [it for it in metadata["packages"] if it["publish"] != []]
+    chosen = (f"--package={it['name']}" for it in published)
+    subprocess.run(["cargo", "package", "--locked", "--allow-dirty", "--no-verify", *chosen], check=True)
+    packages = Path(metadata["target_directory"], "package")
     workspace.mkdir()
     manifest = '[workspace]\nresolver = "3"\nmembers = ["tamis*"]\n\n[patch.crates-io]\n'
     for package in published:
@@ -35,4 +35,4 @@ def main(packages: Path, workspace: Path) -> None:
     print("Packaged:", *(package["name"] for package in published))
 
 
-main(*map(Path, sys.argv[1:]))
+main(Path(sys.argv[1]))
