@@ -22,3 +22,12 @@ impl Display for Plain<'_> {
 pub fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
+
+/// The start of a text that may be of any length, as a message quotes it.
+pub fn quoted(text: impl AsRef<[u8]>) -> String {
+    const LONGEST: usize = 80;
+    let text = text.as_ref();
+    let start = String::from_utf8_lossy(&text[..text.len().min(2 * LONGEST)]);
+    let end = start.floor_char_boundary(LONGEST);
+    format!("`{}{}`", &start[..end], if end < start.len() { "..." } else { "" })
+}

@@ -2,6 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
+pub(crate) use tamis_diagnostic::quoted as brief;
 use tamis_diagnostic::{Diagnostic, Source, nearest, pasted};
 
 pub type Span = Range<usize>;
@@ -44,11 +45,4 @@ impl Fault {
         let diagnostic = Diagnostic::warning(source, self.span, self.message);
         self.help.into_iter().fold(diagnostic, Diagnostic::with_help)
     }
-}
-
-/// The start of a word that may be of any length, for a message.
-pub(crate) fn brief(word: &str) -> String {
-    const LONGEST: usize = 80;
-    let start = &word[..word.floor_char_boundary(LONGEST)];
-    format!("`{start}{}`", if start.len() < word.len() { "..." } else { "" })
 }

@@ -11,6 +11,7 @@ use anyhow::ensure;
 use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 use tamis::analysis::{Bench, Comparison, Measurement};
+use tamis_diagnostic::table;
 
 use super::{
     load::{RuleArguments, read},
@@ -181,7 +182,7 @@ fn print_table(out: &mut impl Write, measurements: &[Measurement]) -> io::Result
         ];
         known.into_iter().chain(optional.map(Option::unwrap_or_default)).collect()
     }));
-    print::table(out, &rows)
+    write!(out, "{}", table(&rows))
 }
 
 fn print_comparisons(out: &mut impl Write, lines: &[Line]) -> io::Result<()> {
@@ -202,7 +203,7 @@ fn print_comparisons(out: &mut impl Write, lines: &[Line]) -> io::Result<()> {
     }
     if rows.len() > 1 {
         writeln!(out)?;
-        print::table(out, &rows)?;
+        write!(out, "{}", table(&rows))?;
     }
     Ok(())
 }

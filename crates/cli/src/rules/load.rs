@@ -2,12 +2,12 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    io::Read,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, ensure};
 use tamis::{Compiler, Limit, List, RuleFile, RuleSet, Scheme};
+use tamis_diagnostic::{LARGEST_FILE, read_whole};
 
 use crate::{
     input::Input,
@@ -249,8 +249,8 @@ fn read_all(paths: &[PathBuf]) -> anyhow::Result<Vec<RuleFile>> {
 
 /// The name and the whole content of a file, or of standard input.
 pub fn read(path: &Path) -> anyhow::Result<(String, Vec<u8>)> {
-    let Input { name, mut reader, .. } = Input::open(path)?;
-    let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    let Input { name, reader, size } = Input::open(path)?;
+    let bytes = read_whole(reader, size.unwrap_or(0), LARGEST_FILE);
+    let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
     Ok((name, bytes))
 }

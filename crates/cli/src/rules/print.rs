@@ -143,24 +143,6 @@ impl<'a> VerdictJson<'a> {
     }
 }
 
-/// Aligns the first column left and the others right, and leaves out those with only a heading.
-pub fn table(out: &mut impl Write, rows: &[Vec<String>]) -> io::Result<()> {
-    let width = |column: usize| {
-        let lengths = || rows.iter().map(|row| row[column].chars().count());
-        lengths().skip(1).any(|length| length > 0).then(|| lengths().max()).flatten()
-    };
-    let widths: Vec<Option<usize>> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    for row in rows {
-        let cells = row.iter().zip(&widths).filter_map(|(cell, width)| Some((cell, (*width)?)));
-        let cells = cells.enumerate().map(|(column, (cell, width))| match column {
-            0 => format!("{cell:<width$}"),
-            _ => format!("  {cell:>width$}"),
-        });
-        writeln!(out, "{}", cells.collect::<String>().trim_end())?;
-    }
-    Ok(())
-}
-
 /// Standard output for a command whose exit status is its answer. A closed pipe must not end such
 /// a command early, as if it had passed, so what cannot be written is dropped.
 pub struct Report;

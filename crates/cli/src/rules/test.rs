@@ -5,10 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::bail;
 use flate2::bufread::MultiGzDecoder;
 use serde::Serialize;
 use tamis::analysis::{Case, CaseResult, TestRun};
+use tamis_diagnostic::read_whole;
 
 use super::{
     load::RuleArguments,
@@ -113,15 +114,18 @@ impl<'a> Line<'a> {
 /// The name and the content of a file of cases. Like the traffic that it is made from, it may be gzipped.
 fn read(path: &Path, limit: u64) -> anyhow::Result<(String, Vec<u8>)> {
     let Input { name, reader, .. } = Input::open(path)?;
-    let (mut input, mut bytes) = (BufReader::new(reader), Vec::new());
+    let mut input = BufReader::new(reader);
     let unpacked: Box<dyn Read> = match input.fill_buf() {
         Ok([0x1f, ..]) => Box::new(MultiGzDecoder::new(input)),
         _ => Box::new(input),
     };
-    let length = unpacked.take(limit.saturating_add(1)).read_to_end(&mut bytes);
-    let length = length.with_context(|| format!("cannot read {name}"))?;
-    ensure!(length as u64 <= limit, "{name} is longer than {limit} bytes; raise --max-cases-bytes");
-    Ok((name, bytes))
+    match read_whole(unpacked, 0, limit) {
+        Ok(bytes) => Ok((name, bytes)),
+        Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+            bail!("cannot read {name}: {error}; raise --max-cases-bytes")
+        }
+        Err(error) => bail!("cannot read {name}: {error}"),
+    }
 }
 
 fn print_result(out: &mut impl Write, case: &Case, result: &CaseResult) -> io::Result<()> {

@@ -111,3 +111,32 @@ rules:
     ];
     assert_eq!((output.status, Vec::from_iter(said)), (0, expected.map(String::from).into()));
 }
+
+#[test]
+fn documents_and_includes_may_nest_64_deep_and_no_more() {
+    let folder = Folder::new();
+    for (depth, status) in [(64, 0), (65, 2)] {
+        let lists = "[".repeat(depth - 1) + &"]".repeat(depth - 1);
+        folder.write("deep.json", format!(r#"{{"rules": [], "own": {lists}}}"#));
+        folder.write("deep.yaml", format!("rules: []\nown: {lists}"));
+        for level in 0..depth {
+            folder.write(&format!("{level}.conf"), format!("Include {}.conf", level + 1));
+        }
+        folder.write(&format!("{depth}.conf"), "SecRuleEngine On");
+        for name in ["deep.json", "deep.yaml", "0.conf"] {
+            let output = folder.run(&format!("check {name}"));
+            let is_named = output.stderr.contains("nested more than 64");
+            assert_eq!((output.status, is_named), (status, status == 2), "{name}: {output}");
+        }
+    }
+}
+
+#[test]
+fn a_huge_file_is_refused_unread() {
+    let folder = Folder::new();
+    std::fs::File::create(folder.0.path().join("huge")).unwrap().set_len((1 << 30) + 1).unwrap();
+    folder.write("include.conf", "Include huge");
+    for command in ["check huge", "fmt huge", "check include.conf", "check -e ssl --list a=huge"] {
+        folder.run(command).assert_refused("longer than the limit of 1073741824 bytes");
+    }
+}

@@ -51,7 +51,7 @@ fn node(whole: &str, raw: &RawValue, depth: usize) -> Result<Node, Fault> {
     let span = offset(whole, text)..offset(whole, text) + text.len();
     let child = |raw| node(whole, raw, depth + 1);
     let kind = match text.as_bytes() {
-        _ if depth > DEEPEST => return Err(too_deep(&span)),
+        [b'[' | b'{', ..] if depth >= DEEPEST => return Err(too_deep(&span)),
         [b'[', ..] => Kind::List(
             parse::<Vec<_>>(whole, text)?.into_iter().map(child).collect::<Result<_, _>>()?,
         ),

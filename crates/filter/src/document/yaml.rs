@@ -48,6 +48,9 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
             Event::Scalar(value, style, anchor, _) => {
                 (anchor, scalar(&value, style, without_properties(text, span)))
             }
+            Event::SequenceStart(..) | Event::MappingStart(..) if open.len() >= DEEPEST => {
+                return Err(too_deep(&span));
+            }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 open.push(Open { anchor, start: span.start, children: Vec::new() });
                 continue;

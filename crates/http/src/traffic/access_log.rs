@@ -4,10 +4,10 @@
 use std::{borrow::Cow, net::IpAddr};
 
 use memchr::{memchr, memchr2, memmem, memrchr};
+use tamis_diagnostic::quoted;
 
 use super::{
     Error, Record,
-    error::excerpt,
     text::hex_byte,
     time,
     url::{set_protocol, supply_header},
@@ -42,9 +42,9 @@ pub fn parse(line: &[u8]) -> Result<Record, Error> {
         Error::new(r#"expected a log line: client - user [time] "request" status size ..."#)
     })?;
     let time = time::in_access_log(time).ok_or_else(|| {
-        Error::new(format!("{} is not a time such as 02/Jan/2026:03:04:05 +0000", excerpt(time)))
+        Error::new(format!("{} is not a time such as 02/Jan/2026:03:04:05 +0000", quoted(time)))
     })?;
-    let request_line = quoted(&mut rest)?.unwrap_or_default();
+    let request_line = take_quoted(&mut rest)?.unwrap_or_default();
     let status = match word(&mut rest) {
         b"-" => None,
         digits => Some(
@@ -60,11 +60,11 @@ pub fn parse(line: &[u8]) -> Result<Record, Error> {
     request.set_time(time);
     set_client(&mut request, who);
     for name in ["Referer", "User-Agent"] {
-        let value = quoted(&mut rest)?.filter(|value| **value != *b"-");
+        let value = take_quoted(&mut rest)?.filter(|value| **value != *b"-");
         supply_header(&mut request, name, &value.unwrap_or_default());
     }
     // nginx's packaged format goes on with X-Forwarded-For. Others go on with anything.
-    if let Ok(Some(value)) = quoted(&mut rest)
+    if let Ok(Some(value)) = take_quoted(&mut rest)
         && value.split(|&byte| byte == b',').any(|it| parsed::<IpAddr>(it.trim_ascii()).is_some())
     {
         request.add_header("X-Forwarded-For", value);
@@ -115,7 +115,7 @@ fn word<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
 }
 
 /// Takes a quoted text, if one comes next, undoing the escapes of either server.
-fn quoted<'a>(rest: &mut &'a [u8]) -> Result<Option<Cow<'a, [u8]>>, Error> {
+fn take_quoted<'a>(rest: &mut &'a [u8]) -> Result<Option<Cow<'a, [u8]>>, Error> {
     let Some(mut text) = rest.trim_ascii_start().strip_prefix(b"\"") else { return Ok(None) };
     let mut unescaped = Vec::new();
     while let Some(at) = memchr2(b'"', b'\\', text) {

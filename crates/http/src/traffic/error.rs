@@ -113,13 +113,6 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Enough of a text to recognise it in a message.
-pub(super) fn excerpt(text: &[u8]) -> String {
-    const SHOWN: usize = 60;
-    let ellipsis = if text.len() > SHOWN { "…" } else { "" };
-    format!("`{}{ellipsis}`", String::from_utf8_lossy(&text[..text.len().min(SHOWN)]))
-}
-
 /// Drops the middle of a message that quotes a long value.
 fn shortened(message: &str) -> String {
     const KEPT: usize = 120;

@@ -3,12 +3,10 @@
 use std::{collections::BTreeMap, fmt, net::IpAddr};
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
+use tamis_diagnostic::quoted;
 use tamis_engine::{Field, Type, Value};
 
-use super::{
-    error::excerpt,
-    text::{BytesVisitor, Text},
-};
+use super::text::{BytesVisitor, Text};
 use crate::Scheme;
 
 /// Reads an object of field names and values. Null leaves a field missing.
@@ -48,8 +46,8 @@ impl<'de, 's> Visitor<'de> for Fields<'s> {
 fn unknown(name: &[u8], scheme: &Scheme) -> String {
     let names = scheme.fields().map(|(name, _)| name);
     match tamis_diagnostic::nearest(&String::from_utf8_lossy(name), names) {
-        Some(near) => format!("unknown field {}; did you mean `{near}`?", excerpt(name)),
-        None => format!("unknown field {}", excerpt(name)),
+        Some(near) => format!("unknown field {}; did you mean `{near}`?", quoted(name)),
+        None => format!("unknown field {}", quoted(name)),
     }
 }
 

@@ -3,10 +3,10 @@
 use std::{fmt, net::IpAddr};
 
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use tamis_diagnostic::quoted;
 
 use super::{
     Error, Record,
-    error::excerpt,
     fields::Fields,
     members,
     text::{self, BytesVisitor, Text},
@@ -55,7 +55,7 @@ fn next_member<'de, A: MapAccess<'de>>(
             let near =
                 tamis_diagnostic::nearest(&String::from_utf8_lossy(&name), known.iter().copied());
             let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-            warnings.push(format!("the unknown member {} is ignored{hint}", excerpt(&name)));
+            warnings.push(format!("the unknown member {} is ignored{hint}", quoted(&*name)));
         }
     }
     Ok(None)
@@ -81,14 +81,14 @@ fn read_body<'de, A: MapAccess<'de>>(
 
 fn address<E: de::Error>(text: Text) -> Result<IpAddr, E> {
     let ip = str::from_utf8(&text).ok().and_then(|text| text.parse().ok());
-    ip.ok_or_else(|| E::custom(format!("{} is not an IP address", excerpt(&text))))
+    ip.ok_or_else(|| E::custom(format!("{} is not an IP address", quoted(&*text))))
 }
 
 fn is_https<E: de::Error>(scheme: Text) -> Result<bool, E> {
     match &*scheme {
         name if name.eq_ignore_ascii_case(b"https") => Ok(true),
         name if name.eq_ignore_ascii_case(b"http") => Ok(false),
-        name => Err(E::custom(format!("expected `http` or `https`, found {}", excerpt(name)))),
+        name => Err(E::custom(format!("expected `http` or `https`, found {}", quoted(name)))),
     }
 }
 

@@ -1,8 +1,9 @@
 //! HTTP/1.1 requests as they are sent, or as people paste and then edit them.
 
 use memchr::{memchr, memrchr};
+use tamis_diagnostic::quoted;
 
-use super::{Error, Record, error::excerpt};
+use super::{Error, Record};
 use crate::Request;
 
 /// The method, target and protocol of a line such as `GET / HTTP/1.1`.
@@ -180,7 +181,7 @@ pub fn length(text: &[u8], is_whole: bool) -> Result<usize, Incomplete> {
 pub fn parse(text: &[u8]) -> Result<Record, Error> {
     let message = message(text, true).map_err(|_| Error::new("the request is cut short"))?;
     let Some([method, target, protocol]) = request_line(message.first_line) else {
-        let found = excerpt(message.first_line);
+        let found = quoted(message.first_line);
         return Err(Error::new(format!("expected a line such as `GET / HTTP/1.1`, found {found}")));
     };
     let mut headers: Vec<(&[u8], Vec<u8>)> = Vec::new();
@@ -195,7 +196,7 @@ pub fn parse(text: &[u8]) -> Result<Record, Error> {
             }
             (.., Some((name, value))) => headers.push((name, value.to_vec())),
             _ => {
-                let found = excerpt(line);
+                let found = quoted(line);
                 let cause = format!("expected `Name: value` or a blank line, found {found}");
                 return Err(Error::new(cause).on_line(number));
             }

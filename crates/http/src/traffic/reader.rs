@@ -213,7 +213,8 @@ impl Reader {
 
     fn too_long(&self) -> Error {
         let limit = self.max_record_bytes;
-        self.error_here(&format!("the record is longer than the limit of {limit} bytes"))
+        let cause = format!("the record is longer than the limit of {limit} bytes");
+        self.error_here(&format!("{cause}; raise it, as with `--max-record-bytes N`"))
     }
 
     fn read_more(&mut self) -> io::Result<()> {

@@ -292,7 +292,7 @@ fn an_endless_record_is_refused_soon_after_the_limit() {
         for input in [Box::new(input()) as Box<dyn Read + Send>, Box::new(damaged)] {
             let last = Reader::new("t", input, &Scheme::http()).max_record_bytes(LIMIT).last();
             let error = last.unwrap().unwrap_err().to_string();
-            assert!(error.ends_with("longer than the limit of 200000 bytes"), "{start}: {error}");
+            assert!(error.contains("longer than the limit of 200000 bytes"), "{start}: {error}");
         }
     }
 }

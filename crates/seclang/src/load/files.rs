@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tamis_diagnostic::{Source, to_utf8, why_not_text};
+use tamis_diagnostic::{Source, read_file, to_utf8, why_not_text};
 use tamis_engine::Limit;
 
 use super::{Context, Directive, Loader};
@@ -46,7 +46,7 @@ impl RuleFile {
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let bytes = to_utf8(std::fs::read(path)?);
+    let bytes = to_utf8(read_file(path)?);
     why_not_text(&bytes).map_or(Ok(bytes), |cause| Err(io::Error::other(cause)))
 }
 

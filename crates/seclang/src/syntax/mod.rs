@@ -10,6 +10,7 @@ pub(crate) use grammar::{
     targets, words,
 };
 pub(crate) use lines::{Line, lines};
+pub(crate) use tamis_diagnostic::quoted;
 
 /// What is wrong with a piece of a line.
 #[derive(Debug)]
@@ -25,13 +26,6 @@ impl<'a> Fault<'a> {
 }
 
 pub(crate) type Parsed<'a, T> = Result<T, Fault<'a>>;
-
-/// A piece of a rule file as a message quotes it.
-pub(crate) fn quoted(text: &[u8]) -> String {
-    const LONGEST: usize = 60;
-    let ellipsis = if text.len() > LONGEST { "..." } else { "" };
-    format!("`{}{ellipsis}`", String::from_utf8_lossy(&text[..text.len().min(LONGEST)]))
-}
 
 /// The fault of a name that is not `kind`, such as "a variable", with the known name nearest to it.
 pub(crate) fn unknown<'a, 'b>(

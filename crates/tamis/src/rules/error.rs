@@ -131,7 +131,7 @@ impl fmt::Debug for LoadError {
 impl std::error::Error for LoadError {}
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, LoadError> {
-    std::fs::read(path).map_err(|error| LoadError::unreadable(path, error))
+    tamis_diagnostic::read_file(path).map_err(|error| LoadError::unreadable(path, error))
 }
 
 /// Reads a text file, and what it holds.

@@ -5,7 +5,7 @@ use std::{io, net::IpAddr, path::Path, sync::Arc};
 use maxminddb::{Reader, geoip2};
 use tamis_http::{Geo, Location};
 
-use super::error::{LoadError, read};
+use super::error::LoadError;
 
 /// Country and network number usually come in two files, so all are asked, and the first answer wins.
 #[derive(Clone, Default)]
@@ -13,7 +13,8 @@ pub(super) struct Databases(Vec<Arc<Reader<Vec<u8>>>>);
 
 impl Databases {
     pub fn add(&mut self, path: &Path) -> Result<(), LoadError> {
-        let reader = Reader::from_source(read(path)?).map_err(|error| {
+        let bytes = std::fs::read(path).map_err(|error| LoadError::unreadable(path, error))?;
+        let reader = Reader::from_source(bytes).map_err(|error| {
             let cause = format!("it is not a MaxMind-format database ({error})");
             LoadError::unreadable(path, io::Error::new(io::ErrorKind::InvalidData, cause))
         })?;

@@ -23,20 +23,10 @@ pub(super) fn write(profile: &Profile, most_rows: usize, f: &mut Formatter<'_>) 
 }
 
 fn write_table(table: &Table, most_rows: usize, f: &mut Formatter<'_>) -> fmt::Result {
-    let cells =
-        table.rows.iter().take(most_rows).map(|row| row.cells.iter().map(String::as_str).collect());
-    let lines: Vec<Vec<&str>> = std::iter::once(table.headings.to_vec()).chain(cells).collect();
-    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
-    let widths: Vec<usize> = (0..table.headings.len()).filter_map(width).collect();
-    writeln!(f)?;
-    for line in &lines {
-        write!(f, "{:<1$}", line[0], widths[0])?;
-        line.iter()
-            .zip(&widths)
-            .skip(1)
-            .try_for_each(|(cell, &width)| write!(f, "  {cell:>width$}"))?;
-        writeln!(f)?;
-    }
+    let headings = table.headings.iter().map(|heading| heading.to_string()).collect();
+    let rows = table.rows.iter().take(most_rows).map(|row| row.cells.clone());
+    let lines = Vec::from_iter(std::iter::once(headings).chain(rows));
+    write!(f, "\n{}", tamis_diagnostic::table(&lines))?;
     write_rest(table.rows.len(), most_rows, f)
 }
 
