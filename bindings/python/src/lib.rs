@@ -34,7 +34,9 @@ mod _native {
     #[pymodule_export]
     const MAX_PIXELS: u64 = tamis::hash::pdq::ImageDecoder::DEFAULT_MAX_PIXELS;
     #[pymodule_export]
-    const MAX_RECORD_BYTES: usize = tamis::hash::list::ListOptions::DEFAULT_MAX_RECORD_BYTES;
+    const MAX_LIST_RECORD_BYTES: usize = tamis::hash::list::ListOptions::DEFAULT_MAX_RECORD_BYTES;
+    #[pymodule_export]
+    const MAX_TRAFFIC_RECORD_BYTES: usize = tamis::traffic::Reader::DEFAULT_MAX_RECORD_BYTES;
     #[pymodule_export]
     const MIN_QUALITY: u8 = tamis::hash::pdq::Pdq::MIN_QUALITY;
 }

@@ -56,6 +56,15 @@ def test_bad_records_can_be_skipped():
     assert caught[0].filename == __file__
 
 
+def test_the_limit_on_a_record_can_be_set(tmp_path):
+    path = tmp_path / "traffic"
+    path.write_text('{"body": "' + "x" * 1000 + '"}\n')
+    assert len(list(tamis.read_traffic(path, max_record_bytes=1100))) == 1
+    for file in path, io.BytesIO(path.read_bytes()):
+        with pytest.raises(tamis.TrafficError):
+            list(tamis.read_traffic(file, max_record_bytes=900))
+
+
 def test_a_file_that_cannot_be_read_is_never_skipped():
     with pytest.raises(tamis.TrafficError, match="cannot be read"):
         tamis.Filter("ssl").mask(io.BytesIO(gzip.compress(LOG)[:-12]), skip_invalid=True)

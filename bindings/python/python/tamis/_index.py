@@ -78,7 +78,7 @@ class HashIndex(Searchable):
         format: str | None = None,
         skip_invalid: bool = False,
         min_quality: int = _native.MIN_QUALITY,
-        max_record_bytes: int = _native.MAX_RECORD_BYTES,
+        max_record_bytes: int = _native.MAX_LIST_RECORD_BYTES,
         threads: int | None = None,
     ) -> "HashIndex":
         """Builds an index from lists of hashes, in any format that `tamis hash build` reads, and with its options."""

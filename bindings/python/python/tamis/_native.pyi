@@ -11,8 +11,9 @@ from tamis._match import Match
 from tamis._options import File, Settings
 
 __all__ = [
+    "MAX_LIST_RECORD_BYTES",
     "MAX_PIXELS",
-    "MAX_RECORD_BYTES",
+    "MAX_TRAFFIC_RECORD_BYTES",
     "MIN_QUALITY",
     "VERSION",
     "ArrowStream",
@@ -34,8 +35,9 @@ __all__ = [
     "transformations",
 ]
 
+MAX_LIST_RECORD_BYTES: int
 MAX_PIXELS: int
-MAX_RECORD_BYTES: int
+MAX_TRAFFIC_RECORD_BYTES: int
 MIN_QUALITY: int
 VERSION: str
 
@@ -57,9 +59,9 @@ class Traffic:
     skip_invalid: bool
     threads: int | None
     @staticmethod
-    def of_path(path: str, compiler: Compiler) -> Traffic: ...
+    def of_path(path: str, max_record_bytes: int, compiler: Compiler) -> Traffic: ...
     @staticmethod
-    def of_file(name: str, file: object, compiler: Compiler) -> Traffic: ...
+    def of_file(name: str, file: object, max_record_bytes: int, compiler: Compiler) -> Traffic: ...
     @staticmethod
     def of_dicts(dicts: Iterator[object], compiler: Compiler) -> Traffic: ...
     @staticmethod

@@ -11,7 +11,7 @@ from typing import IO, Any, Protocol, TypeAlias
 from tamis import _columns, _native, _tables
 from tamis._errors import TrafficWarning
 from tamis._options import Options, or_default
-from tamis._values import Path, display, thread_count, wrong_type
+from tamis._values import Path, count, display, thread_count, wrong_type
 
 
 class ArrowStreamExportable(Protocol):
@@ -23,7 +23,11 @@ Traffic: TypeAlias = Path | IO[bytes] | Iterable[Request] | ArrowStreamExportabl
 
 
 def read_traffic(
-    file: Path | IO[bytes], *, options: Options | None = None, skip_invalid: bool = False
+    file: Path | IO[bytes],
+    *,
+    options: Options | None = None,
+    skip_invalid: bool = False,
+    max_record_bytes: int = _native.MAX_TRAFFIC_RECORD_BYTES,
 ) -> Iterator[dict[str, Any]]:
     """Reads JSON Lines, HAR, an access log, Logpush or raw HTTP, gzipped or not, in constant memory.
 
@@ -34,8 +38,9 @@ def read_traffic(
         file: A path, or a file open in binary mode.
         options: Gives the types of the `fields` that records set.
         skip_invalid: Go on after a bad record, and warn at the end, instead of raising `TrafficError`.
+        max_record_bytes: The longest record that is read.
     """
-    traffic = of_file(file, or_default(options))
+    traffic = of_file(file, or_default(options), count("max_record_bytes", max_record_bytes, 1))
     if traffic is None:
         raise wrong_type("file", "a path, or a file open in binary mode", file)
     traffic.skip_invalid = bool(skip_invalid)
@@ -105,14 +110,17 @@ def of_table(data: object, options: Options, columns: _columns.Columns | None) -
     return _native.Traffic.of_table(stream, _columns.lay_out(names, chosen, options), options._compiler)
 
 
-def of_file(file: object, options: Options) -> _native.Traffic | None:
+def of_file(
+    file: object, options: Options, max_record_bytes: int = _native.MAX_TRAFFIC_RECORD_BYTES
+) -> _native.Traffic | None:
     if isinstance(file, str | os.PathLike):
         os.stat(file)  # For the usual OSError.
-        return _native.Traffic.of_path(os.fsdecode(file), options._compiler)
+        return _native.Traffic.of_path(os.fsdecode(file), max_record_bytes, options._compiler)
     if isinstance(file, io.TextIOBase):
         raise TypeError("expected a file open in binary mode, not in text mode")
     if hasattr(file, "read"):
-        return _native.Traffic.of_file(display(str(getattr(file, "name", "traffic"))), file, options._compiler)
+        name = display(str(getattr(file, "name", "traffic")))
+        return _native.Traffic.of_file(name, file, max_record_bytes, options._compiler)
     return None
 
 

@@ -86,16 +86,22 @@ impl Traffic {
 #[pymethods]
 impl Traffic {
     #[staticmethod]
-    fn of_path(py: Python<'_>, path: PathBuf, compiler: &Compiler) -> PyResult<Self> {
+    fn of_path(
+        py: Python<'_>,
+        path: PathBuf,
+        max_record_bytes: usize,
+        compiler: &Compiler,
+    ) -> PyResult<Self> {
         let reader = py.detach(|| Reader::open(path, &compiler.scheme)).map_err(Fault::File)?;
-        Ok(Self::new(Source::File(Box::new(reader), Raised::default()), compiler))
+        let reader = Box::new(reader.max_record_bytes(max_record_bytes));
+        Ok(Self::new(Source::File(reader, Raised::default()), compiler))
     }
 
     #[staticmethod]
-    fn of_file(name: &str, file: Py<PyAny>, compiler: &Compiler) -> Self {
+    fn of_file(name: &str, file: Py<PyAny>, max_record_bytes: usize, compiler: &Compiler) -> Self {
         let raised = Raised::default();
         let file = FileObject { file, raised: raised.clone() };
-        let reader = Reader::new(name, file, &compiler.scheme);
+        let reader = Reader::new(name, file, &compiler.scheme).max_record_bytes(max_record_bytes);
         Self::new(Source::File(Box::new(reader), raised), compiler)
     }
 
