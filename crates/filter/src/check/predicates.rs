@@ -196,7 +196,7 @@ impl Checker<'_> {
 
     fn list(self, name: &str, ty: &Type, span: &Span) -> Result<Test, Fault> {
         let Some(list) = self.0.lists.get(name) else {
-            let fault = Fault::new(span, format!("unknown list {}", brief(&format!("${name}"))));
+            let fault = Fault::new(span, format!("unknown list {}", brief(format!("${name}"))));
             let fault = fault.help("load a list of this name along with the rules");
             return Err(fault.suggest(name, self.0.lists.keys().map(String::as_str)));
         };
