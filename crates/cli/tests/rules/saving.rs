@@ -109,7 +109,7 @@ const KINDS: &[Kind] = &[
     },
     Kind {
         name: "cases.jsonl",
-        text: "# Ours\n{\"uri\": \"/admin\", \"ip\": \"192.0.2.1\", \"action\": \"allow\"}\n# curl\n{\"headers\": {\"User-Agent\": \"curl\"}, \"rule\": \"no-curl\"}\n",
+        text: "# Ours\n{\"uri\": \"/admin\", \"ip\": \"192.0.2.1\", \"action\": \"allow\"}\n// curl\n{\"headers\": {\"User-Agent\": \"curl\"}, \"rule\": \"no-curl\"}\n",
         words: "uri ip action headers rule",
         ..CASES
     },

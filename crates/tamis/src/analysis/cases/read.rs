@@ -60,7 +60,8 @@ impl Case {
 /// The documents of a file, each with the offset that its spans count from.
 fn roots(text: &str, scheme: &Scheme) -> Vec<(usize, Result<Node, Fault>)> {
     let lines = text.split(['\n', '\r']).map(str::trim);
-    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let is_comment = |line: &str| line.starts_with('#') || line.starts_with("//");
+    let lines = lines.filter(|line| !line.is_empty() && !is_comment(line));
     let is_json_line = |line: &str| line.starts_with(['{', '[']) && parse_json(line).is_ok();
     if lines.clone().next().is_some_and(is_json_line) {
         lines.map(|line| (line.as_ptr().addr() - text.as_ptr().addr(), parse_json(line))).collect()
