@@ -52,9 +52,11 @@ fn json(body: &[u8]) {
     match (serde_json::from_slice(body), result) {
         (Ok(value), Ok(())) => check(&value, &found),
         (Ok(_), Err(error)) => panic!("{error}"),
-        // It is laxer only about surrogates, huge numbers and depth, which `RawValue` ignores too.
+        // Like ModSecurity's parser, it takes two more blanks and checks only the shape of UTF-8. It
+        // is also laxer about surrogates, huge numbers and depth, as `RawValue` is.
         (Err(_), Ok(())) if !body.is_empty() => {
-            serde_json::from_slice::<&serde_json::value::RawValue>(body).unwrap();
+            let text = String::from_utf8_lossy(body).replace(['\x0b', '\x0c'], " ");
+            serde_json::from_str::<&serde_json::value::RawValue>(&text).unwrap();
         }
         (Err(_), _) => {}
     }
