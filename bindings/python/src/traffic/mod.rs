@@ -46,7 +46,7 @@ pub fn one_record(request: &Bound<'_, PyAny>, scheme: &Scheme) -> PyResult<Recor
     let mut record = Record::new(Request::default(), None);
     dicts::read(request, None, scheme, &mut record)??;
     for warning in record.warnings() {
-        let message = CString::new(warning.escape_debug().to_string())?;
+        let message = CString::new(warning.as_str())?;
         PyErr::warn(request.py(), &TrafficWarning::type_object(request.py()), &message, 2)?;
     }
     Ok(record)

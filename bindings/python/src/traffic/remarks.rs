@@ -37,7 +37,7 @@ impl Remarks {
         let skips = first_fault
             .iter()
             .map(|fault| format!("invalid records skipped: {skipped}; the first is {fault}"));
-        warnings.iter().map(|it| it.escape_debug().to_string()).chain(skips).collect()
+        warnings.iter().cloned().chain(skips).collect()
     }
 }
 

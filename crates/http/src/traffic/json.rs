@@ -3,7 +3,7 @@
 use std::{fmt, net::IpAddr};
 
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use tamis_diagnostic::quoted;
+use tamis_diagnostic::{Plain, quoted};
 
 use super::{
     Error, Record,
@@ -55,7 +55,8 @@ fn next_member<'de, A: MapAccess<'de>>(
             let near =
                 tamis_diagnostic::nearest(&String::from_utf8_lossy(&name), known.iter().copied());
             let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-            warnings.push(format!("the unknown member {} is ignored{hint}", quoted(&*name)));
+            let name = quoted(&*name);
+            warnings.push(format!("the unknown member {} is ignored{hint}", Plain(&name)));
         }
     }
     Ok(None)

@@ -86,7 +86,8 @@ impl Record {
         self.response.as_ref()
     }
 
-    /// What was ignored or assumed in reading it, such as a member with a mistyped name.
+    /// What was ignored or assumed in reading it, such as a member with a mistyped name. Like an
+    /// error, each is safe to print.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

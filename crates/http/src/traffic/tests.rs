@@ -343,3 +343,9 @@ fn written_records_read_back() {
         assert_eq!(Record::from_json(line, &scheme).unwrap(), record);
     }
 }
+
+#[test]
+fn a_warning_cannot_steer_a_terminal() {
+    let record = Record::from_json(r#"{"\u001b[2J\u009b\u0000":1}"#, &Scheme::http()).unwrap();
+    assert_eq!(record.warnings(), [r"the unknown member `\u{1b}[2J\u{9b}\u{0}` is ignored"]);
+}
