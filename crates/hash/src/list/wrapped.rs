@@ -60,6 +60,9 @@ pub(super) fn wrapping(sample: &str, kind: Option<Kind>) -> Result<Option<Format
     let Some(first) = lines.next() else { return Ok(None) };
     let mut joined: String = without_separators(first).collect();
     let width = joined.len();
+    if width == 0 {
+        return Ok(None);
+    }
     let (spelling, format, readings): (_, _, &[Format]) =
         if joined.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             (Spelling::Hex, Format::WrappedHex, &[Format::WrappedHex, Format::Hex])

@@ -83,3 +83,10 @@ fn damage_that_hides_records_is_never_skipped() {
         assert_eq!(error.to_string(), format!("list, {cause}"));
     }
 }
+
+#[test]
+fn a_line_of_separators_starts_no_wrapped_hash() {
+    for text in [":", "\t: :\n:\n", "Our hashes\n::\n"] {
+        assert!(error(text).to_string().starts_with("list"), "{text}");
+    }
+}
