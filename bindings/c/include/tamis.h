@@ -14,6 +14,8 @@
 // Threads. Any number of threads may use a handle at once through const pointers. A call that takes
 // it without const must have it to itself. Handles can move between threads. No thread is left
 // running when a call returns, so the host may fork.
+//
+// Versions. No struct here ever changes. Later versions add functions, and values of enums.
 
 #ifndef TAMIS_H
 #define TAMIS_H
@@ -513,16 +515,19 @@ enum tamis_status tamis_verdict_response_anomaly_score(const tamis_verdict *verd
 // An empty index for hashes of `TAMIS_L2_SIZE` or `TAMIS_PDQ_SIZE` bytes.
 enum tamis_status tamis_hash_index_new(size_t hash_size, tamis_hash_index **out);
 
-// Maps an index file, or reads and indexes a list in any format that `tamis hash` reads. Replace a
-// mapped file only by renaming another over it.
+// Maps an index file. Replace a mapped file only by renaming another over it.
 enum tamis_status tamis_hash_index_open(const char *path, tamis_hash_index **out);
+
+// Reads and indexes a list, in any format that `tamis hash build` reads.
+enum tamis_status tamis_hash_index_load(const char *path, tamis_hash_index **out);
 
 void tamis_hash_index_free(tamis_hash_index *index);
 
 // Writes an index file, atomically.
 enum tamis_status tamis_hash_index_save(tamis_hash_index *index, const char *path);
 
-// Catches up with its index file, and says whether that had changed. An error leaves it as it was.
+// Catches up with the file given to `tamis_hash_index_open`, and says whether that had changed. An
+// error leaves it as it was. An index made in any other way has no file, so it never changes.
 enum tamis_status tamis_hash_index_reload(tamis_hash_index *index, bool *changed);
 
 // The number of entries, disabled ones included.

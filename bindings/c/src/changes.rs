@@ -5,9 +5,10 @@ use std::mem::{self, MaybeUninit};
 use tamis::hash::{Change, Changes, Entry, HashIndex};
 
 use crate::{
-    index::{kind_of, on_threads},
+    index::kind_of,
     pointers::{Array, Bytes, Text, required},
     status::{Result, Status, free, guard},
+    threads::on_threads,
 };
 
 fn push(changes: Option<&mut Changes>, id: Bytes<'_>, change: fn(String) -> Change) -> Status {

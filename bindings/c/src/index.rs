@@ -10,6 +10,7 @@ use tamis::hash::{
 use crate::{
     pointers::{ArrayOut, Bytes, Text, required},
     status::{Failure, Result, Status, found, free, guard},
+    threads::on_threads,
 };
 
 /// The bytes in a hash that is compared by Euclidean distance.
@@ -46,20 +47,6 @@ pub fn kind_of(hash_size: usize) -> Result<Kind> {
     })
 }
 
-/// Runs parallel work on threads that end with it; 0 means one for each core. A lasting pool would
-/// lose its threads when the host forks, and the child would wait on them for ever.
-pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let mut spawned = Vec::new();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).spawn_handler(|worker| {
-        spawned.push(std::thread::Builder::new().spawn(|| worker.run())?);
-        Ok(())
-    });
-    let result = pool.build().map(|pool| pool.install(work));
-    spawned.into_iter().for_each(|thread| _ = thread.join());
-    result
-        .map_err(|error| Failure::new(Status::IoError, format!("cannot start threads: {error}")))?
-}
-
 /// An empty index for hashes of `TAMIS_L2_SIZE` or `TAMIS_PDQ_SIZE` bytes.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_hash_index_new(
@@ -72,8 +59,7 @@ pub extern "C" fn tamis_hash_index_new(
     })
 }
 
-/// Maps an index file, or reads and indexes a list in any format that `tamis hash` reads. Replace a
-/// mapped file only by renaming another over it.
+/// Maps an index file. Replace a mapped file only by renaming another over it.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_hash_index_open(
     path: Text<'_>,
@@ -81,16 +67,23 @@ pub extern "C" fn tamis_hash_index_open(
 ) -> Status {
     guard(|| {
         let (path, out) = (path.path()?, required!(out));
+        out.write(Box::new(on_threads(0, || Ok(HashIndex::open(path)?))?));
+        Ok(())
+    })
+}
+
+/// Reads and indexes a list, in any format that `tamis hash build` reads.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_hash_index_load(
+    path: Text<'_>,
+    out: Option<&mut MaybeUninit<Box<HashIndex>>>,
+) -> Status {
+    guard(|| {
+        let (path, out) = (path.path()?, required!(out));
+        let mut import = Import::new(ListOptions::new());
         let index = on_threads(0, || {
-            if HashIndex::is_index_file(path) || !path.exists() {
-                return Ok(HashIndex::open(path)?);
-            }
-            let mut import = Import::new(ListOptions::new());
             import.read(import.options().open(path)?)?;
-            let changes = import.into_changes();
-            let mut index = HashIndex::new(changes.kind());
-            index.apply(changes)?;
-            Ok(index)
+            Ok(import.into_index()?)
         })?;
         out.write(Box::new(index));
         Ok(())
@@ -111,7 +104,8 @@ pub extern "C" fn tamis_hash_index_save(index: Option<&mut HashIndex>, path: Tex
     })
 }
 
-/// Catches up with its index file, and says whether that had changed. An error leaves it as it was.
+/// Catches up with the file given to `tamis_hash_index_open`, and says whether that had changed. An
+/// error leaves it as it was. An index made in any other way has no file, so it never changes.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_hash_index_reload(
     index: Option<&mut HashIndex>,

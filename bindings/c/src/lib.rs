@@ -16,6 +16,7 @@ mod pointers;
 mod rules;
 mod status;
 mod store;
+mod threads;
 mod transaction;
 mod uploads;
 mod verdict;

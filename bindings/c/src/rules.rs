@@ -79,7 +79,7 @@ pub extern "C" fn tamis_rule_set_host_field<'a>(
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
 ) -> Status {
     guard(|| {
-        required!(out).write(found(required!(rules).set.host_fields().get(n))?.0.name().into());
+        required!(out).write(found(required!(rules).set.host_fields().nth(n))?.name().into());
         Ok(())
     })
 }

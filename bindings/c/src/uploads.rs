@@ -6,9 +6,9 @@ use tamis::{ImageIndex, Verdict, hash::Threshold};
 
 use crate::{
     compiler::{Compiler, configure},
-    index::on_threads,
     pointers::{Bytes, Text},
     status::Status,
+    threads::on_threads,
     verdict::read,
 };
 

@@ -88,7 +88,9 @@ static void indexes(const char *path) {
     FAILS(tamis_hash_index_nearest_batch(opened, query, 2, 1, 1, hits), TAMIS_INVALID_ARGUMENT, "not 2");
     FAILS(tamis_hash_index_new(7, &built), TAMIS_INVALID_ARGUMENT, "144");
     FAILS(tamis_hash_index_open("absent.tamis", &built), TAMIS_IO_ERROR, "absent.tamis");
-    FAILS(tamis_hash_index_open("LICENSE", &built), TAMIS_BAD_INPUT, "LICENSE");
+    FAILS(tamis_hash_index_open("corpora/hashes/partner.csv", &built), TAMIS_BAD_INPUT, "partner.csv");
+    FAILS(tamis_hash_index_load("absent.csv", &built), TAMIS_IO_ERROR, "absent.csv");
+    FAILS(tamis_hash_index_load("LICENSE", &built), TAMIS_BAD_INPUT, "LICENSE");
     tamis_changes_free(changes);
     tamis_hash_index_free(opened);
 }
@@ -105,7 +107,7 @@ static void pictures(void) {
     tamis_hit hit;
     size_t count;
     OK(tamis_pdq_from_image(picture, 0, &pdq));
-    OK(tamis_hash_index_open("corpora/hashes/partner.csv", &index));
+    OK(tamis_hash_index_load("corpora/hashes/partner.csv", &index));
     OK(tamis_hash_index_search(index, tamis_slice(pdq.hash, TAMIS_PDQ_SIZE), TAMIS_PDQ_THRESHOLD, 1, &hit, &count));
     CHECK(pdq.quality == 100 && count == 1 && hit.position == 2 && hit.measure == 8);
     tamis_hash_index_free(index);

@@ -6,7 +6,7 @@ use pyo3::{
     prelude::*,
     types::{PyBytes, PyList},
 };
-use tamis::{Scheme, Transformation, traffic::Record};
+use tamis::{Field, Scheme, Transformation, traffic::Record};
 
 use crate::{
     counters::Replay,
@@ -125,7 +125,7 @@ impl RuleSet {
     }
 
     fn host_fields(&self) -> Vec<&str> {
-        self.rules.host_fields().into_iter().map(|(field, _)| field.name()).collect()
+        self.rules.host_fields().map(Field::name).collect()
     }
 
     fn is_stateful(&self) -> bool {

@@ -264,7 +264,7 @@ static void match_hashes(void) {
   case 9: CALL(hash_index, nearest_batch, hashes(room), room, PICK(THRESHOLDS), 1, hits); break;
   case 10: CALL(hash_index, id, PICK(NUMBERS), room, lend(NULL, room), &count); break;
   case 11: if (CALL(hash_index, label, PICK(NUMBERS), room, &text)) touch(text); break;
-  case 12: MAKE(hash_index, tamis_hash_index_open(room ? index_path : list_path, &made)); break;
+  case 12: MAKE(hash_index, room ? tamis_hash_index_open(index_path, &made) : tamis_hash_index_load(list_path, &made)); break;
   case 13: CALL(hash_index, reload, &yes); break;
   case 14: ok(tamis_pdq_from_pixels(hashes(1), PICK(NUMBERS), PICK(NUMBERS), room, &pdq)); break;
   default:

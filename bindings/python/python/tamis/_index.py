@@ -102,7 +102,10 @@ class HashIndex(Searchable):
             self._version = Version(native, old.path, old.is_saved or is_origin)
 
     def reload(self) -> bool:
-        """Catches up with the file that it was opened from. If that has changed, unsaved changes are dropped."""
+        """Catches up with the file given to `open`. If that has changed, unsaved changes are dropped.
+
+        An index made in any other way has no file, so it never changes.
+        """
         with self._writing:
             old = self._version
             native = old.native.reloaded() if old.path else None

@@ -33,7 +33,7 @@ impl Arguments {
         let index = HashIndex::open(&self.index)?;
         let bytes = self.index.metadata()?.len();
         let disabled: Vec<_> = index.disabled_ids().collect();
-        let labels = commonest_labels(&index);
+        let labels = label_counts(&index);
         let mut out = io::stdout().lock();
         if self.json {
             let line = json!({
@@ -42,7 +42,7 @@ impl Arguments {
                 "disabled_ids": disabled,
                 "bytes": bytes,
                 "digest": index.digest(),
-                "labels": BTreeMap::from_iter(labels),
+                "labels": labels,
             });
             json_line(out, &line)?;
             return Ok(Status::Done);
@@ -53,8 +53,17 @@ impl Arguments {
         writeln!(out, "method    {}", index.method())?;
         writeln!(out, "bytes     {bytes}")?;
         writeln!(out, "digest    {}", index.digest())?;
-        for (label, count) in labels {
+        let mut labels = Vec::from_iter(labels);
+        labels.sort_by_key(|&(_, count)| Reverse(count));
+        for (label, count) in labels.iter().take(LABELS_SHOWN) {
             writeln!(out, "label     {} ({count})", Plain(label))?;
+        }
+        if labels.len() > LABELS_SHOWN {
+            writeln!(
+                out,
+                "label     and {} more, which --json lists",
+                labels.len() - LABELS_SHOWN
+            )?;
         }
         for id in disabled {
             writeln!(out, "disabled  {}", Plain(id))?;
@@ -63,13 +72,10 @@ impl Arguments {
     }
 }
 
-fn commonest_labels(index: &HashIndex) -> Vec<(&str, usize)> {
+fn label_counts(index: &HashIndex) -> BTreeMap<&str, usize> {
     let mut counts = BTreeMap::new();
     for label in index.entries().flat_map(|entry| entry.labels()) {
         *counts.entry(label).or_default() += 1;
     }
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|&(_, count)| Reverse(count));
-    counts.truncate(LABELS_SHOWN);
     counts
 }

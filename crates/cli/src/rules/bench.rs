@@ -15,7 +15,7 @@ use tamis_diagnostic::table;
 
 use super::{
     load::{RuleArguments, read},
-    print,
+    report::Report,
     traffic::TrafficArguments,
 };
 use crate::{
@@ -120,7 +120,7 @@ impl Arguments {
         let lines = measurements.iter().zip(&comparisons);
         let lines: Vec<Line> =
             lines.map(|(measurement, baseline)| Line { measurement, baseline }).collect();
-        let mut out = print::Report;
+        let mut out = Report;
         if self.json {
             lines.iter().try_for_each(|line| json_line(&mut out, line))?;
         } else {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use tamis::{Diagnostic, analysis::lint};
 
-use super::{load::RuleArguments, print};
+use super::{load::RuleArguments, report::Report};
 use crate::{
     Status,
     terminal::{counted, json_line, note},
@@ -52,7 +52,7 @@ impl Arguments {
         };
         for diagnostic in &diagnostics {
             if self.json {
-                json_line(&mut print::Report, &Line::new(diagnostic))?;
+                json_line(&mut Report, &Line::new(diagnostic))?;
             } else {
                 note(format_args!("{diagnostic}\n"));
             }

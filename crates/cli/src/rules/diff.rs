@@ -16,6 +16,7 @@ use tamis::{
 use super::{
     load::{CompileArguments, Sources},
     print::{self, VerdictJson},
+    report::Report,
     traffic::TrafficArguments,
 };
 use crate::{
@@ -103,12 +104,12 @@ impl Arguments {
         let mut total = Diff::with_examples(self.examples);
         replay.run(compare, |(out, diff)| {
             total.append(diff.unwrap_or_default());
-            if self.check { print::Report.write_all(&out) } else { io::stdout().write_all(&out) }?;
+            if self.check { Report.write_all(&out) } else { io::stdout().write_all(&out) }?;
             Ok(ControlFlow::Continue(()))
         })?;
 
         if !self.json {
-            print_groups(&mut print::Report, &total, names_files)?;
+            print_groups(&mut Report, &total, names_files)?;
         }
         let decided = total.decided_differently();
         note(format_args!(

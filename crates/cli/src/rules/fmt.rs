@@ -13,7 +13,7 @@ use tamis::{
 };
 use tamis_diagnostic::Source;
 
-use super::{load::read, print::Report};
+use super::{load::read, report::Report};
 use crate::{
     Status,
     input::or_standard_input,

@@ -149,9 +149,11 @@ fn named_file(argument: &str) -> Result<(String, PathBuf), &'static str> {
     let (name, path) = argument.split_once('=').ok_or("expected NAME=FILE")?;
     let name = name.strip_prefix('$').unwrap_or(name);
     let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "_.".contains(c);
-    match !name.is_empty() && name.chars().all(is_allowed) {
+    match !name.is_empty() && name.chars().all(is_allowed) && name.trim_matches('.') == name {
         true => Ok((name.into(), path.into())),
-        false => Err("the name of a list is made of lower-case letters, digits, `_` and `.`"),
+        false => {
+            Err("the name of a list is made of lower-case letters, digits, `_` and inner dots")
+        }
     }
 }
 

@@ -13,6 +13,7 @@ pub mod print;
 mod profile;
 mod remarks;
 mod replay;
+mod report;
 mod test;
 mod traffic;
 

@@ -5,7 +5,7 @@ use std::{io::Write, ops::ControlFlow, path::PathBuf, time::Duration};
 use anyhow::{Context, ensure};
 use tamis::analysis::{Profile, Profiler};
 
-use super::{load::RuleArguments, print::Report, traffic::TrafficArguments};
+use super::{load::RuleArguments, report::Report, traffic::TrafficArguments};
 use crate::{
     Status,
     terminal::{Plain, json_line, note},

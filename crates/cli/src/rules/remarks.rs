@@ -24,7 +24,7 @@ pub struct Remarks {
 
 impl Remarks {
     pub fn watch(&mut self, rules: &RuleSet) {
-        for (field, rule) in rules.host_fields() {
+        for (field, rule) in rules.host_fields_and_readers() {
             if !self.unset.iter().any(|(known, _)| known == field) {
                 self.unset.push((field.clone(), rule.into()));
             }

@@ -14,6 +14,7 @@ use tamis_diagnostic::read_whole;
 use super::{
     load::RuleArguments,
     print::{self, VerdictJson},
+    report::Report,
 };
 use crate::{
     Status,
@@ -70,7 +71,7 @@ impl Arguments {
             cases.extend(Case::parse_all(&name, &bytes, rules.scheme())?);
         }
 
-        let (mut run, mut out) = (TestRun::new(&rules), print::Report);
+        let (mut run, mut out) = (TestRun::new(&rules), Report);
         let mut failed = 0;
         for case in &cases {
             let result = run.check(case);

@@ -16,6 +16,17 @@ fn numbers_go_on_and_are_never_used_twice() {
 }
 
 #[test]
+fn info_gives_every_label_as_json_and_says_how_many_it_leaves_out_for_people() {
+    let folder = Folder::new();
+    let rows = (0..25).map(|n| format!("{n},{},tag{n}\n", hash(&[n, 0])));
+    folder.write("a.csv", format!("id,hash,label\n{}", String::from_iter(rows)));
+    folder.ok("tamis hash build a.csv -o x.idx");
+    let info = json_lines(&folder.ok("tamis hash info x.idx --json").out);
+    assert_eq!(info[0]["labels"].as_object().unwrap().len(), 25);
+    assert!(folder.ok("tamis hash info x.idx").out.contains("and 5 more"));
+}
+
+#[test]
 fn a_failed_or_empty_load_leaves_the_index_as_it_was() {
     let folder = Folder::new();
     folder.ok("tamis hash build list.txt -o x.idx");

@@ -31,7 +31,7 @@ const SECLANG: &str = r#"
 SecRuleEngine On
 SecRequestBodyAccess On
 SecResponseBodyAccess On
-SecRule ARGS "@detectSQLi" "id:1,phase:2,deny,log,status:406,logdata:%{MATCHED_VAR}"
+SecRule ARGS "@detectSQLi" "id:1,phase:2,deny,log,status:406,logdata:%{MATCHED_VAR},setvar:tx.anomaly_score=5"
 SecRule RESPONSE_BODY "@contains leak" "id:2,phase:4,deny,log,status:403"
 "#;
 
@@ -105,7 +105,9 @@ fn agrees_with_eval_in_both_languages() {
     ]
     .into_iter()
     .unzip();
-    let (answers, _) = replay(Proxy::start_in(folder, &upstream.url, &options), &options, &records);
+    let (answers, log) =
+        replay(Proxy::start_in(folder, &upstream.url, &options), &options, &records);
+    assert_eq!(Vec::from_iter(log.iter().filter_map(|line| line.get("anomaly_score"))), [5]);
     assert_eq!(Vec::from_iter(answers.iter().map(|it| it.0)), statuses);
     assert!(answers[2].1.contains("content-type: text/html") && answers[2].1.ends_with("\n<p>No"));
     assert!(answers[3].1.contains("location: /new\r\n"));

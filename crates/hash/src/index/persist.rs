@@ -50,7 +50,7 @@ impl HashIndex {
     }
 
     /// Catches up with the file that this index was opened from, and tells whether that had
-    /// changed.
+    /// changed. An index that was not opened from a file never changes.
     ///
     /// Finding no change takes microseconds, and after a small change only the log is read. On
     /// failure the index stays as it was; on a change, what was [applied](Self::apply) in memory

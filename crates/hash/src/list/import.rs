@@ -2,7 +2,7 @@
 
 use super::{ListError, ListOptions, ListReader, ListReport};
 use crate::{
-    Change, Changes, Entry, Kind,
+    Change, Changes, Entry, Error, HashIndex, Kind,
     pdq::{ImageError, Pdq},
 };
 
@@ -95,5 +95,13 @@ impl Import {
     /// [`update`](crate::HashIndex::update). With no hash to tell the kind, it is `l2-144`.
     pub fn into_changes(mut self) -> Changes {
         std::mem::replace(self.changes_of(Kind::L2), Changes::new(Kind::L2))
+    }
+
+    /// A new index of everything read.
+    pub fn into_index(self) -> Result<HashIndex, Error> {
+        let changes = self.into_changes();
+        let mut index = HashIndex::new(changes.kind());
+        index.apply(changes)?;
+        Ok(index)
     }
 }

@@ -114,7 +114,7 @@ impl Reviewer {
     }
 
     /// The lists and then the allow-lists, to [reload](Watchlist::reload).
-    pub fn watchlists_mut(&mut self) -> impl Iterator<Item = &mut Watchlist> {
+    pub fn all_lists_mut(&mut self) -> impl Iterator<Item = &mut Watchlist> {
         self.lists.iter_mut().chain(self.allow_lists.iter_mut().map(|allow| &mut allow.list))
     }
 

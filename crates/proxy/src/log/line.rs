@@ -1,4 +1,4 @@
-//! One line of the log: a traffic record, with its verdict as `tamis eval --json` would give it.
+//! One line of the log: a traffic record, with its verdict under the names of `tamis eval --json`.
 
 use std::{borrow::Cow, io, sync::LazyLock};
 
@@ -34,6 +34,10 @@ struct Line<'r> {
     record: Record,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     details: Vec<MatchDetails<'r>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    anomaly_score: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_anomaly_score: Option<i64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     image_hits: Vec<&'r ImageHit>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -80,6 +84,8 @@ pub fn of(
         rule: verdict.rule(),
         matched: verdict.matches().map(Match::id).collect(),
         details: details.collect(),
+        anomaly_score: verdict.anomaly_score().filter(|&score| score != 0),
+        response_anomaly_score: verdict.response_anomaly_score().filter(|&score| score != 0),
         image_hits: verdict.image_hits().collect(),
         notices: report.notices().collect(),
         record: Record::new(request, response),

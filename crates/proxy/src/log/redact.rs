@@ -1,9 +1,9 @@
 //! Keeps credentials out of the log, and as much as it can of the rest in.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
 
 use regex::bytes::{Regex, RegexBuilder};
-use tamis::Match;
+use tamis::{Match, Transformation};
 
 const MARK: &str = "redacted";
 
@@ -138,23 +138,9 @@ impl Redactor {
 
 /// As a form is decoded, if the text has any `%`.
 fn percent_decoded(text: &[u8]) -> Cow<'_, [u8]> {
-    if !text.contains(&b'%') {
-        return text.into();
-    }
-    let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    let (mut decoded, mut rest) = (Vec::with_capacity(text.len()), text);
-    while let [first, after @ ..] = rest {
-        rest = after;
-        if let (b'%', [high, low, after @ ..]) = (first, after)
-            && let Some((high, low)) = digit(high).zip(digit(low))
-        {
-            decoded.push((high * 16 + low) as u8);
-            rest = after;
-        } else {
-            decoded.push(if *first == b'+' { b' ' } else { *first });
-        }
-    }
-    decoded.into()
+    static DECODE: LazyLock<Transformation> =
+        LazyLock::new(|| Transformation::from_name("urlDecode").expect("it is built in"));
+    if text.contains(&b'%') { DECODE.apply(text) } else { text.into() }
 }
 
 fn end_at(rest: &[u8], end: &[u8]) -> usize {

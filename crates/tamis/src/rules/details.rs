@@ -12,7 +12,8 @@ use crate::Match;
 pub struct MatchDetails<'v> {
     id: &'v str,
     message: Option<&'v str>,
-    severity: Option<&'static str>,
+    severity: Option<u8>,
+    severity_name: Option<&'static str>,
     tags: Vec<&'v str>,
     variable: Option<Cow<'v, str>>,
     pub value: Option<Cow<'v, str>>,
@@ -29,7 +30,8 @@ impl<'v> Match<'v> {
         (!is_bare).then(|| MatchDetails {
             id: self.id(),
             message: self.message(),
-            severity: self.severity_name(),
+            severity: self.severity(),
+            severity_name: self.severity_name(),
             tags: self.tags().collect(),
             variable: self.variable().map(quote),
             value: self.value().map(quote),

@@ -204,9 +204,14 @@ impl RuleSet {
         before.chain(self.0.seclang.iter().flat_map(|it| it.rule_ids())).chain(after)
     }
 
-    /// The fields that rules read and that only [`Request::set_field`] can give a value, each with
-    /// the id of the first rule that reads it.
-    pub fn host_fields(&self) -> Vec<(&Field, &str)> {
+    /// The fields that rules read and that only [`Request::set_field`] can give a value.
+    pub fn host_fields(&self) -> impl ExactSizeIterator<Item = &Field> {
+        self.host_fields_and_readers().into_iter().map(|(field, _)| field)
+    }
+
+    /// The same, each with the id of the first rule that reads it.
+    #[doc(hidden)]
+    pub fn host_fields_and_readers(&self) -> Vec<(&Field, &str)> {
         let is_derived = |field| {
             Derivation::of(field, self.scheme())
                 .is_some_and(|it| !it.needs_geo() || self.0.services.geo.is_some())

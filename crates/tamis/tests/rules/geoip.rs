@@ -91,7 +91,7 @@ fn both_languages_see_both_databases() {
     assert_eq!(compiler.compile(&files(&[&expression])).unwrap().host_fields().len(), facts.len());
     compiler.load_geoip(&city).unwrap().load_geoip(&network).unwrap();
     let rules = compiler.compile(&files(&[&expression, seclang])).unwrap();
-    assert!(rules.host_fields().is_empty());
+    assert_eq!(rules.host_fields().len(), 0);
     assert_eq!(summary(&judge(&rules, json!({"ip": "192.0.2.1"}))), "allow 1 9");
     assert_eq!(
         summary(&judge(&rules, json!({"ip": "192.0.2.1", "fields": {"ip.src.country": "DE"}}))),

@@ -174,7 +174,7 @@ impl<'a> Run<'a> {
     }
 
     fn answer_batch(&mut self, source: &str) -> anyhow::Result<()> {
-        self.reviewer.watchlists_mut().for_each(|list| list.prepare_for(self.batch.len()));
+        self.reviewer.all_lists_mut().for_each(|list| list.prepare_for(self.batch.len()));
         let decisions = self.reviewer.review(&self.batch)?;
         let mut hits = 0;
         for decision in &decisions {
@@ -193,7 +193,7 @@ impl<'a> Run<'a> {
     }
 
     fn reload(&mut self, bar: &ProgressBar) -> anyhow::Result<()> {
-        for list in self.reviewer.watchlists_mut() {
+        for list in self.reviewer.all_lists_mut() {
             match list.reload() {
                 Ok(false) => {}
                 Ok(true) => {

@@ -117,6 +117,7 @@ impl Explanation {
     }
 
     /// The report, with a terminal's colours.
+    #[doc(hidden)]
     pub fn styled(&self) -> impl fmt::Display {
         fmt::from_fn(|f| text::Report { explanation: self, has_colour: true }.write(f))
     }

@@ -48,9 +48,7 @@ impl ImageIndex {
             } else {
                 let mut import = Import::new(ListOptions::new().expected_kind(Kind::Pdq));
                 import.read(import.options().open(path)?)?;
-                let mut index = HashIndex::new(Kind::Pdq);
-                index.apply(import.into_changes())?;
-                index
+                import.into_index()?
             };
             if index.kind() != Kind::Pdq {
                 return Err(
