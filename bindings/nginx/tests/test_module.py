@@ -5,6 +5,7 @@ import gzip
 import random
 import re
 import signal
+import socket
 import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -260,6 +261,20 @@ class Configuration(unittest.TestCase):
             self.assertEqual(check.returncode, 1, check.stderr)
             for word in words:
                 self.assertIn(word, check.stderr)
+
+    def test_missing_is_false_changes_what_ne_makes_of_a_missing_value(self) -> None:
+        (site.work / "ne.yaml").write_text('- {action: block, expression: \'http.request.headers["x"][0] ne "a"\'}')
+        for setting, status in [("off", b"403"), ("on", b"200")]:
+            path = site.work / f"{setting}.sock"
+            server = f"server {{ listen unix:{path}; tamis_rules ne.yaml; location / {{ empty_gif; }} }}"
+            words = command(site.work, f"tamis_missing_is_false {setting}; {server}", setting)
+            with subprocess.Popen(words) as nginx, contextlib.ExitStack() as ending:
+                ending.callback(nginx.terminate)
+                wait_for((site.work / f"{setting}.pid").exists)
+                client = ending.enter_context(socket.socket(socket.AF_UNIX))
+                client.connect(str(path))
+                client.sendall(b"GET / HTTP/1.0\r\n\r\n")
+                self.assertEqual(client.recv(12)[9:], status)
 
     def test_a_full_store_forgets_idle_clients_and_keeps_busy_ones(self) -> None:
         for agent in ("idle", "busy"):

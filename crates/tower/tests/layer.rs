@@ -196,3 +196,24 @@ async fn replaced_rules_see_http2_as_http1() {
     shared.replace(rules("block", test));
     assert_eq!(call(&layer, request()).await.status(), 403);
 }
+
+#[tokio::test]
+async fn a_body_counts_twice_against_the_buffer_limit() {
+    for (limit, expected) in [(8, "200 good"), (7, "503 Service Unavailable")] {
+        let layer = no_evil().buffer_limit(limit);
+        assert_eq!(answer(&layer, post("/", "good")).await, expected);
+        assert_eq!(layer.buffered_bytes(), 0);
+    }
+}
+
+#[tokio::test]
+async fn a_response_is_whole_up_to_its_limit() {
+    let rules = "SecRuleEngine On\nSecResponseBodyAccess On\nSecResponseBodyLimit 100\n\
+                 SecRule RESPONSE_BODY \"@contains leak\" id:1,phase:4,deny";
+    let layer = FirewallLayer::new(RuleSet::parse(rules).unwrap()).partial_response(Policy::Refuse);
+    for (len, status) in [(100, 200), (101, 502)] {
+        let request = Request::post("/").header("content-type", "text/html");
+        let request = request.body("a".repeat(len).into()).unwrap();
+        assert_eq!(call(&layer, request).await.status(), status);
+    }
+}

@@ -22,6 +22,18 @@ fn a_list_and_its_index_answer_alike_in_any_batches() {
 }
 
 #[test]
+fn queries_past_a_full_batch_go_in_the_next() {
+    let folder = Folder::new();
+    folder.write("l", "00".repeat(32) + "\n" + &"ff".repeat(32));
+    for count in [8192, 8193] {
+        let queries = (0..count).map(|at| ["00", "ff"][at % 2].repeat(32) + "\n");
+        folder.write("q", String::from_iter(queries));
+        let expected = Vec::from_iter((0..count).map(|at| ["0", "1"][at % 2]));
+        assert_eq!(folder.hits("l q"), expected.join("|"));
+    }
+}
+
+#[test]
 fn thresholds_are_inclusive_and_ties_go_to_the_earliest() {
     let folder = Folder::new();
     folder.write("l", lines([[220, 1], [220, 0], [0, 220], [3, 4]]));

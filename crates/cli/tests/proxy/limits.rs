@@ -83,3 +83,35 @@ fn buffered_bodies_have_a_total_cap() {
     wait_until(|| holds(0));
     assert_eq!(proxy.curl("/", &["-dtwenty+bytes+or+more"]).0, 200);
 }
+
+#[test]
+fn a_uri_has_a_limit_of_its_own() {
+    let blocks_all = "[{action: block, expression: not ssl}]";
+    let proxy = Proxy::start(&Upstream::start().url, blocks_all, &["--max-head=100000"]);
+    let head = |len: usize| START.replacen('/', &format!("/{}", "a".repeat(len - 1)), 1) + "\r\n";
+    assert_eq!([65_534, 65_535].map(|len| status_of(&proxy, head(len))), ["403", "414"]);
+}
+
+#[test]
+fn an_http2_connection_has_128_streams() {
+    const HEADERS: u8 = 1;
+    const RESET: u8 = 3;
+    const SETTINGS: u8 = 4;
+    const END_HEADERS: u8 = 4;
+    let frame = |kind: u8, flags: u8, stream: u32, payload: &[u8]| {
+        [&[0, 0, payload.len() as u8, kind, flags][..], &stream.to_be_bytes(), payload].concat()
+    };
+    // `POST http://a/`, whose body never comes. A client's streams have the odd numbers.
+    let post = |nth: u32| frame(HEADERS, END_HEADERS, 2 * nth - 1, b"\x83\x86\x84\x01\x01a");
+    let mut sent = [&b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"[..], &frame(SETTINGS, 0, 0, &[])].concat();
+    sent.extend((1..=129).flat_map(post));
+
+    let proxy = Proxy::start(&Upstream::start().url, RULES, &[]);
+    let (mut connection, mut head) = (proxy.send(sent), [0; 9]);
+    while head[3] != RESET {
+        connection.read_exact(&mut head).unwrap();
+        let len = u32::from_be_bytes([0, head[0], head[1], head[2]]);
+        connection.read_exact(&mut vec![0; len as usize]).unwrap();
+    }
+    assert_eq!(head[5..], (2 * 129 - 1_u32).to_be_bytes());
+}

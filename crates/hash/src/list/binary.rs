@@ -73,7 +73,9 @@ impl<'a> Rows<'a> {
     }
 
     pub fn npy(mut source: Source<'a>) -> Result<Self, Fault> {
-        let Ok(header) = npy_header(&mut source) else { return fatal("no NumPy header") };
+        let Ok(header) = npy_header(&mut source) else {
+            return fatal("expected a NumPy header of at most 64 KiB");
+        };
         let value = |key: &str| Some(header.split_once(key)?.1.split_once(':')?.1.trim_start());
         let descr = value("descr").and_then(|descr| descr.split(['\'', '"']).nth(1));
         let Some(integer) = descr.and_then(Integer::described) else {

@@ -182,6 +182,14 @@ mod tests {
     }
 
     #[test]
+    fn a_value_under_too_many_layers_is_redacted_whole() {
+        let redactor = Redactor::new(&[]);
+        let encoded = |layers: usize| format!("a=%{}20", "25".repeat(layers - 1)).into_bytes();
+        assert_eq!(redactor.text(&encoded(4)), encoded(4));
+        assert_eq!(&*redactor.text(&encoded(5)), b"a=redacted");
+    }
+
+    #[test]
     fn redacts_secrets_and_keeps_the_rest() {
         let redactor = Redactor::new(&["iban".into()]);
         for text in [

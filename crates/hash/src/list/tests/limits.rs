@@ -119,3 +119,15 @@ fn gzip_unpacks_16_mib_at_any_ratio_and_more_at_a_lists() {
     };
     assert!(unpack(&mixed(190)).is_ok() && unpack(&mixed(215)).is_err());
 }
+
+#[test]
+fn a_numpy_header_ends_at_the_limit() {
+    let array = |len: usize| {
+        let header = "{'descr': '|u1', 'fortran_order': False, 'shape': (1, 144), }";
+        let header = format!("{header}{}\n", " ".repeat(len - header.len() - 1));
+        [b"\x93NUMPY\x02\0", &(len as u32).to_le_bytes()[..], header.as_bytes(), &[7; 144]].concat()
+    };
+    assert_eq!(import(options(), "a", &array(64 << 10)[..]).unwrap(), 1);
+    let error = import(options(), "a", &array((64 << 10) + 1)[..]).unwrap_err();
+    assert!(error.to_string().contains("at most 64 KiB"), "{error}");
+}
