@@ -124,7 +124,7 @@ impl From<hash::Error> for Failure {
 
 impl From<ListError> for Failure {
     fn from(error: ListError) -> Self {
-        Self::new(Status::BadInput, error)
+        Self::new(error.io_error().map_or(Status::BadInput, |_| Status::IoError), error)
     }
 }
 

@@ -107,7 +107,7 @@ impl Index {
         min_quality: u8,
         max_record_bytes: usize,
         threads: Threads,
-    ) -> PyResult<(Self, u64)> {
+    ) -> PyResult<(Self, u64, u64)> {
         let options = ListOptions::new()
             .kind(kind.map(|it| it.parse::<Kind>()).transpose().map_err(errors::of_hashes)?)
             .format(format.map(format_named).transpose()?)
@@ -117,10 +117,11 @@ impl Index {
         workers::run(py, threads, |interrupt| {
             let import = import(&paths, options, interrupt)?;
             let skipped = import.reports().iter().map(|report| report.skipped).sum();
+            let commented_out = import.reports().iter().map(|report| report.commented_out).sum();
             let changes = import.into_changes();
             let index = HashIndex::new(changes.kind());
             let (index, _) = applied(index, changes, interrupt).map_err(errors::of_hashes)?;
-            Ok((index, skipped))
+            Ok((index, skipped, commented_out))
         })?
     }
 

@@ -19,7 +19,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// The format of the list, or beside an index of the queries [default: detected]
+    /// The format of the lists; if `match` searches only indexes, that of the queries [default: detected]
     #[arg(long, value_parser = formats())]
     pub format: Option<Format>,
 
@@ -36,7 +36,7 @@ pub struct Reading {
     pub min_quality: u8,
 
     /// Refuse a longer line or record
-    #[arg(long, value_name = "N", default_value_t = ListOptions::DEFAULT_MAX_RECORD_BYTES)]
+    #[arg(long, value_name = "BYTES", default_value_t = ListOptions::DEFAULT_MAX_RECORD_BYTES, value_parser = crate::numbers::size::<usize>)]
     max_record_bytes: usize,
 
     #[command(flatten)]
@@ -145,6 +145,12 @@ pub fn describe(report: &ListReport) {
         note(format_args!("skipped {}", Plain(&fault.to_string())));
     }
     note(line);
+    if report.commented_out > 0 {
+        let comments = counted(report.commented_out, "comment", "comments");
+        note(format_args!(
+            "warning: {name} has {comments} with a hash; an id that starts with # needs quotes"
+        ));
+    }
     if report.constant > 0 {
         let constant = counted(report.constant, "constant hash", "constant hashes");
         note(format_args!("warning: {name} has {constant}, as blank pictures give"));

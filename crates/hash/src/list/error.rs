@@ -1,6 +1,6 @@
 //! What can be wrong with a list. No message quotes a hash, or text that might be one.
 
-use std::{fmt, io};
+use std::{fmt, io, sync::Arc};
 
 use super::Format;
 
@@ -11,6 +11,7 @@ pub struct ListError {
     place: Option<Place>,
     cause: String,
     formats: &'static [Format],
+    io_error: Option<Arc<io::Error>>,
 }
 
 impl ListError {
@@ -19,7 +20,12 @@ impl ListError {
             Fault::Invalid(cause) | Fault::Fatal(cause) => (cause, &[][..]),
             Fault::Unsure(cause, formats) => (cause, formats),
         };
-        Self { name: name.into(), place, cause, formats }
+        Self { name: name.into(), place, cause, formats, io_error: None }
+    }
+
+    pub(super) fn unopened(name: &str, error: io::Error) -> Self {
+        let cause = format!("cannot read: {error}");
+        Self { io_error: Some(Arc::new(error)), ..Self::about(name, cause) }
     }
 
     pub(super) fn about(name: &str, cause: String) -> Self {
@@ -29,6 +35,11 @@ impl ListError {
     /// The formats to choose from, if the list was refused because its format is in doubt.
     pub fn possible_formats(&self) -> &[Format] {
         self.formats
+    }
+
+    /// Why the file could not be opened, if that is what failed.
+    pub fn io_error(&self) -> Option<&io::Error> {
+        self.io_error.as_deref()
     }
 
     /// The line at fault, from 1, if the list is text and the fault is in one place.

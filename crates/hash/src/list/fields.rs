@@ -4,7 +4,7 @@ use super::{
     Item,
     error::{Fault, invalid},
     limits::too_long,
-    spelling::{HashReader, Spelling, holds_hash, spells},
+    spelling::{HashReader, Spelling, holds_hash, spells, to_byte},
 };
 use crate::{Change, Entry, Hash, Kind};
 
@@ -129,8 +129,8 @@ impl Fields {
                 outranked.inspect(|value| self.set(Role::Label, &outranked_name, value));
             }
             Role::Name if self.name.is_none() => self.name = Some(value.into()),
-            Role::Quality if value.parse().is_ok_and(|quality: u8| quality <= 100) => {
-                self.quality = value.parse().ok();
+            Role::Quality if to_byte(value).is_some_and(|quality| quality <= 100) => {
+                self.quality = to_byte(value);
             }
             Role::Deleted => self.deleted = value.eq_ignore_ascii_case("true") || value == "1",
             Role::Status => self.status = Some(value.to_ascii_lowercase()),

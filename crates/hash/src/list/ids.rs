@@ -5,6 +5,7 @@ use std::io::Read;
 use super::{
     ListError, ListOptions,
     error::{Fault, Place, fatal},
+    limits::HOW_TO_RAISE,
     text::Text,
 };
 
@@ -18,11 +19,26 @@ pub fn read_ids(name: &str, source: impl Read + Send) -> Result<Vec<String>, Lis
 
 fn ids_in(text: &mut Text) -> Result<Vec<String>, Fault> {
     let mut ids = Vec::new();
-    while let Some(line) = text.line()? {
+    while let Some(line) = text.line().map_err(without_advice)? {
         if line.contains(['\0', char::REPLACEMENT_CHARACTER]) {
             return fatal("ids must be UTF-8, or UTF-16 with a byte-order mark");
         }
-        ids.extend(Some(line.trim()).filter(|id| !id.is_empty()).map(String::from));
+        let id = line.trim();
+        if id.starts_with(['“', '„']) {
+            return fatal("replace the curly quotes by plain ones: \"");
+        }
+        // As a spreadsheet saves one column.
+        let quoted = id.strip_prefix('"').and_then(|id| id.strip_suffix('"'));
+        let id = quoted.map_or_else(|| id.into(), |id| id.replace("\"\"", "\""));
+        ids.extend((!id.is_empty()).then_some(id));
     }
     Ok(ids)
+}
+
+/// No option raises the limit on an id.
+fn without_advice(fault: Fault) -> Fault {
+    match fault {
+        Fault::Fatal(cause) => Fault::Fatal(cause.replace(HOW_TO_RAISE, "")),
+        other => other,
+    }
 }

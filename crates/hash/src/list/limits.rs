@@ -17,8 +17,10 @@ const MAX_RATIO: u64 = 200;
 /// What may be unpacked at any ratio.
 const FREE_BYTES: u64 = 16 << 20;
 
+pub(super) const HOW_TO_RAISE: &str = "; --max-record-bytes raises it";
+
 pub(super) fn too_long(what: &str, limit: usize) -> String {
-    format!("{what} is over the limit of {limit} bytes; --max-record-bytes raises it")
+    format!("{what} is over the limit of {limit} bytes{HOW_TO_RAISE}")
 }
 
 pub(super) fn too_deep(what: &str) -> String {

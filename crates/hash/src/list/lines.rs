@@ -20,6 +20,10 @@ impl Parser for Lines<'_> {
         self.text.content_line()?.map(|line| (self.parse)(line.trim(), reader)).transpose()
     }
 
+    fn commented_out(&self) -> u64 {
+        self.text.commented_out()
+    }
+
     fn place(&self) -> Place {
         Place::Line(self.text.lines_read())
     }

@@ -61,6 +61,11 @@ trait Parser {
     /// buffered and plainly valid. Whatever it leaves is for [`next`](Self::next).
     fn take_bare(&mut self, _: &HashReader, _hashes: &mut Vec<u8>) {}
 
+    /// How many comments had a hash in them, in a format whose records may start with any name.
+    fn commented_out(&self) -> u64 {
+        0
+    }
+
     /// Where the last record or fault was.
     fn place(&self) -> Place;
 }

@@ -131,7 +131,7 @@ impl ListOptions {
     /// Opens a file.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<ListReader<'static>, ListError> {
         let name = path.as_ref().display().to_string();
-        let file = File::open(path).map_err(|error| ListError::new(&name, None, error.into()))?;
+        let file = File::open(path).map_err(|error| ListError::unopened(&name, error))?;
         let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
         self.read(&name, file, size)
     }

@@ -35,6 +35,9 @@ pub struct ListReport {
     pub format: Option<Format>,
     /// Lines at the top that were taken for a title.
     pub titles: u64,
+    /// Comments that have a hash in them, and so may be rows whose id starts with `#`. It is known
+    /// once the list has ended.
+    pub commented_out: u64,
     /// Hashes read, including those of low quality.
     pub hashes: u64,
     /// Hashes whose bytes are all equal, as those of blank pictures are.
@@ -209,6 +212,7 @@ impl<'a> ListReader<'a> {
                     return Ok(Some(item));
                 }
                 Ok(None) => {
+                    self.report.commented_out = parser.commented_out();
                     self.parser = None;
                     // A provider's page may well have nothing of one kind; any other list is a mistake.
                     let is_page = self.report.format.is_some_and(Format::is_update);

@@ -100,7 +100,7 @@ pub(super) fn is_number(text: &str) -> bool {
     is_digits || text.contains('.') && text.parse::<f64>().is_ok()
 }
 
-fn to_byte(number: &str) -> Option<u8> {
+pub(super) fn to_byte(number: &str) -> Option<u8> {
     let exactly = |value: f64| Some(value as u8).filter(|&byte| f64::from(byte) == value);
     number
         .parse()
@@ -185,6 +185,13 @@ fn decode_decimal(text: &str, bytes: &mut Vec<u8>) -> Result<(), Fault> {
     }
 }
 
+fn blame_quotes(fault: Fault, text: &str) -> Fault {
+    match text.contains(['“', '”', '„', '‘', '’']) {
+        true => Fault::Invalid("replace the curly quotes by plain ones".into()),
+        false => fault,
+    }
+}
+
 /// The hash that `text` is, in any spelling.
 pub(super) fn hash_in(text: &str) -> Option<Hash> {
     let mut bytes = Vec::new();
@@ -208,6 +215,12 @@ fn hash_like_parts(text: &str) -> impl Iterator<Item = &str> {
 pub(super) fn holds_hash(text: &str) -> bool {
     hash_like_parts(text)
         .any(|part| (part.len() >= 64 || part.ends_with('=')) && kind_of(part).is_some())
+}
+
+/// Whether `line` has a hash in it, if only as enough numbers among other cells.
+pub(super) fn may_be_record(line: &str) -> bool {
+    let numbers = line.split([',', ';', '|', ' ', '\t', '"']).filter(|token| is_number(token));
+    holds_hash(line) || numbers.count() >= Kind::L2.width()
 }
 
 /// Whether `text` has this very hash in it, in any spelling.
@@ -267,7 +280,7 @@ impl HashReader {
     }
 
     pub fn read_as(&mut self, spelling: Spelling, text: &str) -> Result<Hash, Fault> {
-        spelling.decode(text, &mut self.bytes)?;
+        spelling.decode(text, &mut self.bytes).map_err(|fault| blame_quotes(fault, text))?;
         let found = self.bytes.len();
         match (Hash::new(&self.bytes), self.kind) {
             (Ok(hash), kind) if kind.is_none_or(|kind| kind == hash.kind()) => {

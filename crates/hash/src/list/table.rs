@@ -15,16 +15,18 @@ pub(super) struct Table<'a> {
     text: Text<'a>,
     layout: Layout,
     cells: Cells,
-    line: u64,
+    /// That of the row, once it has been read.
+    first_line: Option<u64>,
 }
 
 impl<'a> Table<'a> {
     pub fn new(text: Text<'a>, layout: Layout) -> Self {
-        Self { text, cells: Cells::new(layout.delimiter), layout, line: 0 }
+        Self { text, cells: Cells::new(layout.delimiter), layout, first_line: None }
     }
 
     fn read_row(&mut self, limit: usize) -> Result<bool, Fault> {
         self.cells.clear();
+        self.first_line = None;
         let mut is_whole = loop {
             let Some(line) = self.text.content_line()? else { return Ok(false) };
             // Files joined end to end repeat their header.
@@ -32,7 +34,7 @@ impl<'a> Table<'a> {
                 break self.cells.feed(&line);
             }
         };
-        self.line = self.text.lines_read();
+        self.first_line = Some(self.text.lines_read());
         while !is_whole {
             // A stray quote must not swallow the rows after it.
             match self.text.line()? {
@@ -88,7 +90,11 @@ impl Parser for Table<'_> {
         fields.into_item(reader).map(Some)
     }
 
+    fn commented_out(&self) -> u64 {
+        self.text.commented_out()
+    }
+
     fn place(&self) -> Place {
-        Place::Line(self.line.max(1))
+        Place::Line(self.first_line.unwrap_or(self.text.lines_read()).max(1))
     }
 }

@@ -11,6 +11,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::{
     error::{Fault, fatal},
     limits::{MARKUP_FACTOR, too_long},
+    spelling::may_be_record,
 };
 
 pub(super) type Source<'a> = Box<dyn Read + Send + 'a>;
@@ -24,6 +25,7 @@ pub(super) struct Text<'a> {
     end: usize,
     ended: bool,
     lines_read: u64,
+    commented_out: u64,
     after_carriage_return: bool,
     /// The most bytes in a line, or in what is read as a stream for one record.
     limit: usize,
@@ -40,6 +42,7 @@ impl<'a> Text<'a> {
             end: 0,
             ended: false,
             lines_read: 0,
+            commented_out: 0,
             after_carriage_return: false,
             limit: usize::MAX,
             streamed: 0,
@@ -64,6 +67,11 @@ impl<'a> Text<'a> {
 
     pub fn lines_read(&self) -> u64 {
         self.lines_read
+    }
+
+    /// How many of the comments passed over have a hash in them.
+    pub fn commented_out(&self) -> u64 {
+        self.commented_out
     }
 
     pub fn buffered(&self) -> &[u8] {
@@ -113,9 +121,11 @@ impl<'a> Text<'a> {
         loop {
             self.finish_line_end();
             match memchr::memchr2(b'\n', b'\r', self.buffered()) {
-                Some(end) if !has_content(&self.buffered()[..end]) => self.take_line()?,
+                Some(end) if !has_content(&self.buffered()[..end]) => {
+                    self.take_line()?.inspect(|&line| self.pass_over(line));
+                }
                 _ => return Ok(()),
-            };
+            }
         }
     }
 
@@ -156,8 +166,13 @@ impl<'a> Text<'a> {
             if has_content(&self.buffer[from..to]) {
                 return Ok(Some(decode(&self.buffer[from..to])));
             }
+            self.pass_over((from, to));
         }
         Ok(None)
+    }
+
+    fn pass_over(&mut self, (from, to): (usize, usize)) {
+        self.commented_out += u64::from(may_be_record(&decode(&self.buffer[from..to])));
     }
 
     fn take_line(&mut self) -> Result<Option<(usize, usize)>, Fault> {

@@ -31,9 +31,10 @@ fn without_separators(line: &str) -> impl Iterator<Item = char> {
 
 impl Parser for Wrapped<'_> {
     fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
-        let Some(line) = self.text.content_line()? else { return Ok(None) };
-        let mut joined: String = without_separators(&line).collect();
+        let first = self.text.content_line();
+        let first = first.map(|line| line.map(|line| String::from_iter(without_separators(&line))));
         self.first_line = self.text.lines_read();
+        let Some(mut joined) = first? else { return Ok(None) };
         let (width, length) = (joined.len(), wrapped_length(self.spelling));
         while joined.len() < length {
             let Some(line) = self.text.line()?.filter(|line| has_content(line.as_bytes())) else {
@@ -79,6 +80,9 @@ pub(super) fn wrapping(sample: &str, kind: Option<Kind>) -> Result<Option<Format
     if is_one_line || last > width || joined.len() != length || kind_of(&joined).is_none() {
         return Ok(None);
     }
+    if spelling == Spelling::Base64 && is_damaged_hex(&joined) {
+        return Ok(None);
+    }
     let stands_apart =
         lines.next().is_none() && content_lines(sample).nth(length.div_ceil(width)).is_some();
     let bytes = width * Kind::L2.width() / length;
@@ -93,4 +97,11 @@ pub(super) fn wrapping(sample: &str, kind: Option<Kind>) -> Result<Option<Format
     } else {
         Ok(Some(format))
     }
+}
+
+/// Hex with a slip in it is valid base64, of which only a third is hex digits. `A` does not count,
+/// since it is also how base64 writes zeros.
+fn is_damaged_hex(text: &str) -> bool {
+    let digits = text.bytes().filter(|&byte| byte.is_ascii_hexdigit() && byte != b'A');
+    3 * digits.count() > 2 * text.len()
 }

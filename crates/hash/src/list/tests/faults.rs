@@ -90,3 +90,50 @@ fn a_line_of_separators_starts_no_wrapped_hash() {
         assert!(error(text).to_string().starts_with("list"), "{text}");
     }
 }
+
+#[test]
+fn a_slip_in_hex_does_not_turn_it_into_base64() {
+    for (kind, count, width) in [(Kind::Pdq, 6, 64), (Kind::L2, 2, 96), (Kind::L2, 2, 48)] {
+        let digits = hex(&hashes(kind, count).concat());
+        for (digits, slip) in [(digits.to_uppercase(), "O"), (digits, "l")] {
+            let lines = digits.as_bytes().chunks(width).map(|line| str::from_utf8(line).unwrap());
+            let mut list = Vec::from_iter(lines).join("\n");
+            list.replace_range(9..10, slip);
+            let error = read(&ListOptions::new(), "list", list.as_bytes()).unwrap_err();
+            assert_eq!(error.line(), Some(1), "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_row_that_is_taken_for_a_comment_is_counted() {
+    let (pdq, l2) = (hex(&hashes(Kind::Pdq, 1)[0]), decimals(&hashes(Kind::L2, 1)[0], ","));
+    for (list, expected) in [
+        (format!("# Ours\nid,pdq\n#1,{pdq}\n\"#2\",{pdq}\n"), 1),
+        (format!("#1,{pdq}\na,{pdq}\n#3,{pdq}\n"), 2),
+        (format!("a,{l2}\n#N/A,{l2}\n"), 1),
+        (format!("{pdq}\n# {pdq}\n"), 0),
+    ] {
+        let (changes, report) = read(&ListOptions::new(), "list", list.as_bytes()).unwrap();
+        assert_eq!((changes.len(), report.commented_out), (1, expected), "{list}");
+    }
+}
+
+#[test]
+fn a_quality_may_be_written_as_pandas_does() {
+    let pdq = hex(&hashes(Kind::Pdq, 1)[0]);
+    let list = format!("id,pdq,quality\na,{pdq},49.0\nb,{pdq},50.0\n");
+    let expected = [Change::Remove("a".into()), add(&hashes(Kind::Pdq, 1)[0], "b", &[])];
+    assert_eq!(changes(&list), expected);
+}
+
+#[test]
+fn quotes_around_ids_and_hashes_must_be_plain() {
+    assert_eq!(read_ids("ids", &b"\"a\"\n\"b,\"\"c\"\n"[..]).unwrap(), ["a", "b,\"c"]);
+    let pdq = hex(&hashes(Kind::Pdq, 1)[0]);
+    let list = format!("{pdq}\n“{pdq}”\n");
+    let of_list = read(&ListOptions::new(), "list", list.as_bytes()).unwrap_err();
+    for error in [of_list, read_ids("ids", "a\n“b”".as_bytes()).unwrap_err()] {
+        assert!(error.to_string().contains("line 2: replace the curly quotes"), "{error}");
+    }
+}

@@ -33,6 +33,7 @@ fn lines_rows_and_records_end_at_the_limit() {
     let x = |count| "x".repeat(count);
     let line = "line 2: the line is over the limit of 4096 bytes; --max-record-bytes raises it";
     check(LIMIT, 1, line, |size| format!("@\n#{}", x(size - 1)));
+    check(LIMIT - 65, 1, line, |size| format!("pdq,md5\n@,{}", x(size)));
     check(LIMIT - 68, 1, "the row is over", |size| format!("pdq,md5\n@,'x\n{}'\n", x(size)));
     check(LIMIT - 69, 1, "the record is over", |size| format!("{{'pdq':'@','id':'{}'}}", x(size)));
     let tags = |count| format!("{{'pdq':'@','tag':[{}]}}", vec!["1"; count].join(","));
