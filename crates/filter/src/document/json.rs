@@ -39,10 +39,11 @@ pub(crate) fn syntax_fault(text: &str, error: &serde_json::Error, what: &str) ->
     let at = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
     let (at, cause) = (text.floor_char_boundary(at), error.to_string());
     let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-    let fault = Fault::new(&(at..at + 1), format!("{what}: {cause}"));
+    let span = at..text.ceil_char_boundary(at + 1);
+    let fault = Fault::new(&span, format!("{what}: {cause}"));
     match cause {
         "invalid escape" => fault.help(r"in JSON a backslash is written `\\`"),
-        _ => fault.blame_pasted(&text[at..text.ceil_char_boundary(at + 1)]),
+        _ => fault.blame_pasted(&text[span]),
     }
 }
 

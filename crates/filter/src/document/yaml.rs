@@ -102,7 +102,7 @@ fn syntax_fault(text: &str, at: usize, cause: &str) -> Fault {
     } else {
         "check the indentation, and put in quotes any value with `: `, ` #` or brackets"
     };
-    Fault::new(&(at..at + 1), format!("this is not valid YAML: {cause}"))
+    Fault::new(&(at..text.ceil_char_boundary(at + 1)), format!("this is not valid YAML: {cause}"))
         .help(help)
         .blame_pasted(around)
 }
