@@ -274,6 +274,23 @@ fn what_came_along_with_a_paste_is_named() {
 }
 
 #[test]
+fn a_phrase_that_is_not_what_it_seems_gets_a_warning() {
+    let folder = Folder::new();
+    folder.write("r.conf", "SecRuleEngine On\nSecRule ARGS \"@pmFromFile a.data\" id:1,deny");
+    for (phrase, cause) in [
+        (&b"b "[..], "the blanks at its end"),
+        (b"caf\xe9", "it is not UTF-8"),
+        ("“b”".as_bytes(), "replace the curly quotes"),
+        ("b\u{a0}".as_bytes(), "replace the no-break space"),
+    ] {
+        folder.write("a.data", [" it’s\n".as_bytes(), phrase].concat());
+        let output = folder.run_with("eval r.conf traffic.jsonl", &[], "");
+        let expected = format!("line 2 of `a.data` is taken literally: {cause}");
+        assert!(output.status == 0 && output.stderr.contains(&expected), "{output}");
+    }
+}
+
+#[test]
 fn json_output_cannot_steer_a_terminal() {
     let (folder, uri) = (Folder::new(), "/\u{9b}2J\u{202e}é");
     let traffic = format!(r#"{{"uri": "{uri}"}}"#);

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use tamis_diagnostic::{Diagnostic, Source};
+use tamis_diagnostic::{Diagnostic, Source, pasted};
 use tamis_engine::expr::Members;
 
 use super::{
@@ -15,17 +15,19 @@ use crate::{
     fault::brief,
 };
 
-/// Reads one list. JSON is told by its content, and CSV by a name that ends in `.csv`.
+/// Reads one list. JSON is told by its content, and CSV by a name that ends in `.csv` or `.tsv`.
 pub fn read_list(source: &Arc<Source>) -> Result<Members, Diagnostic> {
     let (text, name) = (source.text(), source.name().to_ascii_lowercase());
     let first_line =
         text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"));
-    let list = if name.ends_with(".csv") {
-        table::entries(text).and_then(members)
+    let list = if lines(text).next().is_some_and(|(line, _)| starts_web_page(line)) {
+        Err(Fault::new(&(0..0), "this is a web page, not a list").help("did its download fail?"))
+    } else if name.ends_with(".csv") || name.ends_with(".tsv") {
+        table::entries(text).and_then(pasted_members)
     } else if name.ends_with(".json") || first_line.is_some_and(starts_json) {
         parse_json(text).and_then(|root| json_members(&root))
     } else {
-        members(lines(text).map(|(line, start)| text_entry(line, start)).collect())
+        pasted_members(lines(text).map(|(line, start)| text_entry(line, start)).collect())
     };
     list.map_err(|fault| fault.error(source))
 }
@@ -47,6 +49,23 @@ pub fn read_lists(source: &Arc<Source>) -> Result<Vec<(String, Members)>, Diagno
         lists.iter().map(named).collect()
     });
     lists.map_err(|fault| fault.error(source))
+}
+
+/// [`members`] of entries that a person may have pasted.
+fn pasted_members(entries: Vec<Entry<'_>>) -> Result<Members, Fault> {
+    for entry in entries.iter().filter(|it| !it.is_quoted && !it.text.is_ascii()) {
+        // Further in, a curly quote may well be an apostrophe.
+        if let Some(found) = pasted(&entry.text).find(|it| !it.is_quote || it.span.start == 0) {
+            let fault = Fault::new(&entry.span, "this entry is not what it looks like");
+            return Err(fault.help(found.help + "; to keep it, give the list as JSON"));
+        }
+    }
+    members(entries)
+}
+
+fn starts_web_page(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    line == "<html>" || line.starts_with("<!doctype html")
 }
 
 fn starts_json(line: &str) -> bool {

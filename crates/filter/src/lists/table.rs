@@ -5,10 +5,10 @@ use crate::Fault;
 
 const DELIMITERS: [char; 3] = [',', ';', '\t'];
 
-/// What a row of titles may call the column of entries, surest first.
-const TITLES: [&str; 12] = [
+/// What a row of titles may call the column of entries, surest first and without spaces.
+const TITLES: [&str; 14] = [
     "ip",
-    "ip address",
+    "ipaddress",
     "cidr",
     "address",
     "network",
@@ -16,6 +16,8 @@ const TITLES: [&str; 12] = [
     "hostname",
     "host",
     "domain",
+    "domainname",
+    "fqdn",
     "value",
     "item",
     "name",
@@ -92,7 +94,8 @@ fn layout(text: &str) -> (usize, u8) {
 
 /// The column of the entries, if `cells` are titles.
 fn column<'c>(cells: impl Iterator<Item = &'c str> + Clone) -> Option<usize> {
-    let titled = |title: &&str| cells.clone().position(|it| it.trim().eq_ignore_ascii_case(title));
+    let joined = |cell: &str| cell.trim().replace([' ', '_', '-'], "");
+    let titled = |title: &&str| cells.clone().position(|it| joined(it).eq_ignore_ascii_case(title));
     let has_address =
         || cells.clone().any(|cell| Entry::unplaced(cell.trim()).looks_like_address());
     TITLES.iter().find_map(titled).filter(|_| !has_address())

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tamis_diagnostic::pasted;
 use tamis_engine::detect::Checksum;
 use tamis_engine::{ByteSet, Detector, IpRange, Matcher, Phrases, Regex};
 
@@ -98,8 +99,7 @@ impl Context<'_> {
             }
             (Err(error), _) if error.needs_backtracking => {
                 let mut fault = bad_regex(text, error);
-                fault.message +=
-                    "; rewrite the regex, or allow backtracking with a budget of steps";
+                fault.message += "; rewrite the regex, or allow backtracking with a budget of steps (--backtracking-steps)";
                 return Err(fault);
             }
             (Err(error), _) => return Err(bad_regex(text, error)),
@@ -133,6 +133,8 @@ impl Context<'_> {
             return Ok(known.clone());
         }
         let files = names.iter().map(|name| self.list_file(name)).collect::<Result<Vec<_>, _>>()?;
+        let slips = names.iter().zip(&files).filter_map(|(name, file)| slip_in_phrases(name, file));
+        self.warnings.extend(slips);
         let matcher =
             phrases(argument, files.iter().flat_map(|file| entries(file)).map(|it| it.1))?;
         self.phrase_files.insert(paths, matcher.clone());
@@ -181,6 +183,20 @@ fn entries(file: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let lines =
         file.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
     (1..).zip(lines).filter(|(_, line)| !matches!(line.trim_ascii_start(), [] | [b'#', ..]))
+}
+
+/// The first line of a file of phrases that will not match what it seems to.
+fn slip_in_phrases(name: &[u8], file: &[u8]) -> Option<String> {
+    entries(file).find_map(|(line, phrase)| {
+        let help = match str::from_utf8(phrase) {
+            _ if phrase.ends_with(b" ") || phrase.ends_with(b"\t") => {
+                "the blanks at its end must match too".into()
+            }
+            Ok(text) => pasted(text).find(|it| !it.is_quote || it.span.start == 0)?.help,
+            Err(_) => "it is not UTF-8".into(),
+        };
+        Some(format!("line {line} of {} is taken literally: {help}", quoted(name)))
+    })
 }
 
 fn phrases<'a, 'b>(at: &'a [u8], phrases: impl Iterator<Item = &'b [u8]>) -> Parsed<'a, Matcher> {

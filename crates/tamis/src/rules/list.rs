@@ -56,7 +56,7 @@ impl List {
         )))
     }
 
-    /// Reads a text file with one entry a line, a `.csv` file, or a JSON array.
+    /// Reads a text file with one entry a line, a `.csv` or `.tsv` file, or a JSON array.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         read_with(path.as_ref(), read_list).map(|members| Self(NamedList::new(members)))
     }

@@ -54,6 +54,9 @@ fn numbers_and_texts() {
     ] {
         assert_eq!(holds(&load(name, text).unwrap(), "ip.src.asnum", json!([13335, -1, 1])), "110");
     }
+    for (name, text) in [("a.csv", "note,Host Name\nb,a\n"), ("a.tsv", "note\tfqdn\nb\ta\n")] {
+        assert_eq!(holds(&load(name, text).unwrap(), "http.host", json!(["a", "b"])), "10");
+    }
     let words = load("a.csv", "Bot\n12\na\nb\n").unwrap();
     assert_eq!(holds(&words, "http.host", json!(["Bot", "12"])), "11");
     let texts = load("a", "Bot (a, b)#1 # a remark\n\"404\"\n*.example.com\n\" # \"\n").unwrap();
@@ -70,6 +73,9 @@ fn a_faulty_entry_names_its_line() {
         ("a.csv", "10.0.0.1,a\n\n10.0.0.1/8,b\n", 3, "the network is 10.0.0.0/8"),
         ("a", "10.0.0.1\n10.0.0.0 /8\n", 2, "expected an IP address"),
         ("a.csv", "10.0.0.0,10.0.0.9,DE\n", 1, "two addresses"),
+        ("a", "it’s\n\"a\u{a0}b\"\n“c”\n", 3, "replace the curly quotes"),
+        ("a.csv", "host\na\u{200b}\n", 2, "invisible character (U+200B)"),
+        ("a", "<html>\n<head><title>404 Not Found</title></head>\n", 1, "a web page"),
         ("a", "1\n2\nx3\n", 3, "expected an integer"),
         ("a", "[1,\n1.5]", 2, "expected a string, or an integer"),
     ] {
