@@ -25,6 +25,9 @@ pub(super) fn take_turns(
     let mut verdict = Verdict::default();
     for &phase in &phases[..if whole.response.is_some() { phases.len() } else { 2 }] {
         let exchange = if phase <= RequestBody { &early } else { &whole };
+        if phase == RequestBody {
+            rules.0.note_long_body(record.request(), &mut verdict);
+        }
         let [before, after] = [Side::Before, Side::After].map(|side| Turn::Filter((phase, side)));
         for turn in [before, Turn::SecLang(phase), after] {
             if verdict.ruling.is_none() || matches!(turn, Turn::SecLang(Logging)) {

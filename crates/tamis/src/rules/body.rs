@@ -34,6 +34,11 @@ impl BodyLimits {
     }
 }
 
+/// The end of the notice about a body of which the rules saw so many bytes.
+pub(super) fn truncation(shown: usize) -> String {
+    format!("was truncated: only its first {shown} bytes were inspected")
+}
+
 /// The start of a body that comes in chunks.
 #[derive(Default)]
 pub(super) struct Buffer {
@@ -103,7 +108,7 @@ impl Buffer {
         let shown = body.bytes.len().min(limits.least);
         (body.size > shown as u64).then(|| {
             self.coverage = Coverage::Truncated;
-            format!("was truncated: only its first {shown} bytes were inspected")
+            truncation(shown)
         })
     }
 

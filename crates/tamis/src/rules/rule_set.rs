@@ -14,7 +14,7 @@ use tamis_filter::{
 use tamis_http::{Derivation, Exchange, Phase, Services, traffic::Record};
 
 use super::{
-    body::BodyLimits,
+    body::{BodyLimits, truncation},
     compiler::Parsed,
     scratch::{SecLangState, with_filter_scratch},
 };
@@ -113,6 +113,7 @@ impl RuleSet {
     fn run_request_phases(&self, request: &Request) -> Verdict {
         let (exchange, mut progress) = (self.0.exchange(request, None), Progress::default());
         self.0.run(Phase::RequestHeaders, &exchange, &mut progress);
+        self.0.note_long_body(request, &mut progress.verdict.0);
         self.0.run(Phase::RequestBody, &exchange, &mut progress);
         progress.verdict
     }
@@ -122,6 +123,7 @@ impl RuleSet {
         let (whole, mut progress) = (self.0.exchange(request, Some(response)), Progress::default());
         let early = Exchange { response: None, response_body: Default::default(), ..whole };
         self.0.run(Phase::RequestHeaders, &early, &mut progress);
+        self.0.note_long_body(request, &mut progress.verdict.0);
         self.0.run(Phase::RequestBody, &early, &mut progress);
         for phase in [Phase::ResponseHeaders, Phase::ResponseBody, Phase::Logging] {
             self.0.run(phase, &whole, &mut progress);
@@ -248,6 +250,17 @@ impl Programs {
     pub(super) fn time_of(&self, request: &Request) -> Duration {
         let time = self.needs_time.then(|| request.time().unwrap_or_else(SystemTime::now));
         time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default()
+    }
+
+    /// Gives the notice that a transaction would, if rules are about to see only the body's start.
+    #[inline]
+    pub(crate) fn note_long_body(&self, request: &Request, verdict: &mut tamis_http::Verdict) {
+        if let Some(BodyLimits { least, .. }) = self.request_limits
+            && request.body().len() > least
+            && verdict.ruling.is_none()
+        {
+            verdict.notices.push(format!("the request's body {}", truncation(least)));
+        }
     }
 
     /// Runs one phase of both languages. After a ruling only the logging phase does anything.
