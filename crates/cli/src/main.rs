@@ -6,6 +6,7 @@
 mod hash;
 mod help;
 mod input;
+mod numbers;
 mod progress;
 #[cfg(feature = "proxy")]
 mod proxy;
@@ -25,7 +26,7 @@ struct Arguments {
     command: Command,
 
     /// Threads to use [default: every core]
-    #[arg(long, global = true, value_name = "N")]
+    #[arg(long, global = true, value_name = "N", value_parser = numbers::positive)]
     threads: Option<NonZeroUsize>,
 }
 

@@ -109,7 +109,7 @@ struct Limits {
     internal_error: Choice,
 
     /// The memory that all buffered bodies may take together
-    #[arg(long, value_name = "BYTES", default_value_t = 256 << 20)]
+    #[arg(long, value_name = "BYTES", default_value_t = 256 << 20, value_parser = crate::numbers::size::<usize>)]
     buffer_limit: usize,
 
     /// Connections from clients; more wait their turn
@@ -117,7 +117,7 @@ struct Limits {
     max_connections: u32,
 
     /// The longest request line and headers, together
-    #[arg(long, value_name = "BYTES", default_value_t = 64 << 10, value_parser = clap::value_parser!(u32).range(8192..=16 << 20))]
+    #[arg(long, value_name = "BYTES", default_value_t = 64 << 10, value_parser = head_size)]
     max_head: u32,
 
     /// The most headers in an HTTP/1 request or response
@@ -125,7 +125,7 @@ struct Limits {
     max_headers: u16,
 
     /// How far the log may fall behind before lines are dropped
-    #[arg(long, value_name = "BYTES", default_value_t = 64 << 20)]
+    #[arg(long, value_name = "BYTES", default_value_t = 64 << 20, value_parser = crate::numbers::size::<usize>)]
     max_log_backlog: usize,
 
     /// How long a client may take over a head, pause in a body, or sit idle
@@ -226,4 +226,10 @@ impl Arguments {
         })?;
         Ok(Status::Done)
     }
+}
+
+fn head_size(text: &str) -> Result<u32, &'static str> {
+    let bytes =
+        crate::numbers::size(text).ok().filter(|bytes| (8 << 10..=16 << 20).contains(bytes));
+    bytes.ok_or("expected a size from 8k to 16m")
 }

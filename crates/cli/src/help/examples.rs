@@ -12,7 +12,7 @@ pub fn of(words: &str) -> &'static [Example] {
             ("Judge a server's log by some rules", "tamis eval rules.yaml access.log"),
             #[cfg(feature = "hash")]
             ("Look for listed pictures in a folder", "tamis hash match provider.idx uploads"),
-            ("See the options and examples of one command", "tamis help completions"),
+            ("Read the man page", "tamis man | man -l -"),
         ],
         "tamis eval" => &[
             ("Judge a server's log", "tamis eval rules.yaml access.log"),

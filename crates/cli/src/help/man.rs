@@ -16,6 +16,15 @@ use clap_mangen::{
 use super::examples;
 use crate::Status;
 
+const EXIT_STATUS: [(&str, &str); 3] = [
+    ("0", "Done, with or without matches."),
+    ("1", "A check that you asked for failed."),
+    ("2", "Bad usage or bad input."),
+];
+
+const ENVIRONMENT: [(&str, &str); 1] =
+    [("TAMIS_SIMD", "If it is \"portable\", no vector instructions are chosen.")];
+
 #[derive(Args)]
 pub struct Arguments {
     /// Write a page for every command into this folder, in place of printing the first
@@ -71,6 +80,14 @@ fn page(command: &Command) -> io::Result<Vec<u8>> {
     for (purpose, line) in examples::of(words(command)) {
         end.control("TP", []).text([roman(format!("{purpose}:"))]);
         end.control("nf", []).text([bold(*line)]).control("fi", []);
+    }
+    if words(command) == "tamis" {
+        for (title, items) in [("EXIT STATUS", &EXIT_STATUS[..]), ("ENVIRONMENT", &ENVIRONMENT)] {
+            end.control("SH", [title]);
+            for &(term, meaning) in items {
+                end.control("TP", []).text([bold(term)]).text([roman(meaning)]);
+            }
+        }
     }
     end.to_writer(&mut page)?;
     Ok(page)

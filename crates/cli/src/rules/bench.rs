@@ -35,7 +35,7 @@ pub struct Arguments {
     json: bool,
 
     /// Rounds to measure in each stage [default: up to 7, until three seconds have passed]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::numbers::positive)]
     rounds: Option<NonZeroUsize>,
 
     /// Rounds to run first, unmeasured
@@ -43,7 +43,7 @@ pub struct Arguments {
     warm_up: usize,
 
     /// Use only the first N requests; they are all held in memory
-    #[arg(long, value_name = "N", default_value = "100000")]
+    #[arg(long, value_name = "N", default_value = "100000", value_parser = crate::numbers::positive)]
     max_requests: NonZeroUsize,
 
     /// Drop each rule whose condition repeats an earlier one

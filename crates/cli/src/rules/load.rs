@@ -57,7 +57,7 @@ pub struct CompileArguments {
     normalize_urls: bool,
 
     /// How much of a body Wireshark-syntax rules inspect [default: 1 MiB]
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", value_parser = crate::numbers::size::<usize>)]
     body_limit: Option<usize>,
 
     /// Raise or lower a limit; repeatable
@@ -160,10 +160,8 @@ fn named_file(argument: &str) -> Result<(String, PathBuf), &'static str> {
 fn named_limit(argument: &str) -> anyhow::Result<(Limit, u64)> {
     let (name, value) = argument.split_once('=').context("expected NAME=VALUE")?;
     let limit = name.parse()?;
-    Ok((
-        limit,
-        value.parse().ok().context("expected a whole number after `=`; sizes are in bytes")?,
-    ))
+    let value = crate::numbers::size(value).ok();
+    Ok((limit, value.context("expected a whole number after `=`, or a size such as 20m")?))
 }
 
 fn limits_help() -> String {
@@ -231,7 +229,8 @@ impl Sources {
         let rules = self.compiler.compile(&self.files)?;
         for warning in rules.warnings().iter().take(MOST_WARNINGS) {
             let (file, line, message) = (warning.file(), warning.line(), warning.message());
-            note(Plain(&format!("warning: {file}:{line}: {message}")));
+            let help = warning.help().map(|help| format!("; {help}")).unwrap_or_default();
+            note(Plain(&format!("warning: {file}:{line}: {message}{help}")));
         }
         if let Some(more @ 1..) = rules.warnings().len().checked_sub(MOST_WARNINGS) {
             let more = counted(more, "more warning", "more warnings");

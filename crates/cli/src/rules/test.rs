@@ -43,7 +43,7 @@ pub struct Arguments {
     require_coverage: bool,
 
     /// The size of the largest file of cases that is read, unpacked [default: 128 MiB]
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", value_parser = crate::numbers::size::<u64>)]
     max_cases_bytes: Option<u64>,
 
     #[command(flatten)]

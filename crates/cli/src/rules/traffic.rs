@@ -24,7 +24,7 @@ pub struct TrafficArguments {
     skip_invalid: bool,
 
     /// The size of the longest record that is read [default: 128 MiB]
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", value_parser = crate::numbers::size::<usize>)]
     max_record_bytes: Option<usize>,
 
     /// Judge one request for this URL, in place of traffic files

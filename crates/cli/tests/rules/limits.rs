@@ -38,7 +38,10 @@ fn the_option_is_repeatable_and_checked() {
     assert!(lowered.status != 0 && lowered.stderr.contains("`--limit regex-size=N`"), "{lowered}");
     assert_eq!(check("--limit regex-size=100 --limit regex-size=100000").status, 0);
     check("--limit regex=1").assert_refused("expected one of: regex-size,");
-    check("--limit regex-size=1k").assert_refused("whole number");
+    assert_eq!(check("--limit regex-size=100k").status, 0);
+    check("--limit regex-size=1x").assert_refused("whole number");
+    check("--body-limit -1").assert_refused("-1");
+    check("--threads 0").assert_refused("from 1 up");
     check("--limit 100").assert_refused("NAME=VALUE");
 }
 
@@ -146,4 +149,19 @@ fn skips_do_not_take_memory_by_the_square() {
     let landings = each(8000, |n| format!("SecMarker {n}\nSecAction id:{}\n", 8000 + n));
     let output = capped(Folder::new().write("skips", skips + &landings), "check skips");
     assert_eq!(output.status, 0, "{output}");
+}
+
+#[test]
+fn a_body_past_the_limit_gets_a_notice() {
+    let folder = Folder::new();
+    folder.write("r.txt", r#"http.request.body.raw contains "b""#);
+    for (len, expected) in [(1024, false), (1025, true)] {
+        let traffic = json!({"method": "POST", "body": "a".repeat(len)}).to_string();
+        for command in ["eval", "explain"] {
+            let output =
+                folder.run_with(&format!("{command} --body-limit 1k r.txt"), &[], &traffic);
+            let has_notice = output.stdout.contains("only its first 1024 bytes were inspected");
+            assert_eq!((output.status, has_notice), (0, expected), "{output}");
+        }
+    }
 }

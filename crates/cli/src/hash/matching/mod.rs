@@ -50,7 +50,7 @@ pub struct Arguments {
     all: bool,
 
     /// Give the N nearest hits
-    #[arg(long, value_name = "N", conflicts_with = "all")]
+    #[arg(long, value_name = "N", conflicts_with = "all", value_parser = crate::numbers::positive)]
     nearest: Option<NonZeroUsize>,
 
     /// Try pictures in all eight orientations
@@ -78,7 +78,7 @@ pub struct Arguments {
     exclude_label: Vec<String>,
 
     /// Answer N queries at a time; 1 serves a pipe
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::numbers::positive)]
     batch: Option<NonZeroUsize>,
 
     #[command(flatten)]
