@@ -266,11 +266,13 @@ class Configuration(unittest.TestCase):
         (site.work / "ne.yaml").write_text('- {action: block, expression: \'http.request.headers["x"][0] ne "a"\'}')
         for setting, status in [("off", b"403"), ("on", b"200")]:
             path = site.work / f"{setting}.sock"
-            server = f"server {{ listen unix:{path}; tamis_rules ne.yaml; location / {{ empty_gif; }} }}"
-            words = command(site.work, f"tamis_missing_is_false {setting}; {server}", setting)
+            server = f"server {{ listen unix:{path}; tamis_rules ../ne.yaml; location / {{ empty_gif; }} }}"
+            work = site.work / setting
+            work.mkdir()
+            words = command(work, f"tamis_missing_is_false {setting}; {server}")
             with subprocess.Popen(words) as nginx, contextlib.ExitStack() as ending:
                 ending.callback(nginx.terminate)
-                wait_for((site.work / f"{setting}.pid").exists)
+                wait_for((work / "nginx.pid").exists)
                 client = ending.enter_context(socket.socket(socket.AF_UNIX))
                 client.connect(str(path))
                 client.sendall(b"GET / HTTP/1.0\r\n\r\n")
