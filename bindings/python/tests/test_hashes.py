@@ -109,6 +109,9 @@ def test_lists_load(tmp_path):
     with pytest.warns(UserWarning, match="skipped: 1"):
         index = tamis.HashIndex.load(tmp_path / "list.txt", skip_invalid=True)
     assert index.digest == tamis.HashIndex(HASHES[:9]).digest
+    (tmp_path / "list.csv").write_text(f"id,hash\n#1,{bytes(HASHES[0]).hex()}\n2,{bytes(HASHES[1]).hex()}\n")
+    with pytest.warns(UserWarning, match="comments with a hash: 1"):
+        assert len(tamis.HashIndex.load(tmp_path / "list.csv")) == 1
 
 
 @pytest.mark.parametrize(
@@ -118,6 +121,8 @@ def test_lists_load(tmp_path):
         (lambda it: tamis.HashIndex(HASHES[:, :100]), ValueError, r"\(n, 144\) or \(n, 32\), not \(600, 100\)"),
         (lambda it: tamis.HashIndex("list.tamis"), TypeError, "expected a uint8 array"),
         (lambda it: tamis.HashIndex(HASHES, ids=["a"]), ValueError, "each of the 600 hashes, not 1"),
+        (lambda it: tamis.HashIndex(HASHES[:2], ids={"a", "b"}), TypeError, "in the order of the hashes"),
+        (lambda it: tamis.pdq(np.zeros((0, 5), np.uint8)), ValueError, "at least one pixel"),
         (lambda it: tamis.HashIndex(kind="md5"), ValueError, "expected one of"),
         (lambda it: tamis.HashIndex(kind="pdq").any([], threshold_squared=4), tamis.HashError, "in bits"),
         (lambda it: tamis.HashIndex.open("no-such.tamis"), FileNotFoundError, "no-such.tamis"),

@@ -1,3 +1,4 @@
+import ipaddress
 import json
 from datetime import date, datetime
 from decimal import Decimal
@@ -120,7 +121,10 @@ def test_a_scheme_of_ones_own():
         (pa.table({"url": ["/"]}), {"url": "http.hots"}, ValueError, "did you mean 'http.host'"),
         (pa.table({"a": ["/"], "b": ["/"]}), {"a": "uri", "b": "uri"}, ValueError, "both 'a' and 'b'"),
         (pa.table([["/"], ["/"]], ["uri", "uri"]), None, ValueError, "2 columns called 'uri'"),
-        (pa.table({"url": [1]}), {"url": "uri"}, tamis.TrafficError, 'row 0.*expected a string .column "url"'),
+        (pa.table({"url": [1]}), {"url": "uri"}, TypeError, '"url" is of type Int64, expected text'),
+        (pa.table({"url": [0.5]}), {"url": "uri"}, tamis.TrafficError, 'row 0.*expected a string .column "url"'),
+        (pl.DataFrame({"uri": pl.Series(["/"], dtype=pl.Object)}), None, TypeError, "'uri' is of type Object"),
+        (pl.DataFrame({"time": pl.Series([1], dtype=pl.Int128)}), None, TypeError, "'time' is of type Int128"),
         (pa.table({"uri": [date.today()]}), None, TypeError, '"uri" is of type Date32, expected text'),
         (pa.table({"http.host": [1]}), None, TypeError, "Int64, expected text or bytes"),
         (pa.table({"headers": [[["a"]]]}), None, tamis.TrafficError, r"expected a \[name, value\] pair"),
@@ -192,3 +196,32 @@ def test_a_field_column_adds_to_the_struct_of_fields(tags):
     table = pa.table({"fields": [{"a": 1, "b": 1}], "b": [2], **({} if tags is None else {"tags": tags})})
     options = tamis.Options(fields={"a": "Int", "b": "Int", "tags": "Array<Bytes>"})
     assert tamis.Filter("a eq 1 and b eq 2", options=options).mask(table).all()
+
+
+def test_dicts_in_pandas_keep_each_rows_order_of_headers():
+    headers = [{"A": "x", "Host": "a"}, {"Host": ["a", "b"], "A": None}, {}, None, [["Host", "a"]]]
+    requests = [{"headers": it, "response": {"headers": it}} for it in headers]
+    for side in "request", "response":
+        first = tamis.Filter(f'http.{side}.headers.names[0] eq "Host"')
+        for turned in requests, requests[::-1]:
+            assert first.mask(pd.DataFrame(turned)).tolist() == first.mask(turned).tolist()
+    assert tamis.Filter('http.request.headers.names[0] eq "Host"').mask(requests).tolist() == [0, 1, 0, 0, 1]
+
+
+def test_pandas_holds_the_values_that_dicts_do():
+    requests = [{"ip": ipaddress.ip_address("192.0.2.1"), "uri": "/\udcff"}, {"ip": "192.0.2.1", "uri": "/"}]
+    odd = tamis.Filter('ip.src eq 192.0.2.1 and http.request.uri eq "/\\xff"')
+    assert odd.mask(pd.DataFrame(requests, dtype=object)).tolist() == [True, False]
+
+
+def test_fields_may_be_flattened():
+    logs = pd.json_normalize([{"fields": {"ip.src.country": it}} for it in ("DE", "FR")])
+    assert tamis.Filter('ip.src.country eq "DE"').mask(logs).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("kind", [pa.table, pa.record_batch])
+def test_rows_with_views_of_text_are_selected(kind):
+    table = kind({"uri": pa.array(["/a", "/a1", "/b", "/a2"], pa.string_view())})
+    for start, expected in [("/a", ["/a", "/a1", "/a2"]), ("/c", [])]:
+        found = tamis.Filter(f'starts_with(http.request.uri, "{start}")').select(table)
+        assert (type(found), found.schema, found["uri"].to_pylist()) == (type(table), table.schema, expected)

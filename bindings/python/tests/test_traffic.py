@@ -1,5 +1,7 @@
+import collections
 import gzip
 import io
+from datetime import datetime
 
 import pandas as pd
 import pytest
@@ -102,3 +104,29 @@ def test_a_file_keeps_its_own_exception(read):
 
     with pytest.raises(KeyboardInterrupt):
         read(Interrupted())
+
+
+def test_an_interruption_while_a_value_is_converted_is_no_bad_row():
+    class Interrupted(datetime):
+        def timestamp(self):
+            raise KeyboardInterrupt
+
+    for more in {}, {"unknown": 1}:
+        with pytest.raises(KeyboardInterrupt):
+            tamis.Filter("ssl").mask([{"time": Interrupted(2026, 1, 1), **more}], skip_invalid=True)
+
+
+def test_a_subclass_of_dict_is_read_in_its_own_order():
+    headers = collections.OrderedDict(A="1", Host="a")
+    headers.move_to_end("Host", last=False)
+    assert tamis.Filter('http.request.headers.names[0] eq "Host"').matches({"headers": headers})
+
+
+def test_a_dict_that_changes_is_read_as_it_was():
+    class Meddling(collections.UserDict):
+        def keys(self):
+            request["scheme"] = "https"
+            return super().keys()
+
+    request = {"headers": Meddling(A="1"), "uri": "/"}
+    assert not tamis.Filter("ssl").matches(request)

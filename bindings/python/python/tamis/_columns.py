@@ -12,7 +12,7 @@ Columns: TypeAlias = Mapping[Any, str | None]
 
 MEMBERS = ("time", "ip", "method", "uri", "version", "scheme", "headers", "body", "body_base64", "fields", "response")
 RESPONSE = ("response.status", "response.headers", "response.body", "response.body_base64")
-HEADER = "headers."
+HEADER, FIELD = "headers.", "fields."
 PATH, QUERY = "http.request.uri.path", "http.request.uri.query"
 
 # A column for one of these fields gives the part of the request that the field comes from, so that SecLang and the
@@ -46,7 +46,9 @@ class Layout:
 def is_target(name: object, options: Options) -> bool:
     if not isinstance(name, str):
         return False
-    return name in options._fields or name in MEMBERS + RESPONSE or (name.startswith(HEADER) and name != HEADER)
+    is_header = name.startswith(HEADER) and name != HEADER
+    is_field = name in options._fields or name.removeprefix(FIELD) in options._fields
+    return is_header or is_field or name in MEMBERS + RESPONSE
 
 
 def choose(names: Sequence[object], columns: Columns | None, options: Options) -> dict[str, object]:
@@ -101,6 +103,8 @@ def lay_out(names: Sequence[object], chosen: Mapping[str, object], options: Opti
             layout.query = at
         elif target in options._fields:
             layout.fields.append((target, at))
+        elif target.startswith(FIELD):
+            layout.fields.append((target.removeprefix(FIELD), at))
         elif target in RESPONSE:
             layout.response.append((target.removeprefix("response."), at))
         elif target.startswith(HEADER):

@@ -84,9 +84,13 @@ class HashIndex(Searchable):
         """Builds an index from lists of hashes, in any format that `tamis hash build` reads, and with its options."""
         names = [path_of("path", it) for it in (path, *more)]
         bounds = count("min_quality", min_quality, 0, 100), count("max_record_bytes", max_record_bytes, 1)
-        native, skipped = _native.Index.load(names, kind, format, bool(skip_invalid), *bounds, thread_count(threads))
+        native, skipped, commented_out = _native.Index.load(
+            names, kind, format, bool(skip_invalid), *bounds, thread_count(threads)
+        )
         if skipped:
             warnings.warn(f"invalid records skipped: {skipped}", stacklevel=2)
+        if commented_out:
+            warnings.warn(f"comments with a hash: {commented_out}; an id that starts with # needs quotes", stacklevel=2)
         return cls.__new__(cls)._start(Version(native))
 
     def save(self, path: Path) -> None:
@@ -125,6 +129,9 @@ class HashIndex(Searchable):
         rows = rows_of("hashes", hashes, self.kind)
         if isinstance(labels, str) or not isinstance(labels, Iterable | None):
             raise wrong_type("labels", "a label or a list of labels for each hash", labels)
+        for name, given in ("ids", ids), ("labels", labels):
+            if isinstance(given, set | frozenset):
+                raise wrong_type(name, "a sequence in the order of the hashes", given)
         each_id = None if ids is None else ids_of(ids)
         each_labels = None if labels is None else [labels_of("labels", it) for it in labels]
         for name, each in ("ids", each_id), ("labels", each_labels):

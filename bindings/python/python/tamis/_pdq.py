@@ -105,4 +105,6 @@ def pixels_of(image: Any) -> NDArray[np.uint8]:
     pixels = image[:, :, np.newaxis] if image.ndim == 2 else image
     if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4:
         raise ValueError(f"image: expected shape (height, width) or (height, width, 1 to 4), not {image.shape}")
+    if pixels.size == 0:
+        raise ValueError(f"image: expected at least one pixel, not shape {image.shape}")
     return np.ascontiguousarray(pixels)

@@ -1,17 +1,19 @@
 """Tables of pandas, Polars, PyArrow and whatever else speaks Arrow, behind one face."""
 
+import contextlib
 import importlib
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tamis import _native
+from tamis import _cells, _native
 from tamis._values import is_instance, wrong_type
 
 Exported: TypeAlias = tuple[_native.ArrowStream, Sequence[Any]]
+Chosen: TypeAlias = Mapping[str, Any]
 
 LABELS = ("action", "rule", "matched", "anomaly_score")
 
@@ -30,8 +32,8 @@ class Stream:
         self.exported = _native.ArrowStream(data)
         self.names: list[Any] = self.exported.names
 
-    def stream(self, columns: Sequence[Any]) -> Exported:
-        """A stream with at least these columns, and this table's name for each column of it."""
+    def stream(self, chosen: Chosen) -> Exported:
+        """A stream with at least the column chosen for each target, and this table's name for each column of it."""
         return self.exported, self.names
 
 
@@ -40,7 +42,8 @@ class ArrowTable:
         self.data = data
         self.names: list[Any] = data.schema.names
 
-    def stream(self, columns: Sequence[Any]) -> Exported:
+    def stream(self, chosen: Chosen) -> Exported:
+        columns = list(chosen.values())
         return _native.ArrowStream(pyarrow().table(self.data).select(columns)), columns
 
     def labelled(self, labels: _native.Labels, names: Sequence[str]) -> Any:
@@ -52,7 +55,14 @@ class ArrowTable:
         return type(self.data).from_arrays([*self.data.columns, *columns], schema=schema)
 
     def rows(self, mask: NDArray[np.bool_]) -> Any:
-        return self.data.filter(pyarrow().array(mask))
+        arrow = pyarrow()
+        try:
+            return self.data.filter(arrow.array(mask))
+        except arrow.ArrowNotImplementedError:
+            # PyArrow cannot filter views of text, which are what Polars exports, but it can slice them.
+            table, runs = arrow.table(self.data), np.flatnonzero(np.diff(mask, prepend=False, append=False))
+            kept = arrow.concat_tables([table[:0], *(table[start:end] for start, end in runs.reshape(-1, 2))])
+            return type(self.data).from_arrays([it.combine_chunks() for it in kept], schema=self.data.schema)
 
 
 class PandasTable:
@@ -60,19 +70,25 @@ class PandasTable:
         self.data = data
         self.names: list[Any] = list(data.columns)
 
-    def stream(self, columns: Sequence[Any]) -> Exported:
+    def stream(self, chosen: Chosen) -> Exported:
         # pandas can name a column by a number or a tuple, which Arrow cannot.
-        table = pyarrow().table([self.column(name) for name in columns], names=list(map(str, columns)))
+        columns = list(chosen.values())
+        table = pyarrow().table([self.column(*it) for it in chosen.items()], names=list(map(str, columns)))
         return _native.ArrowStream(table), columns
 
-    def column(self, name: Hashable) -> Any:
+    def column(self, target: str, name: Hashable) -> Any:
         arrow, column = pyarrow(), self.data[name]
         if column.dtype.kind == "f" and column.isna().all():
             # pandas reads a blank column as floats, whatever it was meant to hold.
             return arrow.nulls(len(column))
-        try:
+        faults = arrow.ArrowException, OverflowError, UnicodeError
+        if column.dtype == object:
+            column = _cells.in_order(target, column.to_numpy())
+        with contextlib.suppress(*faults):
             return arrow.array(column, from_pandas=True)
-        except (arrow.ArrowException, OverflowError, UnicodeError) as error:
+        try:
+            return arrow.array([_cells.uniform(it) for it in column], from_pandas=True)
+        except (*faults, RecursionError) as error:
             raise TypeError(f"column {name!r}: expected values of one type that Arrow has: {error}") from error
 
     def labelled(self, labels: _native.Labels, names: Sequence[str]) -> Any:
@@ -88,9 +104,10 @@ class PolarsTable:
         self.data = data
         self.names: list[Any] = data.columns
 
-    def stream(self, columns: Sequence[Any]) -> Exported:
-        types = {name: without_null(self.data[name].dtype) for name in columns}
-        return _native.ArrowStream(self.data[list(columns)].cast(types)), columns
+    def stream(self, chosen: Chosen) -> Exported:
+        columns = list(chosen.values())
+        types = {name: exportable(name, self.data[name].dtype) for name in columns}
+        return _native.ArrowStream(self.data[columns].cast(types)), columns
 
     def labelled(self, labels: _native.Labels, names: Sequence[str]) -> Any:
         return self.data.hstack(sys.modules["polars"].DataFrame(labels).rename(dict(zip(LABELS, names, strict=True))))
@@ -99,13 +116,19 @@ class PolarsTable:
         return self.data.filter(sys.modules["polars"].Series(mask))
 
 
-def without_null(dtype: Any) -> Any:
-    """Polars exports its null type with a buffer that Arrow forbids, so text that is always null stands in."""
+def exportable(name: str, dtype: Any) -> Any:
+    """The type in which Polars can hand over a column."""
     polars = sys.modules["polars"]
     if isinstance(dtype, polars.List):
-        return polars.List(without_null(dtype.inner))
+        return polars.List(exportable(name, dtype.inner))
+    if isinstance(dtype, polars.Array):
+        return polars.Array(exportable(name, dtype.inner), dtype.size)
     if isinstance(dtype, polars.Struct):
-        return polars.Struct({it.name: without_null(it.dtype) for it in dtype.fields})
+        return polars.Struct({it.name: exportable(name, it.dtype) for it in dtype.fields})
+    if str(dtype) in ("Object", "Int128", "UInt128"):
+        # An object would be exported as its address.
+        raise TypeError(f"column {name!r} is of type {dtype}, expected a type that Arrow has, such as String")
+    # The null type is exported with a buffer that Arrow forbids, so text that is always null stands in.
     return polars.String if dtype == polars.Null else dtype
 
 

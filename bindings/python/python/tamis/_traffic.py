@@ -106,7 +106,7 @@ def of_table(data: object, options: Options, columns: _columns.Columns | None) -
             return None
         table = _tables.Stream(data)
     chosen = _columns.choose(table.names, columns, options)
-    stream, names = table.stream(list(chosen.values()))
+    stream, names = table.stream(chosen)
     return _native.Traffic.of_table(stream, _columns.lay_out(names, chosen, options), options._compiler)
 
 

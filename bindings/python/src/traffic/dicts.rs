@@ -10,7 +10,8 @@ use super::{Fault, object, parts::Part, peek::Peek};
 /// Members that are left to serde.
 type Rest<'py> = Vec<(&'static str, Bound<'py, PyAny>)>;
 
-/// Reads `dict` into `record`, whose memory it reuses. The outer error is for what is no dict.
+/// Reads `dict` into `record`, whose memory it reuses. The outer error is for what is no dict,
+/// and for an interruption.
 pub fn read(
     dict: &Bound<'_, PyAny>,
     position: Option<u64>,
@@ -18,35 +19,38 @@ pub fn read(
     record: &mut Record,
 ) -> PyResult<Result<(), Fault>> {
     let line = position.unwrap_or(1);
-    if read_usual(dict, line, scheme, record).is_some() {
+    if read_usual(dict, line, scheme, record)? {
         return Ok(Ok(()));
     }
     let whole = object::record(dict, line, scheme)?;
     Ok(whole.map(|it| *record = it).map_err(|error| Fault::Item(position, error.to_string())))
 }
 
+/// Whether it was usual.
 fn read_usual(
     dict: &Bound<'_, PyAny>,
     line: u64,
     scheme: &Scheme,
     record: &mut Record,
-) -> Option<()> {
+) -> PyResult<bool> {
     let mut rest = Rest::new();
     record.clear(line);
     // SAFETY: the module keeps the interpreter lock on, and `fill` calls nothing of Python's but
     // the methods of `Peek`, and returns at the first `None`.
     #[allow(unsafe_code)]
     let members = unsafe { Peek::new(dict) };
-    fill(dict.py(), members, scheme, record.request_mut(), &mut rest)?;
+    if fill(dict.py(), members, scheme, record.request_mut(), &mut rest).is_none() {
+        return Ok(false);
+    }
     if !rest.is_empty() {
-        let mut whole = Record::from_object(object::of_members(rest), line, scheme).ok()?;
+        let Ok(mut whole) = object::of_members(rest, line, scheme)? else { return Ok(false) };
         if let Some(time) = whole.request().time() {
             record.request_mut().set_time(time);
         }
         mem::swap(whole.request_mut(), record.request_mut());
         *record = whole;
     }
-    Some(())
+    Ok(true)
 }
 
 fn fill<'py>(

@@ -1,6 +1,9 @@
 //! Shows Python objects to serde, so that a dict is read by the code that reads a line of traffic.
 
+use std::cell::OnceCell;
+
 use pyo3::{
+    exceptions::{PyOverflowError, PyValueError},
     prelude::*,
     sync::PyOnceLock,
     types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple},
@@ -16,36 +19,52 @@ use tamis::{
 
 use super::cell::{visit_integer, visit_number};
 
-/// The outer error is for what is no dict at all.
-pub fn record(
-    request: &Bound<'_, PyAny>,
-    line: u64,
-    scheme: &Scheme,
-) -> PyResult<Result<Record, traffic::Error>> {
+/// What Python raised that was no fault of a value, such as `KeyboardInterrupt`. serde keeps only
+/// the message.
+type Raised = OnceCell<PyErr>;
+
+/// The outer error is for what is no dict at all, and for what was [`Raised`].
+type Read = PyResult<Result<Record, traffic::Error>>;
+
+pub fn record(request: &Bound<'_, PyAny>, line: u64, scheme: &Scheme) -> Read {
     static AS_DICT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let dict = match request.is_instance_of::<PyDict>() {
+    let dict = match request.is_exact_instance_of::<PyDict>() {
         true => request.clone(),
         false => AS_DICT.import(request.py(), "tamis._values", "as_request")?.call1((request,))?,
     };
-    Ok(Record::from_object(Object::new(dict), line, scheme))
+    let raised = Raised::new();
+    let record = Record::from_object(Object::new(dict, &raised), line, scheme);
+    raised.into_inner().map_or(Ok(record), Err)
 }
 
-/// An object with these members.
-pub fn of_members<'py>(
-    members: Vec<(&'static str, Bound<'py, PyAny>)>,
-) -> impl Deserializer<'static, Error = Error> {
-    MapDeserializer::new(members.into_iter().map(|(name, value)| (name, Object::new(value))))
+/// The record that has only these members.
+pub fn of_members(members: Vec<(&str, Bound<'_, PyAny>)>, line: u64, scheme: &Scheme) -> Read {
+    let raised = Raised::new();
+    let members = members.into_iter().map(|(name, value)| (name, Object::new(value, &raised)));
+    let record = Record::from_object(MapDeserializer::<_, Error>::new(members), line, scheme);
+    raised.into_inner().map_or(Ok(record), Err)
 }
 
-struct Object<'py> {
+struct Object<'py, 'r> {
     value: Bound<'py, PyAny>,
     /// It has been through `plain` already.
     is_plain: bool,
+    raised: &'r Raised,
 }
 
-impl<'py> Object<'py> {
-    fn new(value: Bound<'py, PyAny>) -> Self {
-        Self { value, is_plain: false }
+impl<'py, 'r> Object<'py, 'r> {
+    fn new(value: Bound<'py, PyAny>, raised: &'r Raised) -> Self {
+        Self { value, is_plain: false, raised }
+    }
+
+    fn failure(&self, error: PyErr) -> Error {
+        let py = self.value.py();
+        let message = de::Error::custom(error.value(py));
+        if !error.is_instance_of::<PyValueError>(py) && !error.is_instance_of::<PyOverflowError>(py)
+        {
+            self.raised.get_or_init(|| error);
+        }
+        message
     }
 
     /// pandas writes NaN for a missing value.
@@ -58,15 +77,14 @@ impl<'py> Object<'py> {
         static PLAIN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let (py, value) = (self.value.py(), &self.value);
         let plain = PLAIN.import(py, "tamis._values", "plain").and_then(|it| it.call1((value,)));
-        let value = plain.map_err(|error| de::Error::custom(error.value(py)))?;
-        Ok(Self { value, is_plain: true })
+        Ok(Self { value: plain.map_err(|error| self.failure(error))?, is_plain: true, ..self })
     }
 
     fn is_built_in(&self) -> bool {
         let value = &self.value;
         value.is_instance_of::<PyString>()
             || value.is_instance_of::<PyList>()
-            || value.is_instance_of::<PyDict>()
+            || value.is_exact_instance_of::<PyDict>()
             || value.is_instance_of::<PyInt>()
             || value.is_instance_of::<PyBytes>()
             || value.is_instance_of::<PyFloat>()
@@ -74,7 +92,7 @@ impl<'py> Object<'py> {
     }
 }
 
-impl<'de> IntoDeserializer<'de> for Object<'_> {
+impl<'de> IntoDeserializer<'de> for Object<'_, '_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -82,19 +100,21 @@ impl<'de> IntoDeserializer<'de> for Object<'_> {
     }
 }
 
-impl<'de> Deserializer<'de> for Object<'_> {
+impl<'de> Deserializer<'de> for Object<'_, '_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let value = &self.value;
+        let (value, inner) = (&self.value, |value| Self::new(value, self.raised));
         if let Some(text) = value.cast::<PyString>().ok().and_then(|it| it.to_str().ok()) {
             visitor.visit_str(text)
         } else if let Ok(list) = value.cast::<PyList>() {
-            visitor.visit_seq(SeqDeserializer::new(list.iter().map(Self::new)))
+            visitor.visit_seq(SeqDeserializer::new(list.iter().map(inner)))
         } else if let Ok(tuple) = value.cast::<PyTuple>() {
-            visitor.visit_seq(SeqDeserializer::new(tuple.iter().map(Self::new)))
-        } else if let Ok(dict) = value.cast::<PyDict>() {
-            let entries = dict.iter().map(|(key, value)| (Self::new(key), Self::new(value)));
+            visitor.visit_seq(SeqDeserializer::new(tuple.iter().map(inner)))
+        } else if let Ok(dict) = value.cast_exact::<PyDict>() {
+            // `plain` lets other code run, which could change it. A subclass has an order of its own.
+            let dict = dict.copy().map_err(|error| self.failure(error))?;
+            let entries = dict.iter().map(|(key, value)| (inner(key), inner(value)));
             visitor.visit_map(MapDeserializer::new(entries.filter(|(_, it)| !it.is_missing())))
         } else if let Ok(bytes) = value.cast::<PyBytes>() {
             visitor.visit_bytes(bytes.as_bytes())

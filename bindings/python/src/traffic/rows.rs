@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow_array::RecordBatch;
+use arrow_array::{Array, RecordBatch};
 use pyo3::{exceptions::PyTypeError, prelude::*};
 use tamis::{Request, Scheme, traffic::Record};
 
@@ -10,6 +10,7 @@ use super::{
     Fault, Visit,
     column::Column,
     members::{self, Input, Member},
+    parts::Part,
     shortcut::Shortcut,
 };
 
@@ -52,7 +53,11 @@ impl Rows {
 
         let (mut members, mut header_pairs) = (Vec::new(), None);
         for (key, at) in &layout.members {
+            let is_text = Part::from_name(key.as_bytes()).is_some() || key == "body_base64";
             match input(key, *at)? {
+                _ if is_text && holds_integers(batch.column(*at)) => {
+                    return Err(refuse(*at, "text or bytes"));
+                }
                 input if key == "headers" && input.column.holds_pairs() => {
                     header_pairs = Some(input)
                 }
@@ -110,6 +115,11 @@ impl Rows {
         }
         Ok(())
     }
+}
+
+/// DuckDB gives a column of nulls an integer type.
+fn holds_integers(array: &dyn Array) -> bool {
+    array.data_type().is_integer() && array.null_count() < array.len()
 }
 
 fn add_pairs(input: &Input, row: usize, request: &mut Request) -> Result<(), String> {
