@@ -30,10 +30,12 @@ fn run(input: &[u8]) {
         let Some(regex) = &linear else { continue };
         let found = regex.find(text);
         assert_eq!(regex.is_match(text), found.is_some());
-        assert_eq!(regex.captures(text, 0, &mut groups).then(|| groups[0].clone().unwrap()), found);
+        let mut spans = Vec::new();
+        assert_eq!(regex.captures(text, 0, &mut spans).then(|| spans[0].clone().unwrap()), found);
         // `pcre::compile` tells how the two differ after a final line feed.
         if let (Some(Ok(expected)), false) = (expected, text.ends_with(b"\n")) {
-            assert_eq!(found.is_some(), expected, "on {}", text.escape_ascii());
+            let expected = expected.then(|| groups[0].clone().unwrap());
+            assert_eq!(found, expected, "on {}", text.escape_ascii());
         }
     }
     if let Some(regex) = linear {
