@@ -2,7 +2,7 @@
 
 use std::{fmt, io, sync::Arc};
 
-use tamis_diagnostic::Plain;
+use tamis_diagnostic::{Plain, pasted};
 
 /// Traffic that cannot be read. It displays as one line: file, place and cause.
 #[derive(Clone, Debug)]
@@ -27,14 +27,17 @@ impl Error {
         Self::new(format!("cannot be read: {error}")).fatal()
     }
 
-    pub(super) fn json(error: &serde_json::Error, member: &str) -> Self {
+    pub(super) fn json(text: &[u8], error: &serde_json::Error, member: &str) -> Self {
         let (line, column) = (error.line(), error.column());
         let message = error.to_string();
         let cause = message.strip_suffix(&format!(" at line {line} column {column}"));
         let cause = shortened(cause.unwrap_or(&message));
         let mut this = Self::new(match member {
             _ if error.is_eof() => "invalid JSON: the record is cut short".into(),
-            _ if error.is_syntax() => format!("invalid JSON: {cause}"),
+            _ if error.is_syntax() => match pasted_at(text, line, column) {
+                Some(help) => format!("invalid JSON: {help}"),
+                None => format!("invalid JSON: {cause}"),
+            },
             "" => cause,
             member => format!("`{member}`: {cause}"),
         });
@@ -92,6 +95,13 @@ impl Error {
     pub fn is_fatal(&self) -> bool {
         self.0.fatal
     }
+}
+
+/// What to do about the character at this place, if it only looks like a quote or a space.
+fn pasted_at(text: &[u8], line: usize, column: usize) -> Option<String> {
+    let line = text.split(|&byte| byte == b'\n').nth(line.checked_sub(1)?)?;
+    let rest = line.get(column.checked_sub(1)?..)?.utf8_chunks().next()?.valid();
+    pasted(&rest[..rest.ceil_char_boundary(1)]).next().map(|found| found.help)
 }
 
 impl fmt::Display for Error {

@@ -26,7 +26,9 @@ pub fn parse(json: &[u8], scheme: &Scheme) -> Result<Record, Error> {
     let mut member = "";
     let mut deserializer = serde_json::Deserializer::from_str(json);
     let record = deserializer.deserialize_map(RecordVisitor { scheme, member: &mut member });
-    record.and_then(|it| deserializer.end().map(|()| it)).map_err(|it| Error::json(&it, member))
+    record
+        .and_then(|it| deserializer.end().map(|()| it))
+        .map_err(|it| Error::json(json.as_bytes(), &it, member))
 }
 
 /// Reads the same object from anything that serde can walk.

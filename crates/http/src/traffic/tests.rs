@@ -70,6 +70,19 @@ fn json_lines_go_on_after_a_fault() {
 }
 
 #[test]
+fn a_pasted_character_is_named() {
+    for (line, cause) in [
+        ("{“uri”: \"/\"}", "replace the curly quotes"),
+        ("{\"uri\": “/”}", "replace the curly quotes"),
+        ("{\"uri\":\u{a0}\"/\"}", "replace the no-break space"),
+        ("{\"uri\": \"“\" é}", "expected `,` or `}`"),
+    ] {
+        let read = read_text(&format!("{{}}\n{line}"));
+        assert!(read[1].as_str().unwrap().contains(cause), "{read}");
+    }
+}
+
+#[test]
 fn json_has_other_spellings() {
     let text = r#"{"headers":{"A":"1","B":["2","3"]},"body":null,"body_base64":"/w","time":1.25,"scheme":"HTTPS","url":"/x","fields":{"ip.geoip.asnum":7,"cf.ray_id":null},"response":{}}"#;
     let expected = json!([{

@@ -117,5 +117,5 @@ pub fn parse_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Error> {
     if !json.trim_ascii_start().starts_with(b"{") {
         return Err(Error::new("expected a JSON object"));
     }
-    serde_json::from_slice(json).map_err(|error| Error::json(&error, ""))
+    serde_json::from_slice(json).map_err(|error| Error::json(json, &error, ""))
 }
