@@ -100,6 +100,9 @@ def test_python_values_stand_for_parts_of_a_request(expression, request_):
         ({"fields": {"ip.src.asnum": 2**70}}, "fits in 64 bits"),
         ({"fields": {"ip.src.contry": "DE"}}, "did you mean `ip.src.country`"),
         ({"time": "yesterday"}, "expected Unix seconds"),
+        ({"response": {"status": "OK"}}, "expected an HTTP status as an integer"),
+        ({"response": {"status": 65536}}, "`65536`, expected an HTTP status"),
+        ({"response": {"status": -1}}, "`-1`, expected an HTTP status"),
         ({1: 2}, "expected a string"),
     ],
 )
@@ -125,6 +128,8 @@ def test_an_unknown_member_is_a_warning_even_if_it_holds_itself():
         (lambda: tamis.Filter("ssl").mask({}), TypeError, "expected a table"),
         (lambda: tamis.Filter("ssl").mask([], threads=0), ValueError, "threads: expected an integer from 1"),
         (lambda: tamis.RuleSet(STARTER), TypeError, "RuleSet.load"),
+        (lambda: tamis.RuleSet(str(STARTER)), tamis.RuleError, "RuleSet.load"),
+        (lambda: tamis.RuleSet("ssl").evaluate_many([{}, 1]), TypeError, "^row 1: expected a request as a dict"),
         (lambda: tamis.RuleSet.load("no-such.yaml"), FileNotFoundError, "no-such.yaml"),
         (lambda: tamis.RuleSet.load(), TypeError, "missing 1 required"),
         (lambda: tamis.RuleSet.load(3), TypeError, "expected a path"),

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from tamis import _native, _tables
 from tamis._columns import Columns
-from tamis._errors import Diagnostic
+from tamis._errors import Diagnostic, RuleError
 from tamis._native import Verdict
 from tamis._options import File, Options, json_file, or_default, read_file
 from tamis._reports import Explanation, Profile
@@ -31,7 +31,13 @@ class RuleSet:
     def __init__(self, *rules: Rules, options: Options | None = None) -> None:
         names = ["rules"] if len(rules) == 1 else [f"rules {number + 1}" for number in range(len(rules))]
         files = [(file_of(name, it), os.path.abspath(name)) for name, it in zip(names, rules, strict=True)]
-        self._compile(files, or_default(options))
+        try:
+            self._compile(files, or_default(options))
+        except RuleError as error:
+            if not any(isinstance(it, str) and os.path.isfile(it) for it in rules):
+                raise
+            hint = "A file's name was given as the text of rules; for files see RuleSet.load."
+            raise RuleError(f"{error}\n{hint}", error.diagnostics) from None
 
     @classmethod
     def load(cls, path: Path, /, *more: Path, options: Options | None = None) -> "RuleSet":

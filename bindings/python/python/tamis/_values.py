@@ -41,10 +41,11 @@ def plain(value: Any) -> object:
     return value
 
 
-def as_request(value: Any) -> dict[Any, Any]:
+def as_request(value: Any, row: int | None) -> dict[Any, Any]:
     """The dict for a request of another type, such as a row of pandas. The native module calls it."""
     if not (isinstance(value, Mapping) or is_instance(value, "pandas", "Series")):
-        raise TypeError(f"expected a request as a dict, such as {{'uri': '/'}}, not {type(value).__name__}")
+        place = "" if row is None else f"row {row}: "
+        raise TypeError(f"{place}expected a request as a dict, such as {{'uri': '/'}}, not {type(value).__name__}")
     return dict(value.items())
 
 

@@ -22,7 +22,7 @@ pub fn read(
     if read_usual(dict, line, scheme, record)? {
         return Ok(Ok(()));
     }
-    let whole = object::record(dict, line, scheme)?;
+    let whole = object::record(dict, position, line, scheme)?;
     Ok(whole.map(|it| *record = it).map_err(|error| Fault::Item(position, error.to_string())))
 }
 

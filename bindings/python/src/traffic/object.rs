@@ -26,11 +26,13 @@ type Raised = OnceCell<PyErr>;
 /// The outer error is for what is no dict at all, and for what was [`Raised`].
 type Read = PyResult<Result<Record, traffic::Error>>;
 
-pub fn record(request: &Bound<'_, PyAny>, line: u64, scheme: &Scheme) -> Read {
+pub fn record(request: &Bound<'_, PyAny>, row: Option<u64>, line: u64, scheme: &Scheme) -> Read {
     static AS_DICT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let dict = match request.is_exact_instance_of::<PyDict>() {
         true => request.clone(),
-        false => AS_DICT.import(request.py(), "tamis._values", "as_request")?.call1((request,))?,
+        false => {
+            AS_DICT.import(request.py(), "tamis._values", "as_request")?.call1((request, row))?
+        }
     };
     let raised = Raised::new();
     let record = Record::from_object(Object::new(dict, &raised), line, scheme);

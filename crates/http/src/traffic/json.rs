@@ -188,7 +188,7 @@ deserialize_with! {
     Reply, ReplyVisitor, "an object with `status`, `headers` and `body`",
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Reply, A::Error> {
-        let (mut status, mut headers): (Option<u16>, Option<Headers>) = (None, None);
+        let (mut status, mut headers): (Option<Status>, Option<Headers>) = (None, None);
         let (mut body, mut warnings) = (Vec::new(), Vec::new());
         while let Some(member) = next_member(&mut map, members::RESPONSE, &mut warnings)? {
             match member {
@@ -197,12 +197,28 @@ deserialize_with! {
                 _ => read_body(&mut map, member, &mut body)?,
             }
         }
-        let mut response = Response::new(status.unwrap_or(200));
+        let mut response = Response::new(status.map_or(200, |it| it.0));
         for (name, value) in headers.iter().flat_map(|headers| &headers.0) {
             response.add_header(&**name, &**value);
         }
         response.set_body(body);
         Ok(Reply { response, warnings })
+    }
+}
+
+struct Status(u16);
+
+deserialize_with! {
+    Status, StatusVisitor, "an HTTP status as an integer, such as 200",
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Status, E> {
+        let fault = |_| E::invalid_value(de::Unexpected::Unsigned(number), &self);
+        number.try_into().map(Status).map_err(fault)
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Status, E> {
+        let fault = |_| E::invalid_value(de::Unexpected::Signed(number), &self);
+        number.try_into().map(Status).map_err(fault)
     }
 }
 
