@@ -77,7 +77,7 @@ fn a_pasted_character_is_named() {
         ("{\"uri\":\u{a0}\"/\"}", "replace the no-break space"),
         ("{\"uri\": \"“\" é}", "expected `,` or `}`"),
     ] {
-        let read = read_text(&format!("{{}}\n{line}"));
+        let read = read_text(format!("{{}}\n{line}"));
         assert!(read[1].as_str().unwrap().contains(cause), "{read}");
     }
 }
