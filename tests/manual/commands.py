@@ -71,6 +71,7 @@ HANDLERS: list[tuple[str, Callable[[Folder, str], object]]] = [
     (r"tamis .* --(budget|baseline) ", lambda folder, line: folder.run(line, statuses=(0, 1))),
     (r"(tamis|source|echo|printf|cat|sed|cc|make|bindings/nginx/build)\b", Folder.run),
     (r"cargo build --release && ", lambda folder, line: check_script(folder, line.partition(" && ")[2])),
+    # scripts/test-release runs these through cargo itself.
     rewritten(r"cargo run --release --(?= )", "tamis"),
     (r"cargo run -p tamis-tower --example axum$", servers.axum_example),
     rewritten(r"sudo (make -C bindings/c install)", r"\1"),
