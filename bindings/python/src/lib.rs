@@ -5,6 +5,7 @@
 mod analysis;
 mod arrow;
 mod compiler;
+mod conveyor;
 mod counters;
 mod errors;
 mod hash;

@@ -27,6 +27,10 @@ const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
     /// If so, unwinds out of the work. Unlike a panic, this prints nothing.
     #[inline]
     pub fn check(&self) {
@@ -62,7 +66,7 @@ pub fn run_beside<T: Send>(
         py.detach(move || match begun.and_then(|()| wait(&receiver)) {
             Ok(result) => Ok(result.unwrap_or_else(|it| panic::resume_unwind(it))),
             Err(error) => {
-                interrupt.0.store(true, Ordering::Relaxed);
+                interrupt.raise();
                 let _ = receiver.recv();
                 Err(error)
             }
@@ -107,7 +111,7 @@ pub fn count(py: Python<'_>, threads: Threads) -> PyResult<usize> {
 
 /// Pools belong to a process, since a fork keeps none of their threads; rayon's global pool would
 /// hang there. Holding the interpreter lock means that no fork finds the mutex taken.
-fn pool(_: Python<'_>, threads: Threads) -> PyResult<Arc<ThreadPool>> {
+pub fn pool(_: Python<'_>, threads: Threads) -> PyResult<Arc<ThreadPool>> {
     static POOLS: Mutex<(u32, BTreeMap<Threads, Arc<ThreadPool>>)> =
         Mutex::new((0, BTreeMap::new()));
     let (owner, pools) = &mut *POOLS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -69,6 +69,38 @@ def test_replays_and_live_calls_count_apart_on_any_thread():
         assert sorted(it.action for it in pool.map(rules.evaluate, logins[:3])) == ["allow", "allow", "block"]
 
 
+@pytest.mark.parametrize("threads", [1, 2, 3, 40])
+@pytest.mark.parametrize("count", [0, 31, 32, 33, 2047, 2048, 2049, 9000])
+def test_answers_keep_their_order_when_some_dicts_take_far_longer(threads, count):
+    rng = np.random.default_rng([threads, count])
+    secure, slow = (rng.random((2, count)) < [[0.5], [0.002]]).tolist()
+    requests = [
+        {"scheme": "https" if is_secure else "http", "body": "a" * 50_000 * is_slow}
+        for is_secure, is_slow in zip(secure, slow, strict=True)
+    ]
+    rule = tamis.Filter('sha1(http.request.body.raw) eq "a" xor ssl')
+    assert rule.mask(requests, threads=threads).tolist() == secure
+
+
+def test_a_generator_may_make_batch_calls_of_its_own():
+    rule = tamis.Filter("ssl")
+
+    def requests(depth):
+        for number in range(200):
+            if depth and number == 100:
+                assert rule.mask(requests(depth - 1), threads=2).all()
+                assert rule.mask(pa.table({"scheme": ["https"]}), threads=1).all()
+            yield {"scheme": "https"}
+
+    assert rule.mask(requests(3), threads=2).sum() == 200
+
+
+def test_a_fault_ends_an_endless_generator():
+    requests = itertools.chain([{}] * 5000, [{"ip": "-"}], itertools.repeat({}))
+    with pytest.raises(tamis.TrafficError, match="row 5000:"):
+        tamis.Filter("ssl").mask(requests, threads=3)
+
+
 def endless_rows():
     """One batch of a million rows that all share one large body."""
     bodies = pa.DictionaryArray.from_arrays(np.zeros(10**6, np.int8), ["%41b" * 250_000])
@@ -88,7 +120,7 @@ def endless_queries():
 @pytest.mark.parametrize(
     "prepare",
     [lambda: endless_rows, lambda: endless_dicts(1), lambda: endless_dicts(2), endless_queries],
-    ids=["table", "dicts", "dicts read ahead", "hashes"],
+    ids=["table", "dicts", "dicts with helpers", "hashes"],
 )
 def test_ctrl_c_stops_a_batch_call(prepare):
     # The timer's thread runs only if the call lets go of the interpreter lock.

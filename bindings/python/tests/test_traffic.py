@@ -76,10 +76,12 @@ def test_a_file_that_cannot_be_read_is_never_skipped():
         tamis.read_traffic(io.StringIO(""))
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_reading_ahead_does_not_hide_an_earlier_fault(threads):
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("between", [0, 40, 3000])
+@pytest.mark.parametrize("later", ["no dict", {"ip": "+"}])
+def test_reading_ahead_does_not_hide_an_earlier_fault(threads, between, later):
     with pytest.raises(tamis.TrafficError, match="row 1:"):
-        tamis.Filter("ssl").mask([{}, {"ip": "-"}, *[{}] * 3000, "no dict"], threads=threads)
+        tamis.Filter("ssl").mask([{}, {"ip": "-"}, *[{}] * between, later], threads=threads)
 
 
 def test_a_generator_may_reuse_its_dict():

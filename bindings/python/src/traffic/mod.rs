@@ -107,7 +107,7 @@ impl Traffic {
 
     #[staticmethod]
     fn of_dicts(dicts: Py<PyIterator>, compiler: &Compiler) -> Self {
-        Self::new(Source::Dicts { dicts, position: 0 }, compiler)
+        Self::new(Source::Dicts { dicts, position: 0, deferred: None }, compiler)
     }
 
     #[staticmethod]

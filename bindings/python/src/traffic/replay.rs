@@ -1,13 +1,20 @@
-//! Judges traffic round by round, and reads the next round meanwhile.
+//! Judges traffic on every core, while the calling thread reads more.
 
-use std::mem;
+use std::{mem, sync::Mutex};
 
 use pyo3::{exceptions::PyException, prelude::*};
 use rayon::prelude::*;
 use tamis::{analysis::ReplayClock, traffic::Record};
 
-use super::{Traffic, remarks::walk, source::Piece};
-use crate::workers::{self, Interrupt};
+use super::{
+    Fault, Traffic,
+    remarks::walk,
+    source::{Piece, Source},
+};
+use crate::{
+    conveyor,
+    workers::{self, Interrupt, Threads},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
@@ -32,11 +39,15 @@ impl Traffic {
         let (scheme, skip_invalid, threads) = (&self.scheme, self.skip_invalid, self.threads);
         let (source, count) =
             (self.source.get_mut().expect("it is never locked"), workers::count(py, threads)?);
-        let mut read = |spent| {
+        let is_dicts = matches!(source, Source::Dicts { .. });
+        let read = |spent| {
             let pieces = source.next_pieces(py, scheme, Some(count), spent)?;
             source.check(py).map(|()| pieces)
         };
-        let fold = |piece: &mut Piece, mut clock: Option<&mut ReplayClock>, stop: &Interrupt| {
+        let clock = (order == Order::Replayed).then(Mutex::<ReplayClock>::default);
+        let fold = |piece: &mut Piece, stop: &Interrupt| {
+            let mut clock =
+                clock.as_ref().map(|it| it.lock().expect("an unwinding ends the replay"));
             let mut part = start();
             let remarks = walk(piece, scheme, skip_invalid, |mut record| {
                 stop.check();
@@ -47,49 +58,79 @@ impl Traffic {
             });
             remarks.map(|remarks| (part, remarks))
         };
-
-        let mut clock = (order == Order::Replayed).then(ReplayClock::default);
-        let (mut pieces, mut spent, never) = (read(Vec::new())?, Vec::new(), Interrupt::default());
-        while !pieces.is_empty() {
-            let mut ahead = None;
-            let parts = match &mut pieces[..] {
-                [piece] if piece.is_short() => vec![fold(piece, clock.as_mut(), &never)],
-                // The records are in this core's cache.
-                pieces @ [Piece::Records(_), ..] if count == 1 => {
-                    let steps = pieces.iter_mut().map(|it| fold(it, clock.as_mut(), &never));
-                    workers::run_here(py, steps)?
-                }
-                pieces => {
-                    let work = |stop: &Interrupt| match order {
-                        Order::Any => {
-                            let pieces = pieces.par_iter_mut().with_max_len(1);
-                            pieces.map(|it| fold(it, None, stop)).collect()
-                        }
-                        _ => pieces.iter_mut().map(|it| fold(it, clock.as_mut(), stop)).collect(),
-                    };
-                    workers::run_beside(py, threads, work, || {
-                        // An error waits for the faults before it, but Ctrl-C does not.
-                        match (count > 1).then(|| read(mem::take(&mut spent))) {
-                            Some(Err(stop)) if !stop.is_instance_of::<PyException>(py) => Err(stop),
-                            next => {
-                                ahead = next;
-                                Ok(())
-                            }
-                        }
-                    })?
-                }
-            };
-            for folded in parts {
-                let (part, remarks) = folded?;
-                self.remarks.append(remarks);
-                collect(part)?;
-            }
-            py.check_signals()?;
-            match ahead {
-                Some(next) => spent = mem::replace(&mut pieces, next?),
-                None => pieces = read(pieces)?,
-            }
+        let gather = |folded: Result<_, Fault>| {
+            let (part, remarks) = folded?;
+            self.remarks.append(remarks);
+            collect(part)
+        };
+        match (is_dicts, order) {
+            (true, Order::Any) => piece_by_piece(py, count - 1, read, fold, gather),
+            (true, _) => piece_by_piece(py, 0, read, fold, gather),
+            (false, _) => round_by_round(py, threads, order, read, fold, gather),
         }
-        Ok(())
     }
+}
+
+/// Reading dicts is much of the work, and only this thread can, so it is one of those that judge.
+fn piece_by_piece<Folded: Send>(
+    py: Python<'_>,
+    helpers: usize,
+    mut read: impl FnMut(Vec<Piece>) -> PyResult<Vec<Piece>>,
+    fold: impl Fn(&mut Piece, &Interrupt) -> Folded + Sync,
+    mut gather: impl FnMut(Folded) -> PyResult<()>,
+) -> PyResult<()> {
+    let mut first = read(Vec::new())?.pop();
+    while let Some(mut short) = first.take_if(|it| it.is_short()) {
+        gather(fold(&mut short, &Interrupt::default()))?;
+        first = read(Vec::new())?.pop();
+    }
+    if first.is_none() {
+        return Ok(());
+    }
+    let next = |spent| match first.take() {
+        None => Ok(read(Vec::from_iter(spent))?.pop()),
+        first => Ok(first),
+    };
+    conveyor::run(py, helpers, next, fold, gather)
+}
+
+/// The pool judges each round, and this thread reads the next meanwhile.
+fn round_by_round<Folded: Send>(
+    py: Python<'_>,
+    threads: Threads,
+    order: Order,
+    mut read: impl FnMut(Vec<Piece>) -> PyResult<Vec<Piece>>,
+    fold: impl Fn(&mut Piece, &Interrupt) -> Folded + Sync,
+    mut gather: impl FnMut(Folded) -> PyResult<()>,
+) -> PyResult<()> {
+    let reads_ahead = workers::count(py, threads)? > 1;
+    let (mut pieces, mut spent) = (read(Vec::new())?, Vec::new());
+    while !pieces.is_empty() {
+        let mut ahead = None;
+        let work = |stop: &Interrupt| -> Vec<_> {
+            match order {
+                Order::Any => {
+                    pieces.par_iter_mut().with_max_len(1).map(|it| fold(it, stop)).collect()
+                }
+                _ => pieces.iter_mut().map(|it| fold(it, stop)).collect(),
+            }
+        };
+        let parts = workers::run_beside(py, threads, work, || {
+            // An error waits for the faults before it, but Ctrl-C does not.
+            match reads_ahead.then(|| read(mem::take(&mut spent))) {
+                Some(Err(stop)) if !stop.is_instance_of::<PyException>(py) => Err(stop),
+                next => {
+                    ahead = next;
+                    Ok(())
+                }
+            }
+        })?;
+        parts.into_iter().try_for_each(&mut gather)?;
+        py.check_signals()?;
+        match ahead {
+            Some(next) => spent = mem::replace(&mut pieces, next?),
+            None => pieces = read(pieces)?,
+        }
+    }
+    Ok(())
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use arrow_array::ffi_stream::RecordBatchStreamReader;
-use pyo3::{prelude::*, pybacked::PyBackedBytes, types::PyIterator};
+use pyo3::{exceptions::PyException, prelude::*, pybacked::PyBackedBytes, types::PyIterator};
 use tamis::{
     Request, Scheme,
     traffic::{Batch, Reader, Record},
@@ -21,8 +21,6 @@ use super::{
 // How much is taken from a source for one round of the threads, and in what pieces.
 const BATCHES_OF_LINES: usize = 128;
 const DICTS_IN_A_PIECE: usize = 32;
-const PIECES_OF_DICTS_FOR_A_THREAD: usize = 32;
-const MOST_PIECES_OF_DICTS: usize = 256;
 const ROWS: u64 = 1 << 17;
 const ROWS_IN_A_PIECE: (usize, usize) = (16, 4096);
 const PIECES_OF_ROWS_FOR_A_THREAD: usize = 16;
@@ -32,8 +30,17 @@ pub type Raised = Arc<OnceLock<PyErr>>;
 
 pub enum Source {
     File(Box<Reader>, Raised),
-    Dicts { dicts: Py<PyIterator>, position: u64 },
-    Table { batches: RecordBatchStreamReader, layout: Layout, position: u64 },
+    /// An exception is `deferred` so that it does not hide a fault in the dicts before it.
+    Dicts {
+        dicts: Py<PyIterator>,
+        position: u64,
+        deferred: Option<PyErr>,
+    },
+    Table {
+        batches: RecordBatchStreamReader,
+        layout: Layout,
+        position: u64,
+    },
 }
 
 pub enum Piece {
@@ -43,7 +50,8 @@ pub enum Piece {
 }
 
 impl Source {
-    /// Work for this many threads, or with `None` only a little. It is empty at the end.
+    /// Work for this many threads, or with `None` only a little. Dicts come one piece at a time.
+    /// It is empty at the end.
     ///
     /// It reads on the caller's thread, which a generator may be bound to, and reuses the memory
     /// of `spent`.
@@ -52,7 +60,7 @@ impl Source {
         py: Python<'_>,
         scheme: &Scheme,
         threads: Option<usize>,
-        spent: Vec<Piece>,
+        mut spent: Vec<Piece>,
     ) -> PyResult<Vec<Piece>> {
         let mut pieces = Vec::new();
         match self {
@@ -61,20 +69,24 @@ impl Source {
                 drop(spent);
                 pieces.extend(batches.take(threads.map_or(1, |_| BATCHES_OF_LINES)));
             }),
-            Self::Dicts { dicts, position } => {
-                let wanted = threads.map_or(1, |it| it * PIECES_OF_DICTS_FOR_A_THREAD);
-                let (mut dicts, mut spent) = (dicts.bind(py).clone().fuse(), spent.into_iter());
-                while pieces.len() < wanted.min(MOST_PIECES_OF_DICTS) {
-                    let mut records = match spent.next() {
-                        Some(Piece::Records(records)) => records,
-                        _ => Vec::with_capacity(DICTS_IN_A_PIECE),
-                    };
-                    read_dicts(&mut dicts, position, scheme, &mut records)?;
-                    if records.is_empty() {
-                        break;
+            Self::Dicts { dicts, position, deferred } => {
+                deferred.take().map_or(Ok(()), Err)?;
+                let mut records = match spent.pop() {
+                    Some(Piece::Records(records)) => records,
+                    _ => Vec::with_capacity(DICTS_IN_A_PIECE),
+                };
+                let start = *position;
+                let read = read_dicts(&mut dicts.bind(py).clone(), position, scheme, &mut records);
+                records.truncate((*position - start) as usize);
+                match read {
+                    Err(error)
+                        if !records.is_empty() && error.is_instance_of::<PyException>(py) =>
+                    {
+                        *deferred = Some(error)
                     }
-                    pieces.push(Piece::Records(records));
+                    read => read?,
                 }
+                pieces.extend((!records.is_empty()).then_some(Piece::Records(records)));
             }
             Self::Table { batches, layout, position } => {
                 drop(spent);
@@ -115,7 +127,7 @@ fn rows_in_a_piece(rows_so_far: usize, threads: Option<usize>) -> usize {
     }
 }
 
-/// Overwrites `records` with the next piece, which long bodies cut short.
+/// Overwrites the start of `records` with the next piece, which long bodies cut short.
 fn read_dicts<'py>(
     dicts: &mut impl Iterator<Item = PyResult<Bound<'py, PyAny>>>,
     position: &mut u64,
@@ -136,7 +148,6 @@ fn read_dicts<'py>(
         record.request_mut().body_mut().shrink_to(LONG_BODY);
         (count, bytes, *position) = (count + 1, bytes + body_bytes(record), *position + 1);
     }
-    records.truncate(count);
     Ok(())
 }
 
