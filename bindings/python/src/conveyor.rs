@@ -4,7 +4,6 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     iter,
-    num::NonZeroUsize,
     panic::{self, AssertUnwindSafe},
     sync::{Mutex, MutexGuard, PoisonError, mpsc},
     thread,
@@ -21,7 +20,8 @@ const MOST_ITEMS_IN_A_ROUND: usize = 256;
 const ITEMS_LEFT_FOR_A_HELPER: usize = 4;
 
 /// Gives `collect` what `work` makes of each item, in order. `make` is offered a spent item to
-/// reuse, and its error waits for the items before it. With no helpers, `work` goes in order too.
+/// reuse, and its error waits for the items before it, unless it is one like Ctrl-C's. With no
+/// helpers, `work` goes in order too.
 pub fn run<Item: Send, Done: Send>(
     py: Python<'_>,
     helpers: usize,
@@ -36,7 +36,7 @@ pub fn run<Item: Send, Done: Send>(
         drop(sender);
         return conveyor.drive(py, make, collect, || (), &mut receiver);
     }
-    workers::pool(py, NonZeroUsize::new(helpers))?.in_place_scope(|scope| {
+    workers::helpers(py, helpers)?.in_place_scope(|scope| {
         // A call is for one item, so that other users of the pool get their turns.
         let call_helper = move || {
             let sender = sender.clone();

@@ -58,7 +58,7 @@ pub fn run_beside<T: Send>(
     meanwhile: impl FnOnce() -> PyResult<()>,
 ) -> PyResult<T> {
     let (interrupt, (sender, receiver)) = (&Interrupt::default(), mpsc::channel());
-    pool(py, threads)?.in_place_scope(|scope| {
+    pool(py, Jobs::Long, threads)?.in_place_scope(|scope| {
         scope.spawn(move |_| {
             let _ = sender.send(panic::catch_unwind(AssertUnwindSafe(|| work(interrupt))));
         });
@@ -106,19 +106,31 @@ pub fn run_here<T: Send>(
 
 /// How many threads [`run`] uses.
 pub fn count(py: Python<'_>, threads: Threads) -> PyResult<usize> {
-    threads.map_or_else(|| Ok(pool(py, None)?.current_num_threads()), |it| Ok(it.get()))
+    let cores = || Ok(pool(py, Jobs::Long, None)?.current_num_threads());
+    threads.map_or_else(cores, |it| Ok(it.get()))
+}
+
+/// A pool of `count` threads for short jobs only, where none waits for another caller's [`run`].
+pub fn helpers(py: Python<'_>, count: usize) -> PyResult<Arc<ThreadPool>> {
+    pool(py, Jobs::Short, NonZeroUsize::new(count))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Jobs {
+    Short,
+    Long,
 }
 
 /// Pools belong to a process, since a fork keeps none of their threads; rayon's global pool would
 /// hang there. Holding the interpreter lock means that no fork finds the mutex taken.
-pub fn pool(_: Python<'_>, threads: Threads) -> PyResult<Arc<ThreadPool>> {
-    static POOLS: Mutex<(u32, BTreeMap<Threads, Arc<ThreadPool>>)> =
-        Mutex::new((0, BTreeMap::new()));
+fn pool(_: Python<'_>, jobs: Jobs, threads: Threads) -> PyResult<Arc<ThreadPool>> {
+    type Pools = BTreeMap<(Jobs, Threads), Arc<ThreadPool>>;
+    static POOLS: Mutex<(u32, Pools)> = Mutex::new((0, BTreeMap::new()));
     let (owner, pools) = &mut *POOLS.lock().unwrap_or_else(PoisonError::into_inner);
     if mem::replace(owner, process::id()) != *owner {
         mem::forget(mem::take(pools));
     }
-    if let Some(pool) = pools.get(&threads) {
+    if let Some(pool) = pools.get(&(jobs, threads)) {
         return Ok(pool.clone());
     }
     let pool = ThreadPoolBuilder::new()
@@ -127,5 +139,5 @@ pub fn pool(_: Python<'_>, threads: Threads) -> PyResult<Arc<ThreadPool>> {
         .thread_name(|number| format!("tamis-{number}"))
         .build()
         .map_err(|cause| PyRuntimeError::new_err(format!("cannot start threads: {cause}")))?;
-    Ok(pools.entry(threads).or_insert(Arc::new(pool)).clone())
+    Ok(pools.entry((jobs, threads)).or_insert(Arc::new(pool)).clone())
 }

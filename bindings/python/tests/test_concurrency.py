@@ -3,7 +3,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pyarrow as pa
@@ -101,10 +101,11 @@ def test_a_fault_ends_an_endless_generator():
         tamis.Filter("ssl").mask(requests, threads=3)
 
 
-def endless_rows():
+def endless_rows(threads=None):
     """One batch of a million rows that all share one large body."""
     bodies = pa.DictionaryArray.from_arrays(np.zeros(10**6, np.int8), ["%41b" * 250_000])
-    return tamis.Filter('sha1(url_decode(http.request.body.raw)) eq "a"').mask(pa.table({"body": bodies}))
+    rule = tamis.Filter('sha1(url_decode(http.request.body.raw)) eq "a"')
+    return rule.mask(pa.table({"body": bodies}), threads=threads)
 
 
 def endless_dicts(threads):
@@ -117,14 +118,13 @@ def endless_queries():
     return lambda: index.nearest(queries, threshold=None, labels="none has it")
 
 
-@pytest.mark.parametrize(
-    "prepare",
-    [lambda: endless_rows, lambda: endless_dicts(1), lambda: endless_dicts(2), endless_queries],
-    ids=["table", "dicts", "dicts with helpers", "hashes"],
-)
-def test_ctrl_c_stops_a_batch_call(prepare):
+def interrupt(call, first=lambda: None):
+    def press_ctrl_c():
+        first()
+        os.kill(os.getpid(), signal.SIGINT)
+
     # The timer's thread runs only if the call lets go of the interpreter lock.
-    call, timer = prepare(), threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(0.3, press_ctrl_c)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -133,4 +133,24 @@ def test_ctrl_c_stops_a_batch_call(prepare):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [lambda: endless_rows, lambda: endless_dicts(1), lambda: endless_dicts(2), endless_queries],
+    ids=["table", "dicts", "dicts with helpers", "hashes"],
+)
+def test_ctrl_c_stops_a_batch_call(prepare):
+    interrupt(prepare())
     assert RULES.evaluate_many([{"uri": "/.env"}])[0].action == "block"
+
+
+def test_dicts_do_not_wait_for_the_call_of_another_thread():
+    finished = []
+    with ThreadPoolExecutor(1) as pool:
+
+        def judge_dicts():
+            finished.extend(wait([pool.submit(RULES.evaluate_many, [{}] * 100, threads=2)], timeout=60).done)
+
+        interrupt(lambda: endless_rows(threads=1), first=judge_dicts)
+    assert [len(it.result()) for it in finished] == [100]

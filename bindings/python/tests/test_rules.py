@@ -1,5 +1,7 @@
 import copy
+import io
 import ipaddress
+import json
 import pickle
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
@@ -223,6 +225,19 @@ def test_a_replay_counts_afresh_and_in_order():
     assert [rules.evaluate(login).action for _ in range(2)] == ["allow", "allow"]
     assert rules.evaluate_many([login], fresh=False)[0].action == "block"
     assert copy.copy(rules).evaluate(login).action == "allow"
+
+
+@pytest.mark.parametrize(
+    "traffic",
+    [list, pd.DataFrame, lambda rows: io.BytesIO("\n".join(map(json.dumps, rows)).encode())],
+    ids=["dicts", "table", "file"],
+)
+def test_no_row_after_a_fault_is_counted(traffic):
+    rules = tamis.RuleSet([RATE_LIMIT])
+    early, bad, late = ({"ip": ip, "uri": "/login"} for ip in ("::1", "-", "::2"))
+    with pytest.raises(tamis.TrafficError):
+        rules.evaluate_many(traffic([early, early, bad, *[late] * 20_000]), fresh=False)
+    assert [rules.evaluate(it).action for it in (early, late)] == ["block", "allow"]
 
 
 def test_the_size_of_the_store_bounds_a_replay_too():

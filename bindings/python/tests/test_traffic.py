@@ -1,6 +1,8 @@
 import collections
+import gc
 import gzip
 import io
+import weakref
 from datetime import datetime
 
 import pandas as pd
@@ -82,6 +84,38 @@ def test_a_file_that_cannot_be_read_is_never_skipped():
 def test_reading_ahead_does_not_hide_an_earlier_fault(threads, between, later):
     with pytest.raises(tamis.TrafficError, match="row 1:"):
         tamis.Filter("ssl").mask([{}, {"ip": "-"}, *[{}] * between, later], threads=threads)
+
+
+def test_an_exception_behind_a_fault_keeps_nothing_alive():
+    def bad_request(number):
+        return {"ip": str(1 / number)}
+
+    def call():
+        local = set()
+        with pytest.raises(tamis.TrafficError):
+            tamis.Filter("ssl").mask(map(bad_request, (1, 0)))
+        return weakref.ref(local)
+
+    local = call()
+    gc.collect()
+    assert local() is None
+
+
+@pytest.mark.parametrize("count", [0, 10, 32, 40])
+def test_an_iterator_that_has_stopped_is_not_asked_again(count):
+    class Resuming:
+        def __init__(self):
+            self.items = [{}] * count + [None] + [{}] * 100
+
+        def __iter__(self):
+            return self
+
+        def __next__(self):
+            if not self.items or self.items.pop(0) is None:
+                raise StopIteration
+            return {}
+
+    assert len(tamis.Filter("ssl").mask(Resuming())) == count
 
 
 def test_a_generator_may_reuse_its_dict():

@@ -4,6 +4,7 @@ mod cell;
 mod column;
 mod dicts;
 mod fault;
+mod feed;
 mod members;
 mod object;
 mod parts;
@@ -25,6 +26,7 @@ use tamis::{
 pub use self::replay::Order;
 use self::{
     fault::Fault,
+    feed::Feed,
     remarks::{Remarks, walk},
     rows::Layout,
     source::{FileObject, Raised, Source},
@@ -107,7 +109,7 @@ impl Traffic {
 
     #[staticmethod]
     fn of_dicts(dicts: Py<PyIterator>, compiler: &Compiler) -> Self {
-        Self::new(Source::Dicts { dicts, position: 0, deferred: None }, compiler)
+        Self::new(Source::Dicts(Feed::new(dicts)), compiler)
     }
 
     #[staticmethod]

@@ -1,14 +1,21 @@
-//! Judges traffic on every core, while the calling thread reads more.
+//! Judges traffic on every core, and gathers the results in order.
 
-use std::{mem, sync::Mutex};
+use std::{
+    mem,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use pyo3::{exceptions::PyException, prelude::*};
 use rayon::prelude::*;
-use tamis::{analysis::ReplayClock, traffic::Record};
+use tamis::{Scheme, analysis::ReplayClock, traffic::Record};
 
 use super::{
     Fault, Traffic,
-    remarks::walk,
+    feed::Feed,
+    remarks::{Remarks, walk},
     source::{Piece, Source},
 };
 use crate::{
@@ -37,36 +44,46 @@ impl Traffic {
         mut collect: impl FnMut(Part) -> PyResult<()>,
     ) -> PyResult<()> {
         let (scheme, skip_invalid, threads) = (&self.scheme, self.skip_invalid, self.threads);
-        let (source, count) =
-            (self.source.get_mut().expect("it is never locked"), workers::count(py, threads)?);
-        let is_dicts = matches!(source, Source::Dicts { .. });
-        let read = |spent| {
-            let pieces = source.next_pieces(py, scheme, Some(count), spent)?;
-            source.check(py).map(|()| pieces)
-        };
         let clock = (order == Order::Replayed).then(Mutex::<ReplayClock>::default);
+        let halted = AtomicBool::new(false);
         let fold = |piece: &mut Piece, stop: &Interrupt| {
-            let mut clock =
-                clock.as_ref().map(|it| it.lock().expect("an unwinding ends the replay"));
             let mut part = start();
+            // No rate limit counts a record that comes after a fault or an unwinding.
+            if order != Order::Any && halted.swap(true, Relaxed) {
+                return Ok((part, Remarks::default()));
+            }
+            let mut clock = clock.as_ref().map(|it| it.lock().expect("an unwinding halts"));
             let remarks = walk(piece, scheme, skip_invalid, |mut record| {
                 stop.check();
                 if let (Some(clock), Some(record)) = (&mut clock, &mut record) {
                     clock.stamp(record.request_mut());
                 }
                 add(&mut part, record.as_deref());
-            });
-            remarks.map(|remarks| (part, remarks))
+            })?;
+            if order != Order::Any {
+                halted.store(false, Relaxed);
+            }
+            Ok((part, remarks))
         };
         let gather = |folded: Result<_, Fault>| {
             let (part, remarks) = folded?;
             self.remarks.append(remarks);
             collect(part)
         };
-        match (is_dicts, order) {
-            (true, Order::Any) => piece_by_piece(py, count - 1, read, fold, gather),
-            (true, _) => piece_by_piece(py, 0, read, fold, gather),
-            (false, _) => round_by_round(py, threads, order, read, fold, gather),
+        let count = workers::count(py, threads)?;
+        match self.source.get_mut().expect("it is never locked") {
+            Source::Dicts(feed) => {
+                let helpers = if order == Order::Any { count - 1 } else { 0 };
+                // An exception left in `self` would keep the caller's frames from the collector.
+                piece_by_piece(py, helpers, mem::take(feed), scheme, fold, gather)
+            }
+            source => {
+                let read = |spent| {
+                    let pieces = source.next_pieces(py, scheme, Some(count), spent)?;
+                    source.check(py).map(|()| pieces)
+                };
+                round_by_round(py, threads, order, read, fold, gather)
+            }
         }
     }
 }
@@ -75,20 +92,18 @@ impl Traffic {
 fn piece_by_piece<Folded: Send>(
     py: Python<'_>,
     helpers: usize,
-    mut read: impl FnMut(Vec<Piece>) -> PyResult<Vec<Piece>>,
+    mut feed: Feed,
+    scheme: &Scheme,
     fold: impl Fn(&mut Piece, &Interrupt) -> Folded + Sync,
     mut gather: impl FnMut(Folded) -> PyResult<()>,
 ) -> PyResult<()> {
-    let mut first = read(Vec::new())?.pop();
-    while let Some(mut short) = first.take_if(|it| it.is_short()) {
-        gather(fold(&mut short, &Interrupt::default()))?;
-        first = read(Vec::new())?.pop();
-    }
-    if first.is_none() {
-        return Ok(());
+    let mut first = feed.next_piece(py, scheme, None)?;
+    if feed.has_stopped() && first.as_ref().is_none_or(Piece::is_light) {
+        first.map_or(Ok(()), |mut only| gather(fold(&mut only, &Interrupt::default())))?;
+        return feed.next_piece(py, scheme, None).map(drop);
     }
     let next = |spent| match first.take() {
-        None => Ok(read(Vec::from_iter(spent))?.pop()),
+        None => feed.next_piece(py, scheme, spent),
         first => Ok(first),
     };
     conveyor::run(py, helpers, next, fold, gather)

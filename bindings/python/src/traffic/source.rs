@@ -7,20 +7,20 @@ use std::{
 };
 
 use arrow_array::ffi_stream::RecordBatchStreamReader;
-use pyo3::{exceptions::PyException, prelude::*, pybacked::PyBackedBytes, types::PyIterator};
+use pyo3::{prelude::*, pybacked::PyBackedBytes};
 use tamis::{
-    Request, Scheme,
+    Scheme,
     traffic::{Batch, Reader, Record},
 };
 
 use super::{
-    Fault, LONG_BODY, Visit, body_bytes, dicts,
+    Fault, LONG_BODY, Visit, body_bytes,
+    feed::Feed,
     rows::{Layout, Rows},
 };
 
 // How much is taken from a source for one round of the threads, and in what pieces.
 const BATCHES_OF_LINES: usize = 128;
-const DICTS_IN_A_PIECE: usize = 32;
 const ROWS: u64 = 1 << 17;
 const ROWS_IN_A_PIECE: (usize, usize) = (16, 4096);
 const PIECES_OF_ROWS_FOR_A_THREAD: usize = 16;
@@ -30,17 +30,8 @@ pub type Raised = Arc<OnceLock<PyErr>>;
 
 pub enum Source {
     File(Box<Reader>, Raised),
-    /// An exception is `deferred` so that it does not hide a fault in the dicts before it.
-    Dicts {
-        dicts: Py<PyIterator>,
-        position: u64,
-        deferred: Option<PyErr>,
-    },
-    Table {
-        batches: RecordBatchStreamReader,
-        layout: Layout,
-        position: u64,
-    },
+    Dicts(Feed),
+    Table { batches: RecordBatchStreamReader, layout: Layout, position: u64 },
 }
 
 pub enum Piece {
@@ -53,14 +44,13 @@ impl Source {
     /// Work for this many threads, or with `None` only a little. Dicts come one piece at a time.
     /// It is empty at the end.
     ///
-    /// It reads on the caller's thread, which a generator may be bound to, and reuses the memory
-    /// of `spent`.
+    /// It frees `spent`, then reads on the caller's thread, which a generator may be bound to.
     pub fn next_pieces(
         &mut self,
         py: Python<'_>,
         scheme: &Scheme,
         threads: Option<usize>,
-        mut spent: Vec<Piece>,
+        spent: Vec<Piece>,
     ) -> PyResult<Vec<Piece>> {
         let mut pieces = Vec::new();
         match self {
@@ -69,25 +59,7 @@ impl Source {
                 drop(spent);
                 pieces.extend(batches.take(threads.map_or(1, |_| BATCHES_OF_LINES)));
             }),
-            Self::Dicts { dicts, position, deferred } => {
-                deferred.take().map_or(Ok(()), Err)?;
-                let mut records = match spent.pop() {
-                    Some(Piece::Records(records)) => records,
-                    _ => Vec::with_capacity(DICTS_IN_A_PIECE),
-                };
-                let start = *position;
-                let read = read_dicts(&mut dicts.bind(py).clone(), position, scheme, &mut records);
-                records.truncate((*position - start) as usize);
-                match read {
-                    Err(error)
-                        if !records.is_empty() && error.is_instance_of::<PyException>(py) =>
-                    {
-                        *deferred = Some(error)
-                    }
-                    read => read?,
-                }
-                pieces.extend((!records.is_empty()).then_some(Piece::Records(records)));
-            }
+            Self::Dicts(feed) => pieces.extend(feed.next_piece(py, scheme, None)?),
             Self::Table { batches, layout, position } => {
                 drop(spent);
                 let enough = *position + threads.map_or(1, |_| ROWS);
@@ -127,36 +99,11 @@ fn rows_in_a_piece(rows_so_far: usize, threads: Option<usize>) -> usize {
     }
 }
 
-/// Overwrites the start of `records` with the next piece, which long bodies cut short.
-fn read_dicts<'py>(
-    dicts: &mut impl Iterator<Item = PyResult<Bound<'py, PyAny>>>,
-    position: &mut u64,
-    scheme: &Scheme,
-    records: &mut Vec<(Record, Option<Fault>)>,
-) -> PyResult<()> {
-    let (mut count, mut bytes) = (0, 0);
-    while count < DICTS_IN_A_PIECE
-        && bytes < DICTS_IN_A_PIECE * LONG_BODY
-        && let Some(dict) = dicts.next()
-    {
-        if count == records.len() {
-            records.push((Record::new(Request::default(), None), None));
-        }
-        let (record, fault) = &mut records[count];
-        *fault = dicts::read(&dict?, Some(*position), scheme, record)?.err();
-        // Otherwise every record would in time keep room for the longest body.
-        record.request_mut().body_mut().shrink_to(LONG_BODY);
-        (count, bytes, *position) = (count + 1, bytes + body_bytes(record), *position + 1);
-    }
-    Ok(())
-}
-
 impl Piece {
     /// Whether it is too little work to let go of the interpreter lock for.
-    pub fn is_short(&self) -> bool {
+    pub fn is_light(&self) -> bool {
         let Self::Records(records) = self else { return false };
-        records.len() < DICTS_IN_A_PIECE
-            && records.iter().map(|(record, _)| body_bytes(record)).sum::<usize>() < LONG_BODY
+        records.iter().map(|(record, _)| body_bytes(record)).sum::<usize>() < LONG_BODY
     }
 
     pub fn try_for_each(&mut self, scheme: &Scheme, visit: Visit<'_>) -> Result<(), Fault> {
