@@ -9,7 +9,7 @@ use std::{
     thread,
 };
 
-use pyo3::{exceptions::PyException, prelude::*};
+use pyo3::prelude::*;
 
 use crate::workers::{self, Interrupt};
 
@@ -89,7 +89,7 @@ impl<Item: Send, Done: Send> Conveyor<'_, Item, Done> {
         let end = loop {
             match make(spent.pop()) {
                 Ok(Some(item)) => self.offer(place, item, &call_helper),
-                Err(stop) if !stop.is_instance_of::<PyException>(py) => return Err(stop),
+                Err(stop) if workers::is_interruption(py, &stop) => return Err(stop),
                 end => break end.map(drop),
             }
             place += 1;

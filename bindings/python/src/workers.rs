@@ -14,7 +14,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use pyo3::{exceptions::PyRuntimeError, prelude::*};
+use pyo3::{
+    exceptions::{PyException, PyRuntimeError},
+    prelude::*,
+};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// `None` is one for each core.
@@ -38,6 +41,11 @@ impl Interrupt {
             panic::resume_unwind(Box::new(()));
         }
     }
+}
+
+/// Whether it asks the program to stop, as `KeyboardInterrupt` and `SystemExit` do.
+pub fn is_interruption(py: Python<'_>, error: &PyErr) -> bool {
+    !error.is_instance_of::<PyException>(py)
 }
 
 /// Runs `work` in a rayon pool, while this thread lets Python handle signals.

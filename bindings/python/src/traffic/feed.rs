@@ -1,9 +1,10 @@
 //! Cuts an iterator of dicts into pieces.
 
-use pyo3::{exceptions::PyException, prelude::*, types::PyIterator};
+use pyo3::{prelude::*, types::PyIterator};
 use tamis::{Request, Scheme, traffic::Record};
 
 use super::{Fault, LONG_BODY, body_bytes, dicts, source::Piece};
+use crate::workers;
 
 const DICTS_IN_A_PIECE: usize = 32;
 
@@ -34,7 +35,7 @@ impl Feed {
         };
         let start = self.position;
         if let Err(error) = self.overwrite(py, scheme, &mut records) {
-            if !error.is_instance_of::<PyException>(py) {
+            if workers::is_interruption(py, &error) {
                 return Err(error);
             }
             self.deferred = Some(error);

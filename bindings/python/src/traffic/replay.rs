@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use pyo3::{exceptions::PyException, prelude::*};
+use pyo3::prelude::*;
 use rayon::prelude::*;
 use tamis::{Scheme, analysis::ReplayClock, traffic::Record};
 
@@ -70,20 +70,16 @@ impl Traffic {
             self.remarks.append(remarks);
             collect(part)
         };
-        let count = workers::count(py, threads)?;
         match self.source.get_mut().expect("it is never locked") {
             Source::Dicts(feed) => {
-                let helpers = if order == Order::Any { count - 1 } else { 0 };
+                let helpers = match order {
+                    Order::Any => workers::count(py, threads)? - 1,
+                    _ => 0,
+                };
                 // An exception left in `self` would keep the caller's frames from the collector.
                 piece_by_piece(py, helpers, mem::take(feed), scheme, fold, gather)
             }
-            source => {
-                let read = |spent| {
-                    let pieces = source.next_pieces(py, scheme, Some(count), spent)?;
-                    source.check(py).map(|()| pieces)
-                };
-                round_by_round(py, threads, order, read, fold, gather)
-            }
+            source => round_by_round(py, threads, order, source, scheme, fold, gather),
         }
     }
 }
@@ -114,11 +110,17 @@ fn round_by_round<Folded: Send>(
     py: Python<'_>,
     threads: Threads,
     order: Order,
-    mut read: impl FnMut(Vec<Piece>) -> PyResult<Vec<Piece>>,
+    source: &mut Source,
+    scheme: &Scheme,
     fold: impl Fn(&mut Piece, &Interrupt) -> Folded + Sync,
     mut gather: impl FnMut(Folded) -> PyResult<()>,
 ) -> PyResult<()> {
-    let reads_ahead = workers::count(py, threads)? > 1;
+    let count = workers::count(py, threads)?;
+    let reads_ahead = count > 1;
+    let mut read = |spent| {
+        let pieces = source.next_pieces(py, scheme, Some(count), spent)?;
+        source.check(py).map(|()| pieces)
+    };
     let (mut pieces, mut spent) = (read(Vec::new())?, Vec::new());
     while !pieces.is_empty() {
         let mut ahead = None;
@@ -133,7 +135,7 @@ fn round_by_round<Folded: Send>(
         let parts = workers::run_beside(py, threads, work, || {
             // An error waits for the faults before it, but Ctrl-C does not.
             match reads_ahead.then(|| read(mem::take(&mut spent))) {
-                Some(Err(stop)) if !stop.is_instance_of::<PyException>(py) => Err(stop),
+                Some(Err(stop)) if workers::is_interruption(py, &stop) => Err(stop),
                 next => {
                     ahead = next;
                     Ok(())
