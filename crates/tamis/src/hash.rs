@@ -58,8 +58,8 @@ pub mod list {
 /// ```
 pub mod pdq {
     #[cfg(feature = "image")]
-    pub use tamis_hash::pdq::{ImageDecoder, ImageFiles};
-    pub use tamis_hash::pdq::{ImageError, Orientation, Pdq, PixelLayout};
+    pub use tamis_hash::pdq::{ImageDecoder, ImageFiles, is_picture};
+    pub use tamis_hash::pdq::{ImageError, ImageErrorKind, Orientation, Pdq, PixelLayout};
 }
 
 /// From queries to decisions.

@@ -10,7 +10,7 @@ use std::{
 use image::{DynamicImage, ImageDecoder as _, ImageFormat, ImageReader, Limits};
 use rayon::prelude::*;
 
-use super::{ImageError, Pdq, PixelLayout, tiff};
+use super::{ImageError, ImageErrorKind::*, Pdq, PixelLayout, tiff};
 
 const MAX_SIDE: u32 = 65_535;
 
@@ -78,7 +78,10 @@ impl ImageDecoder {
             .read_to_end(&mut bytes)
             .map_err(unreadable)?;
         if bytes.len() as u64 > limit {
-            return Err(ImageError(format!("the file is over the limit of {limit} bytes")));
+            return Err(ImageError::new(
+                TooLarge,
+                format!("the file is over the limit of {limit} bytes"),
+            ));
         }
         self.hash_bytes(&bytes)
     }
@@ -86,8 +89,9 @@ impl ImageDecoder {
     /// Hashes a picture file that is in memory.
     pub fn hash_bytes(&self, bytes: &[u8]) -> Result<Pdq, ImageError> {
         // Uploads are hostile, and a decoder's bug must cost one picture only.
-        let picture = panic::catch_unwind(|| self.decode(bytes))
-            .unwrap_or_else(|_| Err(ImageError("the decoder failed on this picture".into())))?;
+        let picture = panic::catch_unwind(|| self.decode(bytes)).unwrap_or_else(|_| {
+            Err(ImageError::new(Damaged, "the decoder failed on this picture"))
+        })?;
         let (width, height) = (picture.width() as usize, picture.height() as usize);
         let (pixels, layout) = match picture {
             DynamicImage::ImageRgba8(pixels) => (pixels.into_raw(), PixelLayout::Rgba),
@@ -109,25 +113,28 @@ impl ImageDecoder {
             Err(image::ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
                 return tiff::decode_rare_mode(bytes, self);
             }
-            decoder => decoder.map_err(damaged)?,
+            decoder => decoder.map_err(undecodable)?,
         };
         self.check_size(decoder.dimensions())?;
         // The JPEG decoder would fill the missing part with grey, which then matches nothing.
         if format == ImageFormat::Jpeg && !is_whole_jpeg(bytes) {
-            return Err(ImageError("the JPEG file is cut short".into()));
+            return Err(ImageError::new(Damaged, "the JPEG file is cut short"));
         }
-        DynamicImage::from_decoder(decoder).map_err(damaged)
+        DynamicImage::from_decoder(decoder).map_err(undecodable)
     }
 
     pub(super) fn check_size(&self, (width, height): (u32, u32)) -> Result<(), ImageError> {
-        let limit = if u64::from(width) * u64::from(height) > self.max_pixels {
-            format!("{} pixels", self.max_pixels)
+        let (kind, limit) = if u64::from(width) * u64::from(height) > self.max_pixels {
+            (TooManyPixels, format!("{} pixels", self.max_pixels))
         } else if width.max(height) > MAX_SIDE {
-            format!("{MAX_SIDE} pixels a side")
+            (TooLarge, format!("{MAX_SIDE} pixels a side"))
         } else {
             return Ok(());
         };
-        Err(ImageError(format!("{width} x {height} pixels is over the limit of {limit}")))
+        Err(ImageError::new(
+            kind,
+            format!("{width} x {height} pixels is over the limit of {limit}"),
+        ))
     }
 
     /// The limit on a file, and on a decoder's buffers: a GIF's frame can be larger than its screen.
@@ -138,13 +145,27 @@ impl ImageDecoder {
     }
 }
 
+/// Whether `bytes` start as a picture file does, even in a format that cannot be decoded, such as
+/// HEIC.
+///
+/// Text is never a picture, although a form's field can start with `BM` or `GIF`.
+pub fn is_picture(bytes: &[u8]) -> bool {
+    let is_text = || !bytes.contains(&0) && str::from_utf8(bytes).is_ok();
+    (infer::is_image(bytes) || is_tiff(bytes)) && !is_text()
+}
+
+/// Includes BigTIFF, which neither `infer` nor `image` recognises.
+fn is_tiff(start: &[u8]) -> bool {
+    matches!(start, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])
+}
+
 pub(super) fn format_of(start: &[u8]) -> Result<ImageFormat, ImageError> {
     use ImageFormat::*;
     match image::guess_format(start) {
         Ok(format @ (Jpeg | Png | WebP | Gif | Bmp | Tiff)) => Ok(format),
-        _ if start.starts_with(b"II+\0") || start.starts_with(b"MM\0+") => Ok(Tiff),
-        _ if start.is_empty() => Err(ImageError("the file is empty".into())),
-        _ => Err(ImageError("not a JPEG, PNG, WebP, GIF, BMP or TIFF picture".into())),
+        _ if is_tiff(start) => Ok(Tiff),
+        _ if start.is_empty() => Err(ImageError::new(Unsupported, "the file is empty")),
+        _ => Err(ImageError::new(Unsupported, "not a JPEG, PNG, WebP, GIF, BMP or TIFF picture")),
     }
 }
 
@@ -165,9 +186,18 @@ fn is_whole_jpeg(bytes: &[u8]) -> bool {
 }
 
 fn unreadable(error: std::io::Error) -> ImageError {
-    ImageError(format!("cannot read the file: {error}"))
+    ImageError::new(Unreadable, format!("cannot read the file: {error}"))
+}
+
+fn undecodable(error: image::ImageError) -> ImageError {
+    let kind = match error {
+        image::ImageError::Limits(_) => TooLarge,
+        image::ImageError::Unsupported(_) => Unsupported,
+        _ => Damaged,
+    };
+    ImageError::new(kind, format!("cannot decode the picture: {}", error.to_string().trim()))
 }
 
 pub(super) fn damaged(error: impl ToString) -> ImageError {
-    ImageError(format!("cannot decode the picture: {}", error.to_string().trim()))
+    ImageError::new(Damaged, format!("cannot decode the picture: {}", error.to_string().trim()))
 }

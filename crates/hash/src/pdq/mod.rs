@@ -6,6 +6,7 @@
 mod blur;
 #[cfg(feature = "image")]
 mod decode;
+mod error;
 #[cfg(feature = "image")]
 mod folder;
 #[cfg(test)]
@@ -16,8 +17,12 @@ mod transform;
 
 use std::{array, fmt};
 
+pub use self::error::{ImageError, ImageErrorKind};
 #[cfg(feature = "image")]
-pub use self::{decode::ImageDecoder, folder::ImageFiles};
+pub use self::{
+    decode::{ImageDecoder, is_picture},
+    folder::ImageFiles,
+};
 
 /// The blurred picture, sampled on a square of this many points a side.
 const GRID: usize = 64;
@@ -49,9 +54,9 @@ impl Pdq {
         let needed = width.checked_mul(height).and_then(|area| area.checked_mul(layout.channels()));
         if needed != Some(pixels.len()) {
             let (found, channels) = (pixels.len(), layout.channels());
-            return Err(ImageError(format!(
-                "{found} bytes of pixels, expected {width} x {height} x {channels}"
-            )));
+            let message =
+                format!("{found} bytes of pixels, expected {width} x {height} x {channels}");
+            return Err(ImageError::new(ImageErrorKind::WrongLength, message));
         }
         if width < 5 || height < 5 {
             return Ok(Self { spectrum: [[0.0; 16]; 16], quality: 0 });
@@ -169,8 +174,3 @@ impl Orientation {
         ["orig", "rot90", "rot180", "rot270", "flipx", "flipy", "flipp", "flipm"][self as usize]
     }
 }
-
-/// Why a picture could not be hashed.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ImageError(String);

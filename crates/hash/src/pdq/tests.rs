@@ -189,7 +189,7 @@ mod files {
         let (screen, side) = (b"GIF89a\x0a\0\x0a\0\x80\0\0\0\0\0\0\0\0", 22_000_u16.to_le_bytes());
         let file = [&screen[..], b",\0\0\0\0", &side, &side, b"\0\x02\x02\x44\x01\0;"].concat();
         let error = ImageDecoder::new().hash_bytes(&file).unwrap_err();
-        assert!(error.to_string().contains("limit"), "{error}");
+        assert_eq!(error.kind(), ImageErrorKind::TooLarge, "{error}");
     }
 
     #[cfg(unix)]
@@ -212,6 +212,17 @@ mod files {
         for path in ImageFiles::under(SAMPLES) {
             let error = ImageDecoder::new().max_pixels(99).hash_file(&path).unwrap_err();
             assert!(error.to_string().ends_with("over the limit of 99 pixels"), "{path:?}");
+            assert_eq!(error.kind(), ImageErrorKind::TooManyPixels);
         }
+    }
+
+    #[test]
+    fn pictures_are_told_from_text_that_starts_like_one() {
+        for path in ImageFiles::under(SAMPLES) {
+            assert!(is_picture(&fs::read(&path).unwrap()), "{path:?}");
+        }
+        assert!(is_picture(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"));
+        assert!(is_picture(b"II+\0\x08\0\0\0"));
+        assert!(!is_picture(b"BMW") && !is_picture(b"GIF89a is a format") && !is_picture(b""));
     }
 }

@@ -10,7 +10,7 @@ use tiff::{
     tags::Tag,
 };
 
-use super::{ImageDecoder, ImageError, decode::damaged};
+use super::{ImageDecoder, ImageError, ImageErrorKind, decode::damaged};
 
 /// The tag that says how to interpret samples, and some of its values.
 const PHOTOMETRIC: u16 = 262;
@@ -23,7 +23,8 @@ pub(super) fn decode_rare_mode(
     bytes: &[u8],
     settings: &ImageDecoder,
 ) -> Result<DynamicImage, ImageError> {
-    let unsupported = || ImageError("this TIFF pixel mode is not supported".into());
+    let unsupported =
+        || ImageError::new(ImageErrorKind::Unsupported, "this TIFF pixel mode is not supported");
     let mut decoder = Decoder::new(Cursor::new(bytes)).map_err(damaged)?;
     let (width, height) = decoder.dimensions().map_err(damaged)?;
     settings.check_size((width, height))?;
