@@ -15,6 +15,11 @@ step() {
     printf '\n== %s (at %d s)\n' "$*" "$SECONDS"
 }
 
+# Says that the checks in $1 did not run, and adds them to the summary of scripts/test.
+skipped() {
+    echo "Skipped: $1" | tee -a "${TAMIS_SKIPPED:-/dev/null}" >&2
+}
+
 need_build() {
     [ -n "${TAMIS_BUILT:-}" ] || cargo build --locked --quiet "$@"
     export TAMIS_BUILT=$built

@@ -10,7 +10,7 @@ from folder import CRS, Folder
 from pages import PAGES, ROOT, links, samples
 
 # Unoptimised, it takes seconds to load.
-ABOUT_THE_CRS = {"docs/analysis.md", "docs/modsecurity.md"}
+ABOUT_THE_CRS = ["docs/analysis.md", "docs/modsecurity.md"]
 OTHER_PROGRAMS_FLAGS = {"--num-callers", "--add-dynamic-module", "--locked"}
 
 
@@ -22,7 +22,16 @@ def test_something_runs_every_block(page: str) -> None:
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_samples_work(page: str, tmp_path: Path) -> None:
-    folder = Folder(tmp_path, CRS if page in ABOUT_THE_CRS else None)
+    run_samples(page, Folder(tmp_path))
+
+
+@pytest.mark.skipif(CRS is None, reason="needs TAMIS_TEST_DATA")
+@pytest.mark.parametrize("page", ABOUT_THE_CRS)
+def test_the_samples_work_with_the_core_rule_set(page: str, tmp_path: Path) -> None:
+    run_samples(page, Folder(tmp_path, CRS))
+
+
+def run_samples(page: str, folder: Folder) -> None:
     for sample in samples(page):
         if sample.title:
             folder.write(sample.title, sample.text)

@@ -9,12 +9,8 @@ use tamis::{Action, Compiler, Request, Response, RuleFile, RuleSet, Verdict};
 /// Debian's `libnginx-mod-http-modsecurity` installs it.
 const STOCK_SETTINGS: &str = "/etc/nginx/modsecurity.conf";
 
-fn crs_folder() -> Option<PathBuf> {
-    let folder = std::env::var_os("TAMIS_TEST_DATA").map(|data| Path::new(&data).join("crs"));
-    folder.or_else(|| {
-        eprintln!("skipped: TAMIS_TEST_DATA is not set");
-        None
-    })
+fn crs_folder() -> PathBuf {
+    Path::new(&std::env::var_os("TAMIS_TEST_DATA").expect("TAMIS_TEST_DATA is not set")).join("crs")
 }
 
 /// The Core Rule Set after `settings`, with `tuning` where its setup ends.
@@ -97,8 +93,9 @@ fn backtracking_is_opt_in_and_its_exhaustion_is_reported() {
 }
 
 #[test]
+#[ignore = "needs TAMIS_TEST_DATA"]
 fn each_paranoia_level_adds_its_rules() {
-    let Some(folder) = crs_folder() else { return };
+    let folder = crs_folder();
     // By level, a query and a rule of that level which it trips.
     let probes = [
         ("q=<script>", "941110"),
@@ -123,8 +120,9 @@ fn each_paranoia_level_adds_its_rules() {
 }
 
 #[test]
+#[ignore = "needs TAMIS_TEST_DATA"]
 fn the_core_rule_set_judges_responses_and_takes_exclusions() {
-    let Some(folder) = crs_folder() else { return };
+    let folder = crs_folder();
     let tuning = r#"SecResponseBodyAccess On
         SecResponseBodyMimeType text/html
         SecRule REQUEST_FILENAME "@streq /editor" "id:1,pass,nolog,ctl:ruleRemoveTargetByTag=attack-xss;ARGS:html"
@@ -144,11 +142,10 @@ fn the_core_rule_set_judges_responses_and_takes_exclusions() {
 }
 
 #[test]
+#[ignore = "needs TAMIS_TEST_DATA"]
 fn the_core_rule_set_loads_with_the_stock_settings() {
-    let Some(folder) = crs_folder() else { return };
-    if !Path::new(STOCK_SETTINGS).exists() {
-        return eprintln!("skipped: there is no {STOCK_SETTINGS}");
-    }
+    let folder = crs_folder();
+    assert!(Path::new(STOCK_SETTINGS).exists(), "install libnginx-mod-http-modsecurity");
     let rules = crs(&folder, Path::new(STOCK_SETTINGS), "");
     assert!(rules.warnings().iter().any(|it| it.message().starts_with("`SecAuditLog` is ignored")));
     // They only detect, and their code page reads U+0131, a dotless i, as `i`.

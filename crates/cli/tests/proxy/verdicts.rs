@@ -116,10 +116,9 @@ fn agrees_with_eval_in_both_languages() {
 }
 
 #[test]
+#[ignore = "needs TAMIS_TEST_DATA"]
 fn agrees_with_eval_on_the_core_rule_set() {
-    let Ok(data) = std::env::var("TAMIS_TEST_DATA") else {
-        return eprintln!("skipped: TAMIS_TEST_DATA is not set");
-    };
+    let data = std::env::var("TAMIS_TEST_DATA").expect("TAMIS_TEST_DATA is not set");
     let rules = format!("Include \"{data}/crs/pl1.conf\"\n");
     let records = [
         record("/shoes?size=42", BROWSER, ""),

@@ -129,11 +129,10 @@ mod files {
     }
 
     #[test]
+    #[ignore = "needs TAMIS_TEST_DATA"]
     fn the_reference_photos_give_their_published_hashes() {
-        match std::env::var_os("TAMIS_TEST_DATA") {
-            Some(data) => check_folder(&Path::new(&data).join("conformance/pdq")),
-            None => eprintln!("skipped: TAMIS_TEST_DATA is not set"),
-        }
+        let data = std::env::var_os("TAMIS_TEST_DATA").expect("TAMIS_TEST_DATA is not set");
+        check_folder(&Path::new(&data).join("conformance/pdq"));
     }
 
     /// The expected hashes are those of the `pdqhash` package, on pixels that Pillow decoded.

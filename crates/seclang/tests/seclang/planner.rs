@@ -44,10 +44,9 @@ fn removing_a_rule_that_was_folded_undoes_it() {
 }
 
 #[test]
+#[ignore = "needs TAMIS_TEST_DATA"]
 fn agrees_on_the_core_rule_set() {
-    let Some(data) = std::env::var_os("TAMIS_TEST_DATA") else {
-        return eprintln!("skipped: TAMIS_TEST_DATA is not set");
-    };
+    let data = std::env::var_os("TAMIS_TEST_DATA").expect("TAMIS_TEST_DATA is not set");
     let crs = Path::new(&data).join("crs");
     // Words from the rule files themselves, joined by punctuation and escapes, reach many rules.
     let mut paths: Vec<_> =

@@ -56,7 +56,7 @@ fn all_expressions_as_one_rule_set() {
 }
 
 #[test]
-#[ignore = "needs Python and takes seconds; scripts/test runs it"]
+#[ignore = "slow: generates its rules and traffic with Python"]
 fn ten_thousand_rules_on_generated_traffic() {
     let expected: Value = serde_json::from_str(&read("workload-matches.json")).unwrap();
     let generate = |key: &str| {
