@@ -73,7 +73,7 @@ def time_loading(name: str, hashes: NDArray[np.uint8]) -> None:
 
 
 def run() -> None:
-    for target in (["-p", "tamis-cli"], ["-p", "tamis-hash", "--example", "time_pdq"]):
+    for target in (["-p", "tamis-cli"], ["-p", "tamis-picture", "--example", "time_pdq"]):
         subprocess.run(["cargo", "build", "--quiet", "--profile", PROFILE, *target], cwd=ROOT, check=True)
     DATA.mkdir(parents=True, exist_ok=True)
 

@@ -16,7 +16,7 @@ use tamis_engine::{
     ByteSet, Detector, Matcher, Phrases, RegexPool, SieveBuilder, SieveScratch, Transform, Wildcard,
 };
 use tamis_fuzz::hashes;
-use tamis_hash::ladder;
+use tamis_hash::baseline;
 
 /// A multiple of any page size.
 const PAGE: usize = 64 << 10;
@@ -138,8 +138,8 @@ fn hash_rows() {
         let (list, query) =
             (hashes::list(Kind::L2, hashes::lists::Shape::Uniform, count, 1), [9; 144]);
         let found =
-            fenced.check(&list, |list| ladder::vector(list.as_chunks().0, &query, u32::MAX));
-        assert_eq!(found, ladder::plain(list.as_chunks().0, &query, u32::MAX));
+            fenced.check(&list, |list| baseline::vector(list.as_chunks().0, &query, u32::MAX));
+        assert_eq!(found, baseline::plain(list.as_chunks().0, &query, u32::MAX));
     }
 }
 

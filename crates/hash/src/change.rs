@@ -77,7 +77,7 @@ impl Changes {
             }
             Change::Remove(id) => drop(self.removed_ids.insert(id, rows)),
             Change::RemoveHash(hash) => {
-                self.kind().expect(hash.kind())?;
+                self.kind().require(hash.kind())?;
                 self.removed_hashes.insert(hash.as_bytes().into(), rows);
             }
             Change::Disable(id) => drop(self.disabled.insert(id, true)),
@@ -95,8 +95,9 @@ impl Changes {
         Ok(())
     }
 
-    /// Marks the start of another list, in which positions count afresh.
-    pub(crate) fn start_list(&mut self) {
+    /// Marks the start of another list. Entries without an id are numbered by their position in
+    /// their own list, counted on from the last number given.
+    pub fn start_list(&mut self) {
         self.list_starts.push(self.added.len());
     }
 
@@ -107,7 +108,7 @@ impl Changes {
     }
 
     fn add(&mut self, entry: &Entry) -> Result<(), Error> {
-        self.kind().expect(entry.kind())?;
+        self.kind().require(entry.kind())?;
         self.added.push_entry(entry);
         Ok(())
     }

@@ -1,11 +1,46 @@
-//! What an index holds.
+//! What an index holds: hashes, with their ids and labels.
 
-use crate::{Error, Hash, Kind};
+use std::fmt;
+
+use crate::{Error, Kind, kind::L2_WIDTH};
+
+/// One hash. Its `Debug` output shows only the kind, since listed hashes are secret.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Hash {
+    kind: Kind,
+    padded: [u8; L2_WIDTH],
+}
+
+impl Hash {
+    /// Copies a hash, whose length tells its kind.
+    pub fn new(bytes: &[u8]) -> Result<Hash, Error> {
+        let kind = Kind::from_width(bytes.len()).ok_or(Error::HashLength { bytes: bytes.len() })?;
+        let mut padded = [0; L2_WIDTH];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        Ok(Hash { kind, padded })
+    }
+
+    /// The kind of this hash.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The bytes of this hash.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.padded[..self.kind.width()]
+    }
+}
+
+impl fmt::Debug for Hash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hash").field("kind", &self.kind).finish_non_exhaustive()
+    }
+}
 
 /// A hash with the id and labels that its provider gave it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
-    pub(crate) hash: Hash,
+    hash: Hash,
     id: String,
     labels: Vec<String>,
 }
@@ -60,5 +95,11 @@ impl Entry {
 impl From<Hash> for Entry {
     fn from(hash: Hash) -> Entry {
         Entry { hash, id: String::new(), labels: Vec::new() }
+    }
+}
+
+impl From<&Entry> for Hash {
+    fn from(entry: &Entry) -> Hash {
+        entry.hash
     }
 }

@@ -1,8 +1,12 @@
-//! What can go wrong with an index. No message holds a hash.
+//! What can go wrong with an index, and the checks on a kind of hash that report it. No message
+//! holds a hash.
 
-use std::{io, path::PathBuf};
+use std::{io, path::PathBuf, str::FromStr};
 
 use crate::Kind;
+
+/// Slots are 32 bits wide. This limit leaves room for removed entries and padding.
+pub(crate) const MAX_ENTRIES: usize = 2_000_000_000;
 
 /// A failure to build, store, change or search an index.
 #[derive(Debug, thiserror::Error)]
@@ -49,7 +53,7 @@ pub enum Error {
     SquaredBits,
 
     /// More entries than one index can hold.
-    #[error("an index holds at most {} entries", crate::store::MAX_ENTRIES)]
+    #[error("an index holds at most {MAX_ENTRIES} entries")]
     Full,
 
     /// The operating system refused to read or write an index file.
@@ -80,3 +84,31 @@ pub enum Error {
         path: PathBuf,
     },
 }
+
+impl Kind {
+    /// Fails with [`Error::WrongKind`] unless `found` is this kind.
+    pub fn require(self, found: Kind) -> Result<(), Error> {
+        if self == found { Ok(()) } else { Err(Error::WrongKind { expected: self, found }) }
+    }
+
+    /// How many hashes lie end to end in `bytes`.
+    pub(crate) fn count(self, bytes: &[u8]) -> Result<usize, Error> {
+        if bytes.len().is_multiple_of(self.width()) {
+            Ok(bytes.len() / self.width())
+        } else {
+            Err(Error::PartialHash { kind: self, bytes: bytes.len() })
+        }
+    }
+}
+
+impl FromStr for Kind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Kind, Error> {
+        Kind::ALL
+            .into_iter()
+            .find(|kind| kind.name().eq_ignore_ascii_case(name))
+            .ok_or(Error::UnknownKind)
+    }
+}
+

@@ -1,29 +1,27 @@
 //! Internal to tamis: exact search over perceptual hashes.
+//!
+//! `index` is the public face. It keeps entries in the tables of `store`, searches them with the
+//! structures of `find` and the vector kernels of `simd`, and saves them through `file`.
 
+mod bad_file;
+pub mod baseline;
 mod change;
 mod entry;
 mod error;
-mod fault;
 mod file;
 mod find;
 mod index;
 mod kind;
-pub mod list;
-pub mod pdq;
-mod query;
-pub mod review;
 mod simd;
 mod store;
 mod summary;
 mod threshold;
 
+use bad_file::BadFile;
 pub use change::{Change, Changes};
-pub use entry::Entry;
+pub use entry::{Entry, Hash};
 pub use error::Error;
-use fault::Fault;
-#[doc(hidden)]
-pub use find::ladder;
 pub use index::{EntryRef, HashIndex, Hit, Search};
-pub use kind::{Hash, Kind};
+pub use kind::Kind;
 pub use summary::Summary;
 pub use threshold::Threshold;

@@ -60,8 +60,7 @@ impl Summary {
         self.unknown
     }
 
-    /// Each count under its name in JSON.
-    #[doc(hidden)]
+    /// Every count, with the name that `--json` and the audit log give it, such as `added`.
     pub fn counts(&self) -> [(&'static str, usize); 9] {
         [
             ("added", self.added),

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use tamis_hash::{
+use tamis::hash::{
     Change, HashIndex, Kind,
     list::{Format, Import, ListError, ListOptions},
 };

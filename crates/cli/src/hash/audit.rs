@@ -76,7 +76,7 @@ fn is_same_file(log: &Path, other: &Path) -> bool {
 
 fn holds_hashes(path: &Path) -> bool {
     let first = || ListOptions::new().open(path).and_then(|mut list| list.next_change());
-    path.is_file() && (ImageFiles::are_at(path) || matches!(first(), Ok(Some(_))))
+    path.is_file() && (ImageFiles::is_folder_or_picture(path) || matches!(first(), Ok(Some(_))))
 }
 
 #[cfg(unix)]

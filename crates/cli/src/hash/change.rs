@@ -118,7 +118,7 @@ impl Build {
                 "the lists hold no entries, so {name} is left as it was; --allow-empty replaces it"
             );
         }
-        let kept = index.save_over(&self.output)?;
+        let kept = index.save_keeping_disabled(&self.output)?;
         if let Some(Err(error)) = old {
             let cause = error.to_string();
             note(format_args!(

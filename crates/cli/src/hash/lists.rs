@@ -90,7 +90,7 @@ impl ListArgument {
         let (sources, threshold) =
             (import.reports().to_vec(), threshold(import.kind().unwrap_or(Kind::L2)));
         let (list, summary) =
-            Watchlist::imported(&name, import, threshold).with_context(|| name.clone())?;
+            Watchlist::from_import(&name, import, threshold).with_context(|| name.clone())?;
         if summary.superseded() > 0 {
             let entries = counted(summary.superseded(), "entry was", "entries were");
             note(format_args!(

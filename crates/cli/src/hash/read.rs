@@ -75,7 +75,7 @@ impl Reading {
     pub fn import(&self, paths: &[PathBuf], options: ListOptions) -> anyhow::Result<Import> {
         let mut import = Import::new(options);
         for path in paths {
-            if ImageFiles::are_at(path) {
+            if ImageFiles::is_folder_or_picture(path) {
                 self.import_images(&mut import, path)?;
             } else {
                 let Input { name, reader, size } = open(path)?;

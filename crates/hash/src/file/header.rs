@@ -9,9 +9,9 @@ use std::{
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Failure;
+use super::FileError;
 use crate::{
-    Fault, Kind,
+    BadFile, Kind,
     store::{Mapping, ensure},
 };
 
@@ -85,8 +85,8 @@ impl Header {
         }
     }
 
-    pub fn kind(&self) -> Result<Kind, Fault> {
-        Kind::from_width(self.width as usize).ok_or(Fault::Malformed("header"))
+    pub fn kind(&self) -> Result<Kind, BadFile> {
+        Kind::from_width(self.width as usize).ok_or(BadFile::Malformed("header"))
     }
 
     pub fn same_base(&self, other: &Header) -> bool {
@@ -102,40 +102,40 @@ impl Header {
         self.log.end - self.base.end > (self.base.end / 8).max(4 << 20)
     }
 
-    pub fn map_base(&self, file: &File) -> Result<Mapping, Failure> {
+    pub fn map_base(&self, file: &File) -> Result<Mapping, FileError> {
         map_verified(file, PAGE..self.base.end, self.base.sum, "entries and search structure")
     }
 
-    pub fn map_log(&self, file: &File) -> Result<Mapping, Failure> {
+    pub fn map_log(&self, file: &File) -> Result<Mapping, FileError> {
         map_verified(file, self.base.end..self.log.end, self.log.sum, "log of changes")
     }
 
     /// Reads the header, and checks the file's length against it.
-    pub(super) fn read(mut file: &File) -> Result<Header, Failure> {
+    pub(super) fn read(mut file: &File) -> Result<Header, FileError> {
         let mut page = Vec::with_capacity(PAGE as usize);
         file.rewind()?;
         file.take(PAGE).read_to_end(&mut page)?;
         Ok(Header::parse(&page, file.metadata()?.len())?)
     }
 
-    fn parse(page: &[u8], found: u64) -> Result<Header, Fault> {
+    fn parse(page: &[u8], found: u64) -> Result<Header, BadFile> {
         if !resembles_index(page) {
-            return Err(Fault::NotAnIndex);
+            return Err(BadFile::NotAnIndex);
         }
         let is_sound = is_sound_after_magic(page);
         if !is_sound && has_recoded_magic(page) {
-            return Err(Fault::TextMode);
+            return Err(BadFile::TextMode);
         }
         let (header, padding) =
-            page.split_at_checked(SNIFFED).ok_or(Fault::Truncated { expected: PAGE, found })?;
+            page.split_at_checked(SNIFFED).ok_or(BadFile::Truncated { expected: PAGE, found })?;
         let header: Header = bytemuck::pod_read_unaligned(header);
         if header.format > FORMAT && header.magic == MAGIC && !is_sound {
-            return Err(Fault::Newer(header.format));
+            return Err(BadFile::Newer(header.format));
         }
         if header.sum != header.checksum() || padding.iter().any(|&byte| byte != 0) {
             let gained_return =
                 page[MAGIC.len()..].windows(2).take(SNIFFED).any(|it| it == b"\r\n");
-            return Err(if gained_return { Fault::TextMode } else { Fault::Checksum("header") });
+            return Err(if gained_return { BadFile::TextMode } else { BadFile::Checksum("header") });
         }
         let ends = [PAGE, header.base.end, header.log.end, header.reserved];
         ensure(
@@ -145,10 +145,10 @@ impl Header {
             "header",
         )?;
         if found < header.log.end {
-            return Err(Fault::Truncated { expected: header.log.end, found });
+            return Err(BadFile::Truncated { expected: header.log.end, found });
         }
         if found > header.reserved {
-            return Err(Fault::Trailing(found - header.log.end));
+            return Err(BadFile::Trailing(found - header.log.end));
         }
         Ok(header)
     }
@@ -173,7 +173,7 @@ fn map_verified(
     range: Range<u64>,
     sum: u64,
     part: &'static str,
-) -> Result<Mapping, Failure> {
+) -> Result<Mapping, FileError> {
     let mapping = Mapping::new(file, range)?;
-    if xxh3_64(&mapping) == sum { Ok(mapping) } else { Err(Fault::Checksum(part).into()) }
+    if xxh3_64(&mapping) == sum { Ok(mapping) } else { Err(BadFile::Checksum(part).into()) }
 }

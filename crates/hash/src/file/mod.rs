@@ -15,40 +15,40 @@ pub(crate) use header::{Header, SNIFFED, resembles_index};
 pub(crate) use replace::{Access, replace};
 use same_file::Handle;
 
-use crate::{Error, Fault, store::Writer};
+use crate::{Error, BadFile, store::Writer};
 
 /// An [`Error`] that does not know its path yet.
-pub(crate) enum Failure {
+pub(crate) enum FileError {
     Io(io::Error),
-    Bad(Fault),
+    Bad(BadFile),
     Conflict,
 }
 
-impl Failure {
+impl FileError {
     pub fn at(self, path: &Path) -> Error {
         let path = path.to_owned();
         match self {
-            Failure::Io(cause) => Error::Io { path, cause },
-            Failure::Bad(fault) => Error::BadFile { path, cause: fault.to_string() },
-            Failure::Conflict => Error::Conflict { path },
+            FileError::Io(cause) => Error::Io { path, cause },
+            FileError::Bad(bad) => Error::BadFile { path, cause: bad.to_string() },
+            FileError::Conflict => Error::Conflict { path },
         }
     }
 }
 
-impl From<io::Error> for Failure {
-    fn from(cause: io::Error) -> Failure {
-        Failure::Io(cause)
+impl From<io::Error> for FileError {
+    fn from(cause: io::Error) -> FileError {
+        FileError::Io(cause)
     }
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Failure {
-        Failure::Bad(fault)
+impl From<BadFile> for FileError {
+    fn from(bad: BadFile) -> FileError {
+        FileError::Bad(bad)
     }
 }
 
 /// Opens an index file for reading. This waits for no writer unless the file looks damaged.
-pub(crate) fn open(path: &Path) -> Result<(File, Header), Failure> {
+pub(crate) fn open(path: &Path) -> Result<(File, Header), FileError> {
     let file = open_regular(path, OpenOptions::new().read(true))?;
     let header = Header::read(&file).or_else(|_| {
         // An append may have fallen between reading the header and the length. With the lock, none
@@ -77,22 +77,22 @@ fn open_regular(path: &Path, options: &OpenOptions) -> io::Result<File> {
 pub(crate) struct Locked(File);
 
 impl Locked {
-    pub fn for_writing(path: &Path) -> Result<Locked, Failure> {
+    pub fn for_writing(path: &Path) -> Result<Locked, FileError> {
         Ok(Locked::wait(path, OpenOptions::new().read(true).write(true))?)
     }
 
     /// Locks the file, if there is one, unless replacing it would lose something that is not an
     /// index of this version.
-    pub fn for_replacing(path: &Path) -> Result<Option<Locked>, Failure> {
+    pub fn for_replacing(path: &Path) -> Result<Option<Locked>, FileError> {
         match Locked::wait(path, OpenOptions::new().read(true)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             locked => {
                 let locked = locked?;
                 match locked.header() {
-                    Err(Failure::Bad(Fault::NotAnIndex)) if locked.0.metadata()?.len() > 0 => {
-                        Err(Fault::Occupied.into())
+                    Err(FileError::Bad(BadFile::NotAnIndex)) if locked.0.metadata()?.len() > 0 => {
+                        Err(BadFile::Occupied.into())
                     }
-                    Err(failure @ (Failure::Bad(Fault::Newer(_)) | Failure::Io(_))) => Err(failure),
+                    Err(failure @ (FileError::Bad(BadFile::Newer(_)) | FileError::Io(_))) => Err(failure),
                     _ => Ok(Some(locked)),
                 }
             }
@@ -114,7 +114,7 @@ impl Locked {
         &self.0
     }
 
-    pub fn header(&self) -> Result<Header, Failure> {
+    pub fn header(&self) -> Result<Header, FileError> {
         Header::read(&self.0)
     }
 
@@ -124,7 +124,7 @@ impl Locked {
         &self,
         old: Header,
         record: impl FnOnce(&mut Writer) -> io::Result<()>,
-    ) -> Result<Header, Failure> {
+    ) -> Result<Header, FileError> {
         let (mut file, mut bytes) = (&self.0, Vec::new());
         let mut out = Writer::after(&old.map_log(file)?, &mut bytes);
         record(&mut out)?;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Failure, Header,
+    FileError, Header,
     header::{PAGE, Part},
 };
 use crate::{Kind, store::Writer};
@@ -28,7 +28,7 @@ pub(crate) fn replace(
     kind: Kind,
     base: impl FnOnce(&mut Writer) -> io::Result<()>,
     log: impl FnOnce(&mut Writer) -> io::Result<()>,
-) -> Result<Header, Failure> {
+) -> Result<Header, FileError> {
     // Through a link, it is the target that is replaced.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {

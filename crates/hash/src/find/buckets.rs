@@ -3,7 +3,7 @@
 use std::{io, ops::Range};
 
 use crate::{
-    Fault,
+    BadFile,
     store::{Column, Reader, Writer, ensure},
 };
 
@@ -41,7 +41,7 @@ impl Buckets {
         out.array(&self.0)
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Buckets, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Buckets, BadFile> {
         let starts: Column<u32> = input.sized((1 << key_bits(len)) + 1)?;
         ensure(starts.is_sorted() && starts.last() == Some(&(len as u32)), "buckets")?;
         Ok(Buckets(starts))

@@ -6,7 +6,6 @@
 mod buckets;
 mod hits;
 mod l2;
-pub mod ladder;
 mod pdq;
 #[cfg(test)]
 mod tests;
@@ -16,7 +15,7 @@ use std::io;
 pub(crate) use hits::{Hits, Want};
 
 use crate::{
-    Fault, Kind,
+    BadFile, Kind,
     simd::Level,
     store::{Reader, Writer},
 };
@@ -97,7 +96,7 @@ impl Finder {
         }
     }
 
-    pub fn read(input: &mut Reader, kind: Kind, len: usize) -> Result<Finder, Fault> {
+    pub fn read(input: &mut Reader, kind: Kind, len: usize) -> Result<Finder, BadFile> {
         let method = match kind {
             Kind::L2 => Method::L2(Box::new(l2::Finder::read(input, len)?)),
             Kind::Pdq => Method::Pdq(pdq::Finder::read(input, len)?),

@@ -8,7 +8,7 @@ use super::{
     disabled::{Disabled, Fingerprint},
 };
 use crate::{
-    Fault,
+    BadFile,
     store::{MARK, Reader, Table, Texts, Writer, ensure},
 };
 
@@ -45,7 +45,7 @@ impl Delta {
     }
 
     /// Reads the change that comes next for `index`.
-    pub fn read(input: &mut Reader, index: &HashIndex) -> Result<Delta, Fault> {
+    pub fn read(input: &mut Reader, index: &HashIndex) -> Result<Delta, BadFile> {
         let added = Table::read(input, index.kind(), index.slots())?;
         let dead = input.array::<u32>()?.to_vec();
         let live = |&slot: &u32| (slot as usize) < added.end() && !index.is_dead(slot);
@@ -63,7 +63,7 @@ fn encode_disabled((id, last): (&String, &Option<Fingerprint>)) -> Vec<u8> {
     id.bytes().chain(last).collect()
 }
 
-fn decode_disabled(text: &[u8]) -> Result<(String, Option<Fingerprint>), Fault> {
+fn decode_disabled(text: &[u8]) -> Result<(String, Option<Fingerprint>), BadFile> {
     match text.split_last_chunk() {
         Some(([id @ .., MARK], &last)) => {
             Ok((decode_id(id)?, Some(Fingerprint::from_le_bytes(last))))
@@ -72,6 +72,6 @@ fn decode_disabled(text: &[u8]) -> Result<(String, Option<Fingerprint>), Fault> 
     }
 }
 
-fn decode_id(text: &[u8]) -> Result<String, Fault> {
-    String::from_utf8(text.into()).map_err(|_| Fault::Malformed("disabled ids"))
+fn decode_id(text: &[u8]) -> Result<String, BadFile> {
+    String::from_utf8(text.into()).map_err(|_| BadFile::Malformed("disabled ids"))
 }

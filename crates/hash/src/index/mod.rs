@@ -21,7 +21,8 @@ use self::{delta::Delta, disabled::Disabled, persist::Origin, segment::Segment};
 use crate::{
     Changes, Error, Kind, Summary,
     find::{Effort, Progress},
-    store::{Id, MAX_ENTRIES, Row, Table},
+    error::MAX_ENTRIES,
+    store::{Id, Row, Table},
 };
 
 /// Entries of one [`Kind`], searched exactly: every answer is that of a linear scan.
@@ -62,7 +63,6 @@ impl HashIndex {
     /// An empty index that builds no search structure until it is saved or
     /// [optimized](Self::optimize). It fills sooner and answers later, which suits a list that gets
     /// no more than a few thousand queries.
-    #[doc(hidden)]
     pub fn scan_only(kind: Kind) -> HashIndex {
         HashIndex { effort: Effort::Scan, ..HashIndex::new(kind) }
     }
@@ -150,14 +150,14 @@ impl HashIndex {
         )
     }
 
-    /// A word or two, for people, on how this index searches. The wording may change.
-    #[doc(hidden)]
+    /// The name of the search structure in use, such as `rotated tree`. It is for people to read,
+    /// and may change.
     pub fn method(&self) -> &'static str {
         self.base.finder.method()
     }
 
-    /// The number of entries added or removed since the search structure was built.
-    #[doc(hidden)]
+    /// The number of entries added or removed since the search structure was built. They slow
+    /// searches a little, until [`optimize`](Self::optimize) or a later change rebuilds it.
     pub fn pending(&self) -> usize {
         self.recent.table.len() + self.dead.len()
     }
@@ -185,7 +185,7 @@ impl HashIndex {
     }
 
     fn plan(&self, changes: Changes) -> Result<(Delta, Summary), Error> {
-        self.kind().expect(changes.kind())?;
+        self.kind().require(changes.kind())?;
         if self.len() + changes.added.len() > MAX_ENTRIES {
             return Err(Error::Full);
         }

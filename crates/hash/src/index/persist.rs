@@ -9,8 +9,8 @@ use std::{
 
 use super::{Delta, HashIndex, Segment};
 use crate::{
-    Changes, Error, Fault, Summary,
-    file::{self, Access, Failure, Header, Locked},
+    Changes, Error, BadFile, Summary,
+    file::{self, Access, FileError, Header, Locked},
     find::Effort,
     store::{Reader, ensure},
 };
@@ -25,6 +25,11 @@ pub(super) struct Origin {
 }
 
 impl HashIndex {
+    /// Whether a file that starts with these bytes is an index, even a damaged one.
+    pub fn is_index(start: &[u8]) -> bool {
+        file::resembles_index(start)
+    }
+
     /// Whether `path` is a regular file that starts as an index does. A pipe is left unread.
     pub fn is_index_file(path: impl AsRef<Path>) -> bool {
         let (path, mut start) = (path.as_ref(), Vec::new());
@@ -44,7 +49,7 @@ impl HashIndex {
         HashIndex::open_file(path.as_ref()).map_err(|failure| failure.at(path.as_ref()))
     }
 
-    pub(super) fn open_file(path: &Path) -> Result<HashIndex, Failure> {
+    pub(super) fn open_file(path: &Path) -> Result<HashIndex, FileError> {
         let (file, header) = file::open(path)?;
         HashIndex::load(path, &file, header, None)
     }
@@ -83,7 +88,7 @@ impl HashIndex {
                 && file::same_file(&origin.path, path)
                 && locked.header().is_ok_and(|header| !header.same_content(&origin.header))
             {
-                return Err(Failure::Conflict);
+                return Err(FileError::Conflict);
             }
             self.write_whole(path, Access::OwnerOnly)
         };
@@ -94,10 +99,11 @@ impl HashIndex {
         Ok(())
     }
 
-    /// Saves an index that was built anew over the old one at `path`, and says how many entries it
-    /// keeps disabled. No other writer can come in between.
-    #[doc(hidden)]
-    pub fn save_over(&mut self, path: impl AsRef<Path>) -> Result<usize, Error> {
+    /// Like [`save`](Self::save), for an index that was rebuilt from its lists: whatever is disabled
+    /// in the old index at `path` stays disabled. Returns how many entries that is.
+    ///
+    /// The file is locked throughout, so no other writer can disable an entry in between.
+    pub fn save_keeping_disabled(&mut self, path: impl AsRef<Path>) -> Result<usize, Error> {
         let path = path.as_ref();
         if self.effort == Effort::Scan {
             self.optimize();
@@ -118,7 +124,7 @@ impl HashIndex {
     /// rebuilt and replaced.
     pub fn update(path: impl AsRef<Path>, changes: Changes) -> Result<(HashIndex, Summary), Error> {
         let path = path.as_ref();
-        let at_path = |failure: Failure| failure.at(path);
+        let at_path = |failure: FileError| failure.at(path);
         let locked = Locked::for_writing(path).map_err(at_path)?;
         let header = locked.header().map_err(at_path)?;
         let mut index = HashIndex::load(path, locked.file(), header, None).map_err(at_path)?;
@@ -147,7 +153,7 @@ impl HashIndex {
         file: &File,
         header: Header,
         base: Option<Arc<Segment>>,
-    ) -> Result<HashIndex, Failure> {
+    ) -> Result<HashIndex, FileError> {
         let base = match base {
             Some(base) => base,
             None => Arc::new(read_base(Reader::new(header.map_base(file)?), &header)?),
@@ -162,7 +168,7 @@ impl HashIndex {
         Ok(index)
     }
 
-    fn write_whole(&self, path: &Path, access: Access) -> Result<Header, Failure> {
+    fn write_whole(&self, path: &Path, access: Access) -> Result<Header, FileError> {
         file::replace(
             path,
             access,
@@ -173,7 +179,7 @@ impl HashIndex {
     }
 }
 
-fn read_base(mut input: Reader, header: &Header) -> Result<Segment, Fault> {
+fn read_base(mut input: Reader, header: &Header) -> Result<Segment, BadFile> {
     let base = Segment::read(&mut input, header.kind()?)?;
     ensure(input.is_done(), "search structure")?;
     Ok(base)

@@ -109,7 +109,7 @@ impl<'a> Search<'a> {
         query: &[u8],
         want: Want,
     ) -> Result<impl Iterator<Item = Hit<'a>> + use<'a>, Error> {
-        self.index.kind().expect(
+        self.index.kind().require(
             Kind::from_width(query.len()).ok_or(Error::HashLength { bytes: query.len() })?,
         )?;
         let admits = |slot| self.admits(slot);
@@ -126,7 +126,7 @@ impl<'a> Search<'a> {
         want: Want,
         answer: impl Fn(Hits) -> T + Sync,
     ) -> Result<Vec<T>, Error> {
-        self.index.kind().expect(kind)?;
+        self.index.kind().require(kind)?;
         let count = kind.count(queries)?;
         let admits = |slot| self.admits(slot);
         let pass = |queries: &[u8]| -> Vec<T> {

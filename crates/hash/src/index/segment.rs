@@ -3,7 +3,7 @@
 use std::{io, sync::OnceLock};
 
 use crate::{
-    Fault, Kind,
+    BadFile, Kind,
     find::{Effort, Finder, Hits, Progress},
     simd::Level,
     store::{Reader, Row, Table, Writer},
@@ -57,7 +57,7 @@ impl Segment {
         self.finder.write(out)
     }
 
-    pub fn read(input: &mut Reader, kind: Kind) -> Result<Segment, Fault> {
+    pub fn read(input: &mut Reader, kind: Kind) -> Result<Segment, BadFile> {
         let digest = OnceLock::from(input.value::<u128>()?);
         let table = Table::read(input, kind, 0)?;
         let finder = Finder::read(input, kind, table.len())?;

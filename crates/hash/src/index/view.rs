@@ -27,7 +27,8 @@ impl<'a> EntryRef<'a> {
         self.index.row(self.slot).labels()
     }
 
-    pub(crate) fn has_label(&self, wanted: &str) -> bool {
+    /// Whether it has this label. Case is ignored, and `A1` also matches `classification=A1`.
+    pub fn has_label(&self, wanted: &str) -> bool {
         let is_wanted = |text: &str| {
             text.eq_ignore_ascii_case(wanted)
                 || (!wanted.is_ascii() && text.to_lowercase() == wanted.to_lowercase())

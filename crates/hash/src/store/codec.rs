@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Column, Mapping};
-use crate::Fault;
+use crate::BadFile;
 
 const _: () =
     assert!(cfg!(target_endian = "little"), "index files are little-endian and read in place");
@@ -78,26 +78,26 @@ impl Reader {
         self.at >= self.mapping.len()
     }
 
-    pub fn array<T: Pod>(&mut self) -> Result<Column<T>, Fault> {
-        self.next().ok_or(Fault::Malformed("array"))
+    pub fn array<T: Pod>(&mut self) -> Result<Column<T>, BadFile> {
+        self.next().ok_or(BadFile::Malformed("array"))
     }
 
     /// An array that must have `len` items.
-    pub fn sized<T: Pod>(&mut self, len: usize) -> Result<Column<T>, Fault> {
-        self.next().filter(|items| items.len() == len).ok_or(Fault::Malformed("search structure"))
+    pub fn sized<T: Pod>(&mut self, len: usize) -> Result<Column<T>, BadFile> {
+        self.next().filter(|items| items.len() == len).ok_or(BadFile::Malformed("search structure"))
     }
 
-    pub fn value<T: Pod>(&mut self) -> Result<T, Fault> {
+    pub fn value<T: Pod>(&mut self) -> Result<T, BadFile> {
         match *self.array()? {
             [value] => Ok(value),
-            _ => Err(Fault::Malformed("value")),
+            _ => Err(BadFile::Malformed("value")),
         }
     }
 
     pub fn option<T>(
         &mut self,
-        read: impl FnOnce(&mut Self) -> Result<T, Fault>,
-    ) -> Result<Option<T>, Fault> {
+        read: impl FnOnce(&mut Self) -> Result<T, BadFile>,
+    ) -> Result<Option<T>, BadFile> {
         (self.value::<u8>()? != 0).then(|| read(self)).transpose()
     }
 
@@ -112,6 +112,6 @@ impl Reader {
 }
 
 /// Refuses the named part of a file unless `sound` holds.
-pub(crate) fn ensure(sound: bool, part: &'static str) -> Result<(), Fault> {
-    if sound { Ok(()) } else { Err(Fault::Malformed(part)) }
+pub(crate) fn ensure(sound: bool, part: &'static str) -> Result<(), BadFile> {
+    if sound { Ok(()) } else { Err(BadFile::Malformed(part)) }
 }

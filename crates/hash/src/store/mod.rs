@@ -11,6 +11,3 @@ pub(crate) use column::{Column, Mapping, large_filled, large_vec};
 pub(crate) use packed::Packed;
 pub(crate) use table::{Id, MARK, Row, Table};
 pub(crate) use texts::Texts;
-
-/// Slots are 32 bits wide; this leaves room for removed entries and padding.
-pub(crate) const MAX_ENTRIES: usize = 2_000_000_000;

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::{Column, Reader, Writer};
-use crate::Fault;
+use crate::BadFile;
 
 /// A permutation of `0..len`.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl Packed {
         out.array(&self.bytes)
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Packed, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Packed, BadFile> {
         let (bits, size) = Packed::shape(len);
         Ok(Packed { bits, bytes: input.sized(size)? })
     }

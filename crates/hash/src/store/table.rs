@@ -6,8 +6,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
-use super::{Column, MAX_ENTRIES, Reader, Texts, Writer, ensure};
-use crate::{Entry, Fault, Kind};
+use super::{Column, Reader, Texts, Writer, ensure};
+use crate::{Entry, BadFile, Kind, error::MAX_ENTRIES};
 
 /// A byte that UTF-8 never holds. It ends each label, and starts an id that is a number given by
 /// the index.
@@ -235,7 +235,7 @@ impl Table {
         self.labels.write(out)
     }
 
-    pub fn read(input: &mut Reader, kind: Kind, first: usize) -> Result<Table, Fault> {
+    pub fn read(input: &mut Reader, kind: Kind, first: usize) -> Result<Table, BadFile> {
         let (hashes, ids, labels) = (input.array()?, Texts::read(input)?, Texts::read(input)?);
         let table = Table { kind, first, hashes, ids, labels, by_id: OnceLock::new() };
         let whole = kind.count(&table.hashes).is_ok()

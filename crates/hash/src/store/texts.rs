@@ -3,7 +3,7 @@
 use std::io;
 
 use super::{Column, Reader, Writer, ensure};
-use crate::Fault;
+use crate::BadFile;
 
 /// Rows after the last one set are empty and take no room, so a list with no ids or labels pays for
 /// neither.
@@ -46,7 +46,7 @@ impl Texts {
         out.array(&self.bytes)
     }
 
-    pub fn read(input: &mut Reader) -> Result<Texts, Fault> {
+    pub fn read(input: &mut Reader) -> Result<Texts, BadFile> {
         let texts = Texts { ends: input.array()?, bytes: input.array()? };
         let last = texts.ends.last().copied().unwrap_or(0);
         ensure(texts.ends.is_sorted() && last == texts.bytes.len() as u64, "ids or labels")?;

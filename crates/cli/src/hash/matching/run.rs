@@ -74,7 +74,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn answer(mut self, paths: &[PathBuf]) -> anyhow::Result<Status> {
-        let paths: Vec<_> = paths.iter().map(|path| (path, ImageFiles::are_at(path))).collect();
+        let paths: Vec<_> = paths.iter().map(|path| (path, ImageFiles::is_folder_or_picture(path))).collect();
         let answered =
             paths.chunk_by(|one, next| one.1 && next.1).try_for_each(|group| match group {
                 [(path, false)] => self.answer_list(path),
@@ -174,7 +174,7 @@ impl<'a> Run<'a> {
     }
 
     fn answer_batch(&mut self, source: &str) -> anyhow::Result<()> {
-        self.reviewer.all_lists_mut().for_each(|list| list.prepare_for(self.batch.len()));
+        self.reviewer.all_lists_mut().for_each(|list| list.expect_queries(self.batch.len()));
         let decisions = self.reviewer.review(&self.batch)?;
         let mut hits = 0;
         for decision in &decisions {

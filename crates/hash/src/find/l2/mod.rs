@@ -11,7 +11,7 @@ use self::scan::Tiles;
 pub(super) use self::{pigeonhole::Tables, tree::Tree};
 use super::{Effort, Hits, Progress, narrow};
 use crate::{
-    Fault,
+    BadFile,
     kind::L2_WIDTH as WIDTH,
     simd::{Level, Simd},
     store::{Reader, Writer},
@@ -85,7 +85,7 @@ impl Finder {
         out.option(&self.tables, Tables::write)
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Finder, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Finder, BadFile> {
         let tiles = Tiles::read(input, len)?;
         let tree = input.option(|input| Tree::read(input, len))?;
         Ok(Finder { tiles, tree, tables: input.option(|input| Tables::read(input, len))? })

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::{Query, Row, WIDTH};
 use crate::{
-    Fault,
+    BadFile,
     simd::{LANES, Level, Simd, array_of, first_lanes, lanes, with_simd},
     store::{Column, Reader, Writer, large_filled},
 };
@@ -115,7 +115,7 @@ impl Tiles {
         self.0.iter().try_for_each(|layer| out.array(layer))
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Tiles, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Tiles, BadFile> {
         let mut layers: [_; LAYERS] = Default::default();
         for layer in &mut layers {
             *layer = input.sized(len.div_ceil(LANES))?;

@@ -8,7 +8,7 @@ use std::io;
 pub(super) use self::tables::Tables;
 use super::{Effort, Progress, narrow};
 use crate::{
-    Fault,
+    BadFile,
     kind::PDQ_WIDTH as WIDTH,
     simd::Level,
     store::{Reader, Writer},
@@ -53,7 +53,7 @@ impl Finder {
         out.option(&self.tables, Tables::write)
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Finder, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Finder, BadFile> {
         Ok(Finder { tables: input.option(|input| Tables::read(input, len))? })
     }
 }

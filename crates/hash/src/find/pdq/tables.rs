@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use super::{Query, Row, distance};
 use crate::{
-    Fault,
+    BadFile,
     find::{
         Progress,
         buckets::{Buckets, bucket, key_bits},
@@ -229,7 +229,7 @@ impl Tables {
         Ok(())
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Tables, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Tables, BadFile> {
         let half = |input: &mut Reader| {
             Ok(Half { buckets: Buckets::read(input, len)?, tags: input.sized(len + LANES)? })
         };

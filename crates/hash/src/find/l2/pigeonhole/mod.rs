@@ -23,7 +23,7 @@ use self::{
 };
 use super::{Query, Row, USUAL_LIMIT, WIDTH, verify};
 use crate::{
-    Fault,
+    BadFile,
     find::{Progress, buckets::key_bits, spread},
     simd::{Level, Simd, array_of, with_simd},
     store::{Reader, Writer},
@@ -153,7 +153,7 @@ impl Tables {
         self.tables.iter().try_for_each(|table| table.write(out))
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Tables, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Tables, BadFile> {
         let pivots = input.value()?;
         Ok(Tables {
             pivots,

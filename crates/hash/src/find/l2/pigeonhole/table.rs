@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{DIMS, Part, Row, WIDTH, key, part};
 use crate::{
-    Fault,
+    BadFile,
     find::buckets::{Buckets, key_bits},
     simd::{Simd, array_of},
     store::{Column, Reader, Writer, large_filled},
@@ -58,7 +58,7 @@ impl Table {
         out.array(&self.rows)
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Table, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Table, BadFile> {
         let buckets = Buckets::read(input, len)?;
         Ok(Table { buckets, codes: input.sized(len.div_ceil(LINE))?, rows: input.sized(len)? })
     }

@@ -18,7 +18,7 @@ use self::{
     rotation::{AXES, Rotation},
 };
 use crate::{
-    Fault,
+    BadFile,
     simd::LANES,
     store::{Column, Reader, Writer},
 };
@@ -64,7 +64,7 @@ impl Tree {
         out.array(&self.rows)
     }
 
-    pub fn read(input: &mut Reader, len: usize) -> Result<Tree, Fault> {
+    pub fn read(input: &mut Reader, len: usize) -> Result<Tree, BadFile> {
         let (rotation, grid) = (Box::new(input.value()?), Box::new(input.value()?));
         let (groups, nodes) = (input.sized(len.div_ceil(GROUP))?, input.sized(len.div_ceil(NODE))?);
         let mut layers: [_; LAYERS] = Default::default();

@@ -1,0 +1,255 @@
+//! A list as a stream of changes or of queries.
+
+use std::{collections::VecDeque, fmt};
+
+use crate::{
+    BoxedParser, Format, Item, ListError, ListOptions,
+    error::Fault,
+    open::Opened,
+    spelling::{HashReader, hash_in},
+};
+use tamis_hash::{Change, Changes, Entry, Kind};
+use crate::{query::is_constant, query::Query};
+
+/// How many skipped records a report describes.
+const FAULTS_KEPT: usize = 10;
+
+/// A list being read, in constant memory. [`ListOptions`] opens one.
+pub struct ListReader<'a> {
+    /// `None` once the list has ended or failed.
+    parser: Option<BoxedParser<'a>>,
+    hashes: HashReader,
+    read_ahead: VecDeque<Item>,
+    skip_invalid: bool,
+    min_quality: u8,
+    queries: u64,
+    report: ListReport,
+}
+
+/// How a list was read, and what it held.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ListReport {
+    /// The list's name.
+    pub name: String,
+    /// Its format; `None` for pictures.
+    pub format: Option<Format>,
+    /// Lines at the top that were taken for a title.
+    pub titles: u64,
+    /// Comments that have a hash in them, and so may be rows whose id starts with `#`. It is known
+    /// once the list has ended.
+    pub commented_out: u64,
+    /// Hashes read, including those of low quality.
+    pub hashes: u64,
+    /// Hashes whose bytes are all equal, as those of blank pictures are.
+    pub constant: u64,
+    /// Entries left out for their low quality.
+    pub low_quality: u64,
+    /// Records that remove an entry.
+    pub removals: u64,
+    /// Records with no hash of the kind read.
+    pub without_hash: u64,
+    /// Malformed records skipped.
+    pub skipped: u64,
+    /// The first few of those.
+    pub errors: Vec<ListError>,
+}
+
+impl ListReport {
+    pub(crate) fn skip(&mut self, fault: ListError) {
+        self.skipped += 1;
+        if self.errors.len() < FAULTS_KEPT {
+            self.errors.push(fault);
+        }
+    }
+
+    fn count_hash(&mut self, hash: &[u8]) {
+        self.hashes += 1;
+        self.constant += u64::from(is_constant(hash));
+    }
+
+    fn count(&mut self, item: &Item) {
+        match item {
+            Item::Entry(entry, _) | Item::Change(Change::AddOnce(entry)) => {
+                self.count_hash(entry.hash())
+            }
+            Item::Change(_) => self.removals += 1,
+            Item::Emptied(_) | Item::Blank(_) | Item::Nothing => self.without_hash += 1,
+        }
+    }
+}
+
+impl<'a> ListReader<'a> {
+    pub(crate) fn new(
+        name: &str,
+        opened: Opened<'a>,
+        hashes: HashReader,
+        options: &ListOptions,
+    ) -> Self {
+        let Opened { parser, format, titles } = opened;
+        Self {
+            parser: Some(parser),
+            hashes,
+            read_ahead: VecDeque::new(),
+            skip_invalid: options.skip_invalid,
+            min_quality: options.min_quality,
+            queries: 0,
+            report: ListReport {
+                name: name.into(),
+                format: Some(format),
+                titles: titles as u64,
+                ..ListReport::default()
+            },
+        }
+    }
+
+    /// What has been read so far.
+    pub fn report(&self) -> &ListReport {
+        &self.report
+    }
+
+    /// The kind of the list's hashes, reading up to the first if need be; `None` if it has none.
+    pub(crate) fn kind(&mut self) -> Result<Option<Kind>, ListError> {
+        while self.hashes.kind.is_none()
+            && let Some(item) = self.parse()?
+        {
+            self.read_ahead
+                .extend((!matches!(item, Item::Blank(_) | Item::Nothing)).then_some(item));
+        }
+        Ok(self.hashes.kind)
+    }
+
+    /// The next entry or withdrawal.
+    pub fn next_change(&mut self) -> Result<Option<Change>, ListError> {
+        while let Some(item) = self.next_item()? {
+            match item {
+                Item::Entry(entry, Some(quality)) if quality < self.min_quality => {
+                    self.report.low_quality += 1;
+                    // It still replaces the entry that had its id.
+                    if let Some(id) = entry.id() {
+                        return Ok(Some(Change::Remove(id.into())));
+                    }
+                }
+                Item::Change(Change::Remove(id)) => {
+                    // An entry whose id was its hash is known by that hash alone.
+                    let by_hash = hash_in(&id).filter(|hash| Some(hash.kind()) == self.hashes.kind);
+                    by_hash.inspect(|&hash| {
+                        self.read_ahead.push_front(Item::Change(Change::RemoveHash(hash)))
+                    });
+                    return Ok(Some(Change::Remove(id)));
+                }
+                Item::Entry(entry, _) => return Ok(Some(Change::Add(entry))),
+                Item::Change(change) => return Ok(Some(change)),
+                Item::Emptied(id) => return Ok(Some(Change::Remove(id))),
+                Item::Blank(_) | Item::Nothing => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Appends the rest of the list to `changes`.
+    pub(crate) fn read_into(&mut self, changes: &mut Changes) -> Result<(), ListError> {
+        changes.start_list();
+        let mut bare = Vec::new();
+        while let Some(change) = self.next_change()? {
+            changes.push(change).map_err(|error| self.failure(error.to_string()))?;
+            if self.take_bare(&mut bare) {
+                changes.add_hashes(&bare[..]).map_err(|error| self.failure(error.to_string()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills `bare` by the parser's shortcut, and says whether that gave any hashes.
+    fn take_bare(&mut self, bare: &mut Vec<u8>) -> bool {
+        bare.clear();
+        if let (Some(parser), Some(kind), None) =
+            (&mut self.parser, self.hashes.kind, self.read_ahead.front())
+        {
+            parser.take_bare(&self.hashes, bare);
+            bare.chunks(kind.width()).for_each(|hash| self.report.count_hash(hash));
+        }
+        !bare.is_empty()
+    }
+
+    /// The next hash, named by its id or else by its position from 0. Removals are passed over, as
+    /// are hashes of other types. A record whose hash is empty gives a query with an
+    /// [error](Query::error).
+    pub fn next_query(&mut self) -> Result<Option<Query>, ListError> {
+        while let Some(item) = self.next_item()? {
+            match item {
+                Item::Entry(entry, quality) => return Ok(Some(self.query(&entry, quality))),
+                Item::Change(Change::AddOnce(entry)) => return Ok(Some(self.query(&entry, None))),
+                Item::Blank(id) => return Ok(Some(Query::blank(self.query_name(id.as_deref())))),
+                _ => {}
+            }
+        }
+        if self.report.hashes == 0 && self.hashes.saw_other_kind {
+            return Err(self.only_other_kind());
+        }
+        Ok(None)
+    }
+
+    fn query(&mut self, entry: &Entry, quality: Option<u8>) -> Query {
+        Query::listed(self.query_name(entry.id()), entry, quality)
+    }
+
+    fn query_name(&mut self, id: Option<&str>) -> String {
+        self.queries += 1;
+        id.map_or_else(|| (self.queries - 1).to_string(), String::from)
+    }
+
+    #[inline]
+    fn next_item(&mut self) -> Result<Option<Item>, ListError> {
+        self.read_ahead.pop_front().map_or_else(|| self.parse(), |item| Ok(Some(item)))
+    }
+
+    #[inline]
+    fn parse(&mut self) -> Result<Option<Item>, ListError> {
+        while let Some(parser) = &mut self.parser {
+            match parser.next(&mut self.hashes) {
+                Ok(Some(item)) => {
+                    self.report.count(&item);
+                    return Ok(Some(item));
+                }
+                Ok(None) => {
+                    self.report.commented_out = parser.commented_out();
+                    self.parser = None;
+                    // A provider's page may well have nothing of one kind; any other list is a mistake.
+                    let is_page = self.report.format.is_some_and(Format::is_update);
+                    if self.hashes.saw_other_kind && self.report.hashes == 0 && !is_page {
+                        return Err(self.only_other_kind());
+                    }
+                }
+                Err(fault) => {
+                    let skips = self.skip_invalid && matches!(fault, Fault::Invalid(_));
+                    let error = ListError::new(&self.report.name, Some(parser.place()), fault);
+                    if !skips {
+                        self.parser = None;
+                        return Err(error);
+                    }
+                    self.report.skip(error);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn only_other_kind(&self) -> ListError {
+        let (expected, found) = match self.hashes.kind {
+            Some(Kind::Pdq) => (Kind::Pdq, Kind::L2),
+            _ => (Kind::L2, Kind::Pdq),
+        };
+        self.failure(format!("the hashes are {found}, expected {expected}"))
+    }
+
+    fn failure(&self, cause: String) -> ListError {
+        ListError::about(&self.report.name, cause)
+    }
+}
+
+impl fmt::Debug for ListReader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ListReader").field("report", &self.report).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,250 @@
+//! A buffered stream that counts lines, can be looked into, and never reads ahead of need, so that
+//! a line from a pipe is answered before the next is written.
+
+use std::{
+    borrow::Cow,
+    io::{self, BufRead, Read},
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{
+    error::{Fault, fatal},
+    limits::{MARKUP_FACTOR, too_long},
+    spelling::may_be_record,
+};
+
+pub(crate) type Source<'a> = Box<dyn Read + Send + 'a>;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub(crate) struct Text<'a> {
+    source: Source<'a>,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    ended: bool,
+    lines_read: u64,
+    commented_out: u64,
+    after_carriage_return: bool,
+    /// The most bytes in a line, or in what is read as a stream for one record.
+    limit: usize,
+    /// The bytes read as a stream since the record started.
+    streamed: usize,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(source: Source<'a>) -> Self {
+        Self {
+            source,
+            buffer: vec![0; 128 << 10],
+            start: 0,
+            end: 0,
+            ended: false,
+            lines_read: 0,
+            commented_out: 0,
+            after_carriage_return: false,
+            limit: usize::MAX,
+            streamed: 0,
+        }
+    }
+
+    /// The text of UTF-8, or of UTF-16 that has a byte-order mark.
+    pub fn decoded(bytes: impl Read + Send + 'a, limit: usize) -> Self {
+        let decoded =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        Self { limit, ..Self::new(Box::new(decoded)) }
+    }
+
+    /// Makes room for JSON or XML.
+    pub fn of_markup(self) -> Self {
+        Self { limit: self.limit.saturating_mul(MARKUP_FACTOR), ..self }
+    }
+
+    pub fn start_record(&mut self) {
+        self.streamed = 0;
+    }
+
+    pub fn lines_read(&self) -> u64 {
+        self.lines_read
+    }
+
+    /// How many of the comments passed over have a hash in them.
+    pub fn commented_out(&self) -> u64 {
+        self.commented_out
+    }
+
+    pub fn buffered(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// Waits for more bytes, and says whether any came.
+    pub fn read_more(&mut self) -> io::Result<bool> {
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.end == self.buffer.len() {
+            self.buffer.resize(2 * self.end, 0);
+        }
+        while !self.ended {
+            match self.source.read(&mut self.buffer[self.end..]) {
+                Ok(0) => self.ended = true,
+                Ok(count) => {
+                    self.end += count;
+                    return Ok(true);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(false)
+    }
+
+    /// Waits until `count` bytes are buffered or the stream ends.
+    pub fn fill_to(&mut self, count: usize) -> io::Result<()> {
+        while self.buffered().len() < count && self.read_more()? {}
+        Ok(())
+    }
+
+    /// The bytes not yet taken.
+    pub fn into_source(self) -> Source<'a> {
+        Box::new(io::Cursor::new(self.buffered().to_vec()).chain(self.source))
+    }
+
+    /// Takes the blank lines and comments that are buffered, up to the first other line.
+    pub fn skip_to_content(&mut self) -> Result<(), Fault> {
+        loop {
+            self.finish_line_end();
+            match memchr::memchr2(b'\n', b'\r', self.buffered()) {
+                Some(end) if !has_content(&self.buffered()[..end]) => {
+                    self.take_line()?.inspect(|&line| self.pass_over(line));
+                }
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    /// Takes buffered lines of `length` bytes for as long as `accept` does. It must refuse bytes
+    /// that hold a line end, since none is looked for there.
+    pub fn take_lines_of(&mut self, length: usize, mut accept: impl FnMut(&[u8]) -> bool) {
+        self.finish_line_end();
+        while let Some((line, after)) = self.buffered().split_at_checked(length) {
+            let ending = match after {
+                [b'\n', ..] => 1,
+                [b'\r', b'\n', ..] => 2,
+                _ => return,
+            };
+            if !accept(line) {
+                return;
+            }
+            self.start += length + ending;
+            self.lines_read += 1;
+        }
+    }
+
+    /// Takes the LF of a CRLF, if it has come.
+    fn finish_line_end(&mut self) {
+        if self.after_carriage_return && self.start < self.end {
+            self.after_carriage_return = false;
+            self.start += usize::from(self.buffered()[0] == b'\n');
+        }
+    }
+
+    /// The next line, without its LF, CRLF or CR.
+    pub fn line(&mut self) -> Result<Option<Cow<'_, str>>, Fault> {
+        Ok(self.take_line()?.map(|(from, to)| decode(&self.buffer[from..to])))
+    }
+
+    /// The next line that is neither blank nor a comment.
+    pub fn content_line(&mut self) -> Result<Option<Cow<'_, str>>, Fault> {
+        while let Some((from, to)) = self.take_line()? {
+            if has_content(&self.buffer[from..to]) {
+                return Ok(Some(decode(&self.buffer[from..to])));
+            }
+            self.pass_over((from, to));
+        }
+        Ok(None)
+    }
+
+    fn pass_over(&mut self, (from, to): (usize, usize)) {
+        self.commented_out += u64::from(may_be_record(&decode(&self.buffer[from..to])));
+    }
+
+    fn take_line(&mut self) -> Result<Option<(usize, usize)>, Fault> {
+        if std::mem::take(&mut self.after_carriage_return) && self.fill_buf()?.starts_with(b"\n") {
+            self.start += 1;
+        }
+        let mut searched = 0;
+        let length = loop {
+            if let Some(at) = memchr::memchr2(b'\n', b'\r', &self.buffered()[searched..]) {
+                self.after_carriage_return = self.buffered()[searched + at] == b'\r';
+                break searched + at;
+            }
+            searched = self.buffered().len();
+            if searched > self.limit {
+                break searched;
+            }
+            match self.read_more()? {
+                true => {}
+                false if searched == 0 => return Ok(None),
+                false => break searched,
+            }
+        };
+        let from = self.start;
+        self.start = (from + length + 1).min(self.end);
+        self.lines_read += 1;
+        if length > self.limit {
+            return fatal(too_long("the line", self.limit));
+        }
+        // Files joined end to end keep their marks.
+        let is_marked = self.buffer[from..from + length].starts_with(BYTE_ORDER_MARK);
+        Ok(Some((from + if is_marked { BYTE_ORDER_MARK.len() } else { 0 }, from + length)))
+    }
+}
+
+/// False for comments, blank lines and a spreadsheet's empty rows.
+pub(crate) fn has_content(line: &[u8]) -> bool {
+    let line = line.trim_ascii_start();
+    !line.starts_with(b"#") && !line.iter().all(|byte| b",;|\" \t".contains(byte))
+}
+
+pub(crate) fn content_lines(sample: &str) -> impl Iterator<Item = &str> {
+    let lines = sample.lines().map(|line| line.trim_matches([' ', '\u{feff}']));
+    lines.filter(|line| has_content(line.as_bytes()))
+}
+
+fn decode(line: &[u8]) -> Cow<'_, str> {
+    // Several times faster than going straight to the lossy conversion.
+    str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed)
+}
+
+impl Read for Text<'_> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(into)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+impl BufRead for Text<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.streamed > self.limit {
+            return Err(io::Error::other(too_long("the markup of one record", self.limit)));
+        }
+        if self.start == self.end {
+            self.read_more()?;
+        }
+        Ok(self.buffered())
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.lines_read += memchr::memchr_iter(b'\n', &self.buffered()[..count]).count() as u64;
+        self.start += count;
+        self.streamed = self.streamed.saturating_add(count);
+    }
+}

@@ -1,0 +1,30 @@
+//! Why a file was refused as an index.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum BadFile {
+    #[error("not a tamis hash index")]
+    NotAnIndex,
+
+    #[error("the file is not an index, so it is left as it is; choose another name or delete it")]
+    Occupied,
+
+    #[error("the index has format {0}, which needs a newer version of tamis")]
+    Newer(u32),
+
+    #[error("the index is damaged: it was transferred or saved as text; copy it again as binary")]
+    TextMode,
+
+    #[error("the index is truncated: {found} bytes, expected {expected}")]
+    Truncated { expected: u64, found: u64 },
+
+    #[error("the index is damaged: it is {0} bytes too long, as after a transfer in text mode")]
+    Trailing(u64),
+
+    /// The part named here has changed since it was written.
+    #[error("the index is damaged: the checksum of its {0} does not match")]
+    Checksum(&'static str),
+
+    /// The checksums hold, but the part named here makes no sense.
+    #[error("the index is damaged: malformed {0}")]
+    Malformed(&'static str),
+}

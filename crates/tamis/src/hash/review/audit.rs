@@ -1,0 +1,165 @@
+//! A record of loads, changes and decisions, as JSON Lines. It never holds a hash.
+
+use std::{
+    fs::{File, OpenOptions},
+    io::{self, Write},
+    path::Path,
+};
+
+use jiff::Timestamp;
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::{Value, json};
+use tamis_diagnostic::write_json_line;
+
+use super::{Decision, Outcome, Watchlist};
+use tamis_hash::{HashIndex, Kind, Summary};
+use tamis_hash_lists::{ListReport};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// A file that gains a line for each load, change and decision.
+///
+/// Each call appends whole lines in one write, so several processes can share a log.
+#[derive(Debug)]
+pub struct AuditLog {
+    file: File,
+}
+
+impl AuditLog {
+    /// Opens a log for appending. A new one can be read only by its owner.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        Ok(Self { file: options.append(true).create(true).open(path)? })
+    }
+
+    /// Records that a list is now searched, and the files, if any, that it was read from.
+    pub fn record_load(&self, list: &Watchlist, sources: &[ListReport]) -> io::Result<()> {
+        let (kind, entries) = (list.index().kind().name(), list.index().len());
+        let sources: Vec<_> = sources.iter().map(source).collect();
+        self.event(
+            "load",
+            json!({"list": identity(list), "kind": kind, "entries": entries, "sources": sources}),
+        )
+    }
+
+    /// Records a change to the index called `name`, and the `ids` that it named, if any.
+    pub fn record_change(
+        &self,
+        name: &str,
+        index: &HashIndex,
+        summary: &Summary,
+        sources: &[ListReport],
+        ids: &[String],
+    ) -> io::Result<()> {
+        let mut members = json!({
+            "list": {"name": name, "digest": index.digest()},
+            "kind": index.kind().name(),
+            "entries": index.len(),
+            "skipped": sources.iter().map(|source| source.skipped).sum::<u64>(),
+            "sources": sources.iter().map(source).collect::<Vec<_>>(),
+            "ids": ids,
+        });
+        summary.counts().into_iter().for_each(|(name, count)| members[name] = count.into());
+        self.event("change", members)
+    }
+
+    /// Records that the list called `name` could not be loaded or changed.
+    pub fn record_failure(&self, name: &str, cause: &str) -> io::Result<()> {
+        self.event("failure", json!({"list": {"name": name}, "error": cause}))
+    }
+
+    /// Records one batch of decisions on queries that came from `source`.
+    pub fn record_decisions(&self, source: &str, decisions: &[Decision]) -> io::Result<()> {
+        let Some(Decision { reviewer, .. }) = decisions.first() else { return Ok(()) };
+        let lists: Vec<_> = reviewer.lists.iter().map(identity).collect();
+        let allow_lists: Vec<_> =
+            reviewer.allow_lists.iter().map(|allow| identity(&allow.list)).collect();
+        let settings = [
+            ("lists", json!(lists)),
+            ("allow_lists", json!(allow_lists)),
+            ("labels", json!(reviewer.labels)),
+            ("exclude_labels", json!(reviewer.excluded_labels)),
+        ];
+        let settings =
+            Vec::from_iter(settings.into_iter().filter(|(_, value)| !value[0].is_null()));
+        let (time, mut lines) = (&now(), Vec::new());
+        for decision in decisions {
+            let members = Decided { source, decision, settings: &settings };
+            write_json_line(
+                &mut lines,
+                &Line { time, event: "decision", members, version: VERSION },
+            )?;
+        }
+        (&self.file).write_all(&lines)
+    }
+
+    fn event(&self, event: &str, members: Value) -> io::Result<()> {
+        let mut line = Vec::new();
+        write_json_line(&mut line, &Line { time: &now(), event, members, version: VERSION })?;
+        (&self.file).write_all(&line)
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a, T> {
+    time: &'a str,
+    event: &'a str,
+    #[serde(flatten)]
+    members: T,
+    version: &'a str,
+}
+
+struct Decided<'a> {
+    source: &'a str,
+    decision: &'a Decision<'a>,
+    settings: &'a [(&'a str, Value)],
+}
+
+impl Serialize for Decided<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("source", self.source)?;
+        self.decision.write_members(&mut map, true)?;
+        map.serialize_entry("action", action(self.decision.outcome()))?;
+        self.settings.iter().try_for_each(|(name, value)| map.serialize_entry(name, value))?;
+        map.end()
+    }
+}
+
+fn now() -> String {
+    format!("{:.3}", Timestamp::now())
+}
+
+/// What the outcome calls for.
+fn action(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Match => "review",
+        Outcome::NoMatch | Outcome::Suppressed => "pass",
+        Outcome::LowQuality | Outcome::Undecodable => "unchecked",
+    }
+}
+
+fn identity(list: &Watchlist) -> Value {
+    let kind = list.index().kind();
+    json!({
+        "name": list.name(),
+        "digest": list.index().digest(),
+        "threshold": list.threshold().limit(kind).ok(),
+        "unit": if kind == Kind::Pdq { "bits" } else { "distance_squared" },
+    })
+}
+
+fn source(report: &ListReport) -> Value {
+    json!({
+        "name": report.name,
+        "format": report.format.map_or("images", |format| format.name()),
+        "hashes": report.hashes,
+        "removals": report.removals,
+        "without_hash": report.without_hash,
+        "low_quality": report.low_quality,
+        "constant": report.constant,
+        "skipped": report.skipped,
+    })
+}

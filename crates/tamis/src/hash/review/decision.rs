@@ -1,0 +1,225 @@
+//! The answer to one query, and its JSON form.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer, ser::SerializeMap};
+
+use super::{Query, Reviewer, Watchlist};
+use tamis_hash::{Hit, Kind};
+use tamis_picture::{Orientation};
+
+/// What became of a query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// An entry is within its list's threshold: a lead for a person to review.
+    Match,
+    /// No entry is.
+    NoMatch,
+    /// There were hits, and an allow-list suppressed them all.
+    Suppressed,
+    /// The picture has too little detail to be matched.
+    LowQuality,
+    /// The picture could not be decoded, or the record has an empty hash.
+    Undecodable,
+}
+
+impl Outcome {
+    /// The name used in output, such as `no_match`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Match => "match",
+            Self::NoMatch => "no_match",
+            Self::Suppressed => "suppressed",
+            Self::LowQuality => "low_quality",
+            Self::Undecodable => "undecodable",
+        }
+    }
+}
+
+/// An entry that a query matched, and the list that holds it.
+#[derive(Clone, Copy, Debug)]
+pub struct ListHit<'a> {
+    list: &'a Watchlist,
+    found: Hit<'a>,
+    orientation: Option<Orientation>,
+}
+
+impl<'a> ListHit<'a> {
+    pub(super) fn new(
+        list: &'a Watchlist,
+        found: Hit<'a>,
+        orientation: Option<Orientation>,
+    ) -> Self {
+        Self { list, found, orientation }
+    }
+
+    /// The list.
+    pub fn list(&self) -> &'a Watchlist {
+        self.list
+    }
+
+    /// The entry and its distance.
+    pub fn hit(&self) -> Hit<'a> {
+        self.found
+    }
+
+    /// How the picture was turned to come nearest, if rotations were tried.
+    pub fn orientation(&self) -> Option<Orientation> {
+        self.orientation
+    }
+}
+
+/// The answer to one query. It serialises as a line of `tamis hash match --json`.
+#[derive(Clone)]
+pub struct Decision<'a> {
+    pub(super) reviewer: &'a Reviewer,
+    query: &'a Query,
+    pub(super) matches: Vec<ListHit<'a>>,
+    suppressed: Vec<ListHit<'a>>,
+    allowed_by: Vec<ListHit<'a>>,
+}
+
+impl<'a> Decision<'a> {
+    pub(super) fn new(reviewer: &'a Reviewer, query: &'a Query) -> Self {
+        Self {
+            reviewer,
+            query,
+            matches: Vec::new(),
+            suppressed: Vec::new(),
+            allowed_by: Vec::new(),
+        }
+    }
+
+    /// The query.
+    pub fn query(&self) -> &'a Query {
+        self.query
+    }
+
+    /// What became of it.
+    pub fn outcome(&self) -> Outcome {
+        if self.query.error().is_some() {
+            Outcome::Undecodable
+        } else if self.query.quality().is_some_and(|quality| quality < self.reviewer.min_quality) {
+            Outcome::LowQuality
+        } else if !self.matches.is_empty() {
+            Outcome::Match
+        } else if !self.suppressed.is_empty() {
+            Outcome::Suppressed
+        } else {
+            Outcome::NoMatch
+        }
+    }
+
+    /// The hits that stand, nearest first. Ties go to the earliest list, then the earliest entry.
+    pub fn matches(&self) -> &[ListHit<'a>] {
+        &self.matches
+    }
+
+    /// The hits that an allow-list suppressed.
+    pub fn suppressed(&self) -> &[ListHit<'a>] {
+        &self.suppressed
+    }
+
+    /// The allow-list entries that suppressed them.
+    pub fn allowed_by(&self) -> &[ListHit<'a>] {
+        &self.allowed_by
+    }
+
+    pub(super) fn suppress(
+        &mut self,
+        allowed_by: Vec<ListHit<'a>>,
+        is_covered: impl Fn(&ListHit) -> bool,
+    ) {
+        self.suppressed.extend(self.matches.extract_if(.., |hit| is_covered(hit)));
+        self.allowed_by.extend(allowed_by);
+    }
+
+    pub(super) fn sort(&mut self) {
+        for hits in [&mut self.matches, &mut self.suppressed] {
+            hits.sort_by_key(|hit| hit.found.measure());
+        }
+    }
+
+    pub(super) fn write_members<M: SerializeMap>(
+        &self,
+        map: &mut M,
+        names_lists: bool,
+    ) -> Result<(), M::Error> {
+        let shown = |hits| Hits { hits, names_lists };
+        map.serialize_entry("query", self.query.name())?;
+        map.serialize_entry("outcome", self.outcome().name())?;
+        map.serialize_entry("matches", &shown(&self.matches))?;
+        if !self.suppressed.is_empty() {
+            map.serialize_entry("suppressed", &shown(&self.suppressed))?;
+            map.serialize_entry("allowed_by", &Hits { hits: &self.allowed_by, names_lists: true })?;
+        }
+        if let Some(quality) = self.query.quality() {
+            map.serialize_entry("quality", &quality)?;
+        }
+        if self.query.is_constant() {
+            map.serialize_entry("constant", &true)?;
+        }
+        self.query.error().map_or(Ok(()), |error| map.serialize_entry("error", error))
+    }
+}
+
+impl fmt::Debug for Decision<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Decision")
+            .field("query", &self.query.name())
+            .field("outcome", &self.outcome())
+            .field("matches", &self.matches)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Serialize for Decision<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        self.write_members(&mut map, self.reviewer.lists.len() > 1)?;
+        map.end()
+    }
+}
+
+struct Hits<'a> {
+    hits: &'a [ListHit<'a>],
+    names_lists: bool,
+}
+
+impl Serialize for Hits<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer
+            .collect_seq(self.hits.iter().map(|hit| ShownHit { hit, names_list: self.names_lists }))
+    }
+}
+
+struct ShownHit<'a> {
+    hit: &'a ListHit<'a>,
+    names_list: bool,
+}
+
+impl Serialize for ShownHit<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let ListHit { list, found, orientation } = self.hit;
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("id", &found.id())?;
+        if list.index().kind() == Kind::Pdq {
+            map.serialize_entry("distance", &found.measure())?;
+        } else {
+            map.serialize_entry("distance", &((found.distance() * 1000.0).round() / 1000.0))?;
+            map.serialize_entry("distance_squared", &found.measure())?;
+        }
+        if self.names_list {
+            map.serialize_entry("list", list.name())?;
+        }
+        let labels: Vec<_> = found.entry().labels().collect();
+        if !labels.is_empty() {
+            map.serialize_entry("labels", &labels)?;
+        }
+        if let Some(orientation) = orientation {
+            map.serialize_entry("orientation", orientation.name())?;
+        }
+        map.end()
+    }
+}
