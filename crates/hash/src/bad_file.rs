@@ -24,7 +24,7 @@ pub(crate) enum BadFile {
     #[error("the index is damaged: the checksum of its {0} does not match")]
     Checksum(&'static str),
 
-    /// The checksums hold, but the part named here makes no sense.
+    /// The checksums match, but the part named here makes no sense.
     #[error("the index is damaged: malformed {0}")]
     Malformed(&'static str),
 }

@@ -3,7 +3,10 @@
 //!
 //! Each gives the squared distance and position of the nearest row within `limit`.
 
-use crate::{kind::L2_WIDTH, simd::{Level, Simd, with_simd}};
+use crate::{
+    kind::L2_WIDTH,
+    simd::{Level, Simd, with_simd},
+};
 
 type Row = [u8; L2_WIDTH];
 

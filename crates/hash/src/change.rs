@@ -34,9 +34,9 @@ pub enum Change {
 pub struct Changes {
     /// Every entry added, whether or not a later change undoes it.
     pub(crate) added: Table,
-    /// The rows of `added` that came with `AddOnce` and no id, rising.
+    /// The rows of `added` that came with `AddOnce` and no id, in ascending order.
     pub(crate) once: Vec<usize>,
-    /// The rows of `added` at which a new list starts, rising.
+    /// The rows of `added` at which a new list starts, in ascending order.
     pub(crate) list_starts: Vec<usize>,
     /// For each id removed, how many rows had been added by its last removal.
     pub(crate) removed_ids: HashMap<String, usize>,

@@ -111,4 +111,3 @@ impl FromStr for Kind {
             .ok_or(Error::UnknownKind)
     }
 }
-

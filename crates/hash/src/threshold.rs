@@ -53,13 +53,13 @@ impl Threshold {
 
     /// The greatest squared distance, or for PDQ number of bits, that matches.
     pub fn limit(self, kind: Kind) -> Result<u32, Error> {
-        let farthest = kind.farthest();
+        let max_measure = kind.max_measure();
         Ok(match (self.0, kind) {
             (Given::Default, Kind::L2) => 220 * 220,
             (Given::Default, Kind::Pdq) => 31,
-            (Given::Distance(distance), Kind::L2) => square_within(distance, farthest),
-            (Given::Distance(bits), Kind::Pdq) => (bits as u32).min(farthest),
-            (Given::Squared(squared), Kind::L2) => squared.min(farthest.into()) as u32,
+            (Given::Distance(distance), Kind::L2) => square_within(distance, max_measure),
+            (Given::Distance(bits), Kind::Pdq) => (bits as u32).min(max_measure),
+            (Given::Squared(squared), Kind::L2) => squared.min(max_measure.into()) as u32,
             (Given::Squared(_), Kind::Pdq) => return Err(Error::SquaredBits),
         })
     }
@@ -67,7 +67,7 @@ impl Threshold {
 
 impl Kind {
     /// The greatest squared distance, or number of bits, between two hashes.
-    pub(crate) const fn farthest(self) -> u32 {
+    pub(crate) const fn max_measure(self) -> u32 {
         match self {
             Kind::L2 => self.width() as u32 * 255 * 255,
             Kind::Pdq => self.width() as u32 * 8,
@@ -77,8 +77,8 @@ impl Kind {
 
 /// The greatest integer whose root is within `distance`. Squaring rounds, so the neighbours are
 /// tried too: a hit's own distance, given back as a threshold, must find it.
-fn square_within(distance: f64, farthest: u32) -> u32 {
-    let above = ((distance * distance) as u32).saturating_add(1).min(farthest);
+fn square_within(distance: f64, max_measure: u32) -> u32 {
+    let above = ((distance * distance) as u32).saturating_add(1).min(max_measure);
     (0..=above).rev().find(|&square| f64::from(square).sqrt() <= distance).unwrap_or(0)
 }
 
@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn a_distance_given_back_as_a_threshold_matches_exactly_that_far() {
-        for square in (0..70_000).chain([Kind::L2.farthest()]) {
+        for square in (0..70_000).chain([Kind::L2.max_measure()]) {
             let distance = f64::from(square).sqrt();
             assert_eq!(Threshold::distance(distance).unwrap().limit(Kind::L2).unwrap(), square);
             if square > 0 {

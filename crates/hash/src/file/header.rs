@@ -19,7 +19,7 @@ use crate::{
 const FORMAT: u32 = 1;
 
 /// How many bytes `resembles_index` looks at.
-pub(crate) const SNIFFED: usize = size_of::<Header>();
+pub(crate) const HEADER_BYTES: usize = size_of::<Header>();
 
 /// Where the base segment starts. Zeros fill the page after the header.
 pub(super) const PAGE: u64 = 4096;
@@ -54,13 +54,13 @@ pub(crate) fn resembles_index(start: &[u8]) -> bool {
     let same = start.iter().zip(MAGIC).filter(|&(&byte, magic)| byte == magic).count();
     same >= MAGIC.len() - 2
         || !start.is_empty() && MAGIC.starts_with(start)
-        || is_sound_after_magic(start)
+        || has_valid_checksum(start)
         || has_recoded_magic(start)
 }
 
-/// Whether the header's checksum holds once its magic and format are put right.
-fn is_sound_after_magic(start: &[u8]) -> bool {
-    let header = start.get(..SNIFFED).map(bytemuck::pod_read_unaligned::<Header>);
+/// Whether the header's checksum matches, if its magic and format are assumed to be intact.
+fn has_valid_checksum(start: &[u8]) -> bool {
+    let header = start.get(..HEADER_BYTES).map(bytemuck::pod_read_unaligned::<Header>);
     header.is_some_and(|it| Header { magic: MAGIC, format: FORMAT, ..it }.checksum() == it.sum)
 }
 
@@ -68,7 +68,7 @@ fn is_sound_after_magic(start: &[u8]) -> bool {
 /// which follows it, is a byte that no text holds.
 fn has_recoded_magic(start: &[u8]) -> bool {
     let is_kept = |byte: &u8| !b"\0\r\n".contains(byte);
-    let bare: Vec<u8> = start.iter().copied().take(SNIFFED).filter(is_kept).take(12).collect();
+    let bare: Vec<u8> = start.iter().copied().take(HEADER_BYTES).filter(is_kept).take(12).collect();
     !start.starts_with(&MAGIC) && bare.windows(6).any(|it| it.starts_with(b"TAMIS") && it[5] < 9)
 }
 
@@ -122,20 +122,25 @@ impl Header {
         if !resembles_index(page) {
             return Err(BadFile::NotAnIndex);
         }
-        let is_sound = is_sound_after_magic(page);
-        if !is_sound && has_recoded_magic(page) {
+        let is_valid = has_valid_checksum(page);
+        if !is_valid && has_recoded_magic(page) {
             return Err(BadFile::TextMode);
         }
-        let (header, padding) =
-            page.split_at_checked(SNIFFED).ok_or(BadFile::Truncated { expected: PAGE, found })?;
+        let (header, padding) = page
+            .split_at_checked(HEADER_BYTES)
+            .ok_or(BadFile::Truncated { expected: PAGE, found })?;
         let header: Header = bytemuck::pod_read_unaligned(header);
-        if header.format > FORMAT && header.magic == MAGIC && !is_sound {
+        if header.format > FORMAT && header.magic == MAGIC && !is_valid {
             return Err(BadFile::Newer(header.format));
         }
         if header.sum != header.checksum() || padding.iter().any(|&byte| byte != 0) {
             let gained_return =
-                page[MAGIC.len()..].windows(2).take(SNIFFED).any(|it| it == b"\r\n");
-            return Err(if gained_return { BadFile::TextMode } else { BadFile::Checksum("header") });
+                page[MAGIC.len()..].windows(2).take(HEADER_BYTES).any(|it| it == b"\r\n");
+            return Err(if gained_return {
+                BadFile::TextMode
+            } else {
+                BadFile::Checksum("header")
+            });
         }
         let ends = [PAGE, header.base.end, header.log.end, header.reserved];
         ensure(

@@ -1,6 +1,7 @@
-//! The container of an index file, and the steps that keep it whole through crashes and rival
-//! writers.
+//! Opens, locks and appends to index files, in an order that keeps them valid through crashes and
+//! with several writers.
 
+mod error;
 mod header;
 mod replace;
 
@@ -10,42 +11,13 @@ use std::{
     path::Path,
 };
 
+pub(crate) use error::FileError;
 use header::Part;
-pub(crate) use header::{Header, SNIFFED, resembles_index};
+pub(crate) use header::{HEADER_BYTES, Header, resembles_index};
 pub(crate) use replace::{Access, replace};
 use same_file::Handle;
 
-use crate::{Error, BadFile, store::Writer};
-
-/// An [`Error`] that does not know its path yet.
-pub(crate) enum FileError {
-    Io(io::Error),
-    Bad(BadFile),
-    Conflict,
-}
-
-impl FileError {
-    pub fn at(self, path: &Path) -> Error {
-        let path = path.to_owned();
-        match self {
-            FileError::Io(cause) => Error::Io { path, cause },
-            FileError::Bad(bad) => Error::BadFile { path, cause: bad.to_string() },
-            FileError::Conflict => Error::Conflict { path },
-        }
-    }
-}
-
-impl From<io::Error> for FileError {
-    fn from(cause: io::Error) -> FileError {
-        FileError::Io(cause)
-    }
-}
-
-impl From<BadFile> for FileError {
-    fn from(bad: BadFile) -> FileError {
-        FileError::Bad(bad)
-    }
-}
+use crate::{BadFile, store::Writer};
 
 /// Opens an index file for reading. This waits for no writer unless the file looks damaged.
 pub(crate) fn open(path: &Path) -> Result<(File, Header), FileError> {
@@ -73,7 +45,7 @@ fn open_regular(path: &Path, options: &OpenOptions) -> io::Result<File> {
     options.open(path)
 }
 
-/// An index file that no other writer holds.
+/// An index file that is locked against other writers.
 pub(crate) struct Locked(File);
 
 impl Locked {
@@ -92,7 +64,9 @@ impl Locked {
                     Err(FileError::Bad(BadFile::NotAnIndex)) if locked.0.metadata()?.len() > 0 => {
                         Err(BadFile::Occupied.into())
                     }
-                    Err(failure @ (FileError::Bad(BadFile::Newer(_)) | FileError::Io(_))) => Err(failure),
+                    Err(failure @ (FileError::Bad(BadFile::Newer(_)) | FileError::Io(_))) => {
+                        Err(failure)
+                    }
                     _ => Ok(Some(locked)),
                 }
             }
@@ -138,7 +112,7 @@ impl Locked {
         if let Err(cause) =
             file.write_all(&bytes).and_then(|()| file.set_len(end)).and_then(|()| file.sync_data())
         {
-            // Only tidiness: the file is the old index either way.
+            // This only tidies up. The file holds the old index whether or not it succeeds.
             _ = file
                 .set_len(old.log.end)
                 .and_then(|()| file.sync_data())

@@ -1,4 +1,4 @@
-//! Rows sorted by a short key.
+//! A counting sort of rows into buckets, by a key of up to 16 bits.
 
 use std::{io, ops::Range};
 

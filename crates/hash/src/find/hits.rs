@@ -2,36 +2,40 @@
 
 use std::collections::BinaryHeap;
 
+use crate::store::Slot;
+
+/// What a query asks for: any one hit, or up to this many of the nearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Want {
+pub(crate) enum MatchMode {
     Any,
     Nearest(usize),
 }
 
-/// Rows may be offered in any order, but each only once.
+/// Collects the hits of one query. A search may offer it rows in any order, but each only once.
 #[derive(Clone)]
 pub(crate) struct Hits<'a> {
     limit: Option<u32>,
-    want: Want,
-    /// Distances and slots, the worst on top. Their order as pairs is the order of the answer.
-    found: BinaryHeap<(u32, u32)>,
-    first_slot: u32,
-    admits: &'a dyn Fn(u32) -> bool,
+    mode: MatchMode,
+    /// The distance and slot of each hit, with the worst on top. Sorting the pairs gives the answer.
+    found: BinaryHeap<(u32, Slot)>,
+    first_slot: Slot,
+    /// Whether an entry may be a hit: it is not removed, disabled or filtered out.
+    admits: &'a dyn Fn(Slot) -> bool,
 }
 
 impl<'a> Hits<'a> {
-    pub fn new(limit: u32, want: Want, admits: &'a dyn Fn(u32) -> bool) -> Self {
-        let limit = Some(limit).filter(|_| want != Want::Nearest(0));
-        Hits { limit, want, found: BinaryHeap::new(), first_slot: 0, admits }
+    pub fn new(limit: u32, mode: MatchMode, admits: &'a dyn Fn(Slot) -> bool) -> Self {
+        let limit = Some(limit).filter(|_| mode != MatchMode::Nearest(0));
+        Hits { limit, mode, found: BinaryHeap::new(), first_slot: Slot::new(0), admits }
     }
 
-    /// Sets the slot of row 0.
-    pub fn count_from(&mut self, slot: u32) {
+    /// Sets the slot of row 0 of the table that is searched next.
+    pub fn set_first_slot(&mut self, slot: Slot) {
         self.first_slot = slot;
     }
 
-    /// The greatest distance that could still change the answer, which only falls; `None` once
-    /// nothing can.
+    /// The greatest distance that could still change the answer, or `None` once nothing can. It
+    /// never rises.
     #[inline]
     pub fn limit(&self) -> Option<u32> {
         self.limit
@@ -40,33 +44,33 @@ impl<'a> Hits<'a> {
     #[inline]
     pub fn offer(&mut self, row: usize, distance: u32) {
         if Some(distance) <= self.limit {
-            self.keep((distance, self.first_slot + row as u32));
+            self.keep((distance, Slot::new(self.first_slot.index() + row)));
         }
     }
 
     /// How many hits are wanted.
-    pub fn most(&self) -> usize {
-        match self.want {
-            Want::Any => 1,
-            Want::Nearest(most) => most,
+    pub fn max_hits(&self) -> usize {
+        match self.mode {
+            MatchMode::Any => 1,
+            MatchMode::Nearest(max_hits) => max_hits,
         }
     }
 
-    /// A copy to try a smaller search with.
+    /// A copy with a lower limit, for a trial search.
     pub fn trial(&self, limit: u32) -> Self {
         Hits { limit: self.limit.min(Some(limit)), ..self.clone() }
     }
 
     /// Lowers the limit if a trial found enough hits: the answer can be no worse than those.
-    pub fn learn_from(&mut self, trial: &Hits) {
-        if trial.found.len() == self.most() {
+    pub fn tighten_from(&mut self, trial: &Hits) {
+        if trial.found.len() == self.max_hits() {
             self.limit = self.limit.min(trial.found.peek().map(|worst| worst.0));
         }
     }
 
-    fn keep(&mut self, hit: (u32, u32)) {
-        let most = self.most();
-        let full = self.found.len() == most;
+    fn keep(&mut self, hit: (u32, Slot)) {
+        let max_hits = self.max_hits();
+        let full = self.found.len() == max_hits;
         if (full && self.found.peek() < Some(&hit)) || !(self.admits)(hit.1) {
             return;
         }
@@ -74,13 +78,14 @@ impl<'a> Hits<'a> {
             self.found.pop();
         }
         self.found.push(hit);
-        if self.found.len() == most {
-            // Still inclusive: an earlier entry at the same distance would win the tie.
-            self.limit = self.found.peek().map(|worst| worst.0).filter(|_| self.want != Want::Any);
+        if self.found.len() == max_hits {
+            // The limit stays inclusive, since an earlier entry at the same distance would win the tie.
+            self.limit =
+                self.found.peek().map(|worst| worst.0).filter(|_| self.mode != MatchMode::Any);
         }
     }
 
-    pub fn into_sorted(self) -> Vec<(u32, u32)> {
+    pub fn into_sorted(self) -> Vec<(u32, Slot)> {
         let mut found = self.found.into_vec();
         found.sort_unstable();
         found

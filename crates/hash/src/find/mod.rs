@@ -12,7 +12,7 @@ mod tests;
 
 use std::io;
 
-pub(crate) use hits::{Hits, Want};
+pub(crate) use hits::{Hits, MatchMode};
 
 use crate::{
     BadFile, Kind,
@@ -20,16 +20,16 @@ use crate::{
     store::{Reader, Writer},
 };
 
-/// Told the share of a build that is done.
+/// A callback that receives the share of a build that is done, from 0 to 1.
 pub(crate) type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 
-/// How much to prepare before the first query.
+/// Which search structures to build.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Effort {
+pub(crate) enum BuildMode {
     /// Only what a scan needs.
-    Scan,
-    /// Whatever makes queries faster.
-    Index,
+    ScanOnly,
+    /// Every structure that makes queries faster.
+    Full,
 }
 
 /// A search structure over the first rows of a list.
@@ -47,15 +47,17 @@ enum Method {
 
 impl Finder {
     pub fn empty(kind: Kind) -> Finder {
-        Finder::build(kind, &[], Effort::Scan, &|_| ())
+        Finder::build(kind, &[], BuildMode::ScanOnly, &|_| ())
     }
 
-    pub fn build(kind: Kind, hashes: &[u8], effort: Effort, progress: Progress) -> Finder {
+    pub fn build(kind: Kind, hashes: &[u8], build_mode: BuildMode, progress: Progress) -> Finder {
         let method = match kind {
             Kind::L2 => {
-                Method::L2(Box::new(l2::Finder::build(hashes.as_chunks().0, effort, progress)))
+                Method::L2(Box::new(l2::Finder::build(hashes.as_chunks().0, build_mode, progress)))
             }
-            Kind::Pdq => Method::Pdq(pdq::Finder::build(hashes.as_chunks().0, effort, progress)),
+            Kind::Pdq => {
+                Method::Pdq(pdq::Finder::build(hashes.as_chunks().0, build_mode, progress))
+            }
         };
         progress(1.0);
         Finder { len: hashes.len() / kind.width(), method }
@@ -72,19 +74,19 @@ impl Finder {
         }
     }
 
-    /// Offers to each query's `hits` every row that could change them. `hashes` may have grown
-    /// since the build.
+    /// Offers each query every row that could be one of its hits. Rows that were added to `hashes`
+    /// after the build are scanned.
     pub fn search(&self, level: Level, hashes: &[u8], queries: &[u8], hits: &mut [Hits]) {
         match &self.method {
             Method::L2(finder) => {
                 let (hashes, mut queries) = (hashes.as_chunks().0, Query::all(queries, hits));
                 finder.search(level, &hashes[..self.len], &mut queries);
-                l2::scan::every_row(level, hashes, self.len, &mut queries);
+                l2::scan::scan_from(level, hashes, self.len, &mut queries);
             }
             Method::Pdq(finder) => {
                 let (hashes, mut queries) = (hashes.as_chunks().0, Query::all(queries, hits));
                 finder.search(level, &hashes[..self.len], &mut queries);
-                pdq::scan::every_row(level, hashes, self.len, &mut queries);
+                pdq::scan::scan_from(level, hashes, self.len, &mut queries);
             }
         }
     }
@@ -121,10 +123,11 @@ impl<'q, 'h, const WIDTH: usize> Query<'q, 'h, WIDTH> {
     }
 }
 
-/// Narrows the queries that want only a few hits within a limit above `wide`. A cheap `search`
-/// within `limit` runs on copies of them, and where it finds enough hits, nothing farther than
-/// those is needed.
-fn narrow<const WIDTH: usize>(
+/// Lowers the limit of each query that wants only a few hits and has a limit above `wide`.
+///
+/// A cheap trial `search` within `limit` runs on copies of those queries. If it finds enough hits
+/// for one, the real search need look no farther than the worst of them.
+fn tighten_limits<const WIDTH: usize>(
     queries: &mut [Query<WIDTH>],
     wide: u32,
     limit: u32,
@@ -132,22 +135,22 @@ fn narrow<const WIDTH: usize>(
 ) {
     let chosen = queries
         .iter_mut()
-        .filter(|query| query.hits.limit() > Some(wide) && query.hits.most() <= 64);
+        .filter(|query| query.hits.limit() > Some(wide) && query.hits.max_hits() <= 64);
     let mut trials: Vec<_> = chosen.map(|query| (query.hits.trial(limit), query)).collect();
     if !trials.is_empty() {
         search(
             &mut trials.iter_mut().map(|(hits, query)| Query { hash: query.hash, hits }).collect(),
         );
-        trials.into_iter().for_each(|(trial, query)| query.hits.learn_from(&trial));
+        trials.into_iter().for_each(|(trial, query)| query.hits.tighten_from(&trial));
     }
 }
 
 /// At most `most` items, one from each of that many equal stretches.
-fn spread<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
+fn sample_evenly<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
     let count = most.min(items.len());
     (0..count).map(move |at| {
         let (start, end) = (at * items.len() / count, (at + 1) * items.len() / count);
-        // Not at a fixed stride, which a list with a period could match.
+        // The offset varies, since a fixed stride could line up with a pattern that repeats in the list.
         &items[start + at.wrapping_mul(0x9E37_79B1) / 256 % (end - start)]
     })
 }

@@ -1,5 +1,5 @@
-//! The net effect of some changes on one version of an index, which is also a record of the file's
-//! log.
+//! The net effect of a set of changes on one version of an index. An index file's log is a series
+//! of these.
 
 use std::io;
 
@@ -9,14 +9,14 @@ use super::{
 };
 use crate::{
     BadFile,
-    store::{MARK, Reader, Table, Texts, Writer, ensure},
+    store::{Reader, SEPARATOR, Slot, Table, Texts, Writer, ensure},
 };
 
 pub(super) struct Delta {
     /// New entries, in the slots that follow the index's last.
     pub added: Table,
-    /// The slots of entries to remove, rising.
-    pub dead: Vec<u32>,
+    /// The slots of entries to remove, in ascending order.
+    pub dead: Vec<Slot>,
     pub disabled: Disabled,
     pub enabled: Vec<String>,
     pub next_number: u64,
@@ -47,8 +47,8 @@ impl Delta {
     /// Reads the change that comes next for `index`.
     pub fn read(input: &mut Reader, index: &HashIndex) -> Result<Delta, BadFile> {
         let added = Table::read(input, index.kind(), index.slots())?;
-        let dead = input.array::<u32>()?.to_vec();
-        let live = |&slot: &u32| (slot as usize) < added.end() && !index.is_dead(slot);
+        let dead = input.array::<Slot>()?.to_vec();
+        let live = |&slot: &Slot| slot.index() < added.end() && !index.is_dead(slot);
         ensure(dead.is_sorted_by(|a, b| a < b) && dead.iter().all(live), "removals")?;
         let disabled = Texts::read(input)?.iter().map(decode_disabled).collect::<Result<_, _>>()?;
         let enabled = Texts::read(input)?.iter().map(decode_id).collect::<Result<_, _>>()?;
@@ -59,13 +59,13 @@ impl Delta {
 }
 
 fn encode_disabled((id, last): (&String, &Option<Fingerprint>)) -> Vec<u8> {
-    let last = last.iter().flat_map(|last| [MARK].into_iter().chain(last.to_le_bytes()));
+    let last = last.iter().flat_map(|last| [SEPARATOR].into_iter().chain(last.to_le_bytes()));
     id.bytes().chain(last).collect()
 }
 
 fn decode_disabled(text: &[u8]) -> Result<(String, Option<Fingerprint>), BadFile> {
     match text.split_last_chunk() {
-        Some(([id @ .., MARK], &last)) => {
+        Some(([id @ .., SEPARATOR], &last)) => {
             Ok((decode_id(id)?, Some(Fingerprint::from_le_bytes(last))))
         }
         _ => Ok((decode_id(text)?, None)),

@@ -1,4 +1,4 @@
-//! Ids that are kept out of every answer, and how they outlast their entries.
+//! Disabled ids, which stay disabled when their entries are removed or the index is built again.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -11,7 +11,7 @@ use crate::store::Id;
 /// Each disabled id, with the fingerprint of the hash that it had when it was last removed.
 pub(super) type Disabled = BTreeMap<String, Option<Fingerprint>>;
 
-/// Recognises a hash that the index must no longer hold.
+/// A digest of a hash. It lets the index recognise a removed hash without storing it.
 pub(super) type Fingerprint = u128;
 
 pub(super) fn fingerprint(hash: &[u8]) -> Fingerprint {
@@ -19,7 +19,7 @@ pub(super) fn fingerprint(hash: &[u8]) -> Fingerprint {
 }
 
 impl HashIndex {
-    /// The disabled numbers that no entry has now, each after the fingerprint of its last hash.
+    /// The disabled numbers that no entry has now, each with the fingerprint of its last hash.
     pub(super) fn vacant_disabled_numbers(&self) -> impl Iterator<Item = (Fingerprint, u64)> {
         let vacant = self.disabled.iter().filter(|(id, _)| self.get(id).is_none());
         vacant.filter_map(|(id, last)| Some(((*last)?, number_in(id)?)))
@@ -28,7 +28,7 @@ impl HashIndex {
     /// Disables what is disabled in `old`, the index that this one was built to replace, and says
     /// how many entries that is.
     ///
-    /// An entry is known by its id. A number may be a mere position in a list, though, so an entry
+    /// An entry is known by its id. A number may be only a position in a list, though, so an entry
     /// whose number now has another hash, or none, is known by its hash.
     pub(super) fn keep_disabled(&mut self, old: &HashIndex) -> usize {
         let (mut kept, mut moved) = (Disabled::new(), HashSet::default());
@@ -42,7 +42,7 @@ impl HashIndex {
             }
         }
         if !moved.is_empty() {
-            // Another entry that has the same hash, and was in force, stays so.
+            // Another entry that has the same hash, and was not disabled, stays enabled.
             let was_in_force = |entry: &EntryRef| {
                 old.get(&entry.id())
                     .is_some_and(|it| it.hash() == entry.hash() && !it.is_disabled())

@@ -1,5 +1,5 @@
-//! The index: a large segment that seldom changes, a small one for recent entries, and what was
-//! removed since.
+//! An index is a large base segment that seldom changes, a small segment of recent entries, and a
+//! list of the entries removed since the base was built.
 
 mod delta;
 mod disabled;
@@ -20,9 +20,9 @@ use xxhash_rust::xxh3::xxh3_128;
 use self::{delta::Delta, disabled::Disabled, persist::Origin, segment::Segment};
 use crate::{
     Changes, Error, Kind, Summary,
-    find::{Effort, Progress},
     error::MAX_ENTRIES,
-    store::{Id, Row, Table},
+    find::{BuildMode, Progress},
+    store::{Id, Row, Slot, Table},
 };
 
 /// Entries of one [`Kind`], searched exactly: every answer is that of a linear scan.
@@ -46,25 +46,26 @@ pub struct HashIndex {
     base: Arc<Segment>,
     /// Entries added since `base` was built. Their slots follow its slots.
     recent: Arc<Segment>,
-    /// The slots of removed and replaced entries, rising.
-    dead: Arc<Vec<u32>>,
+    /// The slots of removed and replaced entries, in ascending order.
+    dead: Arc<Vec<Slot>>,
     disabled: Arc<Disabled>,
+    /// The id for the next entry that comes without one.
     next_number: u64,
-    effort: Effort,
+    build_mode: BuildMode,
     origin: Option<Origin>,
 }
 
 impl HashIndex {
     /// An empty index.
     pub fn new(kind: Kind) -> HashIndex {
-        HashIndex::over(Arc::new(Segment::empty(kind, 0)))
+        HashIndex::with_base(Arc::new(Segment::empty(kind, 0)))
     }
 
     /// An empty index that builds no search structure until it is saved or
     /// [optimized](Self::optimize). It fills sooner and answers later, which suits a list that gets
     /// no more than a few thousand queries.
     pub fn scan_only(kind: Kind) -> HashIndex {
-        HashIndex { effort: Effort::Scan, ..HashIndex::new(kind) }
+        HashIndex { build_mode: BuildMode::ScanOnly, ..HashIndex::new(kind) }
     }
 
     /// An index of hashes that lie end to end. Each has its position as its id.
@@ -78,7 +79,7 @@ impl HashIndex {
         Ok(index)
     }
 
-    fn over(base: Arc<Segment>) -> HashIndex {
+    fn with_base(base: Arc<Segment>) -> HashIndex {
         let recent = Arc::new(Segment::empty(base.table.kind(), base.table.end()));
         let (dead, disabled) = Default::default();
         HashIndex {
@@ -87,7 +88,7 @@ impl HashIndex {
             dead,
             disabled,
             next_number: 0,
-            effort: Effort::Index,
+            build_mode: BuildMode::Full,
             origin: None,
         }
     }
@@ -118,13 +119,13 @@ impl HashIndex {
         let (mut low, mut high) = (0, self.dead.len());
         while low < high {
             let middle = low.midpoint(high);
-            if self.dead[middle] as usize - middle <= position {
+            if self.dead[middle].index() - middle <= position {
                 low = middle + 1
             } else {
                 high = middle
             }
         }
-        (position < self.len()).then(|| EntryRef::new(self, (position + low) as u32))
+        (position < self.len()).then(|| EntryRef::new(self, Slot::new(position + low)))
     }
 
     /// Every entry, in order.
@@ -170,16 +171,16 @@ impl HashIndex {
     pub fn apply(&mut self, changes: Changes) -> Result<Summary, Error> {
         let progress = Arc::clone(&changes.progress);
         let (delta, summary) = self.plan(changes)?;
-        self.absorb(delta);
-        self.settle(&*progress);
+        self.apply_delta(delta);
+        self.update_finders(&*progress);
         Ok(summary)
     }
 
     /// Builds the search structure over all entries, unless it covers them already. No answer
     /// changes.
     pub fn optimize(&mut self) {
-        if self.pending() > 0 || self.effort == Effort::Scan {
-            self.effort = Effort::Index;
+        if self.pending() > 0 || self.build_mode == BuildMode::ScanOnly {
+            self.build_mode = BuildMode::Full;
             self.rebuild(&|_| ());
         }
     }
@@ -192,8 +193,8 @@ impl HashIndex {
         Ok(plan::plan(self, changes))
     }
 
-    /// Takes in a change. New entries are found by a plain scan until `settle` is called.
-    fn absorb(&mut self, delta: Delta) {
+    /// Applies a planned change. New entries are found by a plain scan until `update_finders` is called.
+    fn apply_delta(&mut self, delta: Delta) {
         if delta.added.len() > 0 {
             Arc::make_mut(&mut self.recent).append(delta.added);
         }
@@ -210,18 +211,19 @@ impl HashIndex {
         self.next_number = delta.next_number;
     }
 
-    fn outgrown_by(&self, more: usize) -> bool {
+    fn needs_rebuild_after(&self, more: usize) -> bool {
         let (built, pending) = (self.base.table.len(), self.pending() + more);
         pending > (built / 32).max(4096) || (built == 0 && pending > 0)
     }
 
-    fn settle(&mut self, progress: Progress) {
-        if self.outgrown_by(0) { self.rebuild(progress) } else { self.cover_recent() }
+    /// Rebuilds the whole index if enough has changed, and otherwise indexes the recent entries.
+    fn update_finders(&mut self, progress: Progress) {
+        if self.needs_rebuild_after(0) { self.rebuild(progress) } else { self.index_recent() }
     }
 
-    fn cover_recent(&mut self) {
-        if self.recent.uncovered() > 256 {
-            Arc::make_mut(&mut self.recent).cover(self.effort, &|_| ());
+    fn index_recent(&mut self) {
+        if self.recent.unindexed() > 256 {
+            Arc::make_mut(&mut self.recent).build_finder(self.build_mode, &|_| ());
         }
     }
 
@@ -235,7 +237,7 @@ impl HashIndex {
             self.live_slots().for_each(|slot| table.push(self.row(slot)));
             base.append(table);
         }
-        base.cover(self.effort, progress);
+        base.build_finder(self.build_mode, progress);
         self.recent = Arc::new(Segment::empty(kind, base.table.end()));
         (self.base, self.dead) = (Arc::new(base), Arc::default());
     }
@@ -244,26 +246,26 @@ impl HashIndex {
         self.recent.table.end()
     }
 
-    fn live_slots(&self) -> impl Iterator<Item = u32> {
+    fn live_slots(&self) -> impl Iterator<Item = Slot> {
         let mut dead = self.dead.iter().peekable();
-        (0..self.slots() as u32).filter(move |slot| dead.next_if_eq(&slot).is_none())
+        (0..self.slots()).map(Slot::new).filter(move |slot| dead.next_if_eq(&slot).is_none())
     }
 
-    fn row(&self, slot: u32) -> Row<'_> {
-        match (slot as usize).checked_sub(self.base.table.len()) {
-            None => self.base.table.row(slot as usize),
+    fn row(&self, slot: Slot) -> Row<'_> {
+        match slot.index().checked_sub(self.base.table.len()) {
+            None => self.base.table.row(slot.index()),
             Some(row) => self.recent.table.row(row),
         }
     }
 
-    fn slot_of(&self, id: Id) -> Option<u32> {
+    fn slot_of(&self, id: Id) -> Option<Slot> {
         let last = [&self.recent.table, &self.base.table]
             .into_iter()
             .find_map(|t| Some(t.first() + t.find(id)?));
-        last.map(|slot| slot as u32).filter(|&slot| !self.is_dead(slot))
+        last.map(Slot::new).filter(|&slot| !self.is_dead(slot))
     }
 
-    fn is_dead(&self, slot: u32) -> bool {
+    fn is_dead(&self, slot: Slot) -> bool {
         self.dead.binary_search(&slot).is_ok()
     }
 

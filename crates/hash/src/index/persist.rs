@@ -9,9 +9,9 @@ use std::{
 
 use super::{Delta, HashIndex, Segment};
 use crate::{
-    Changes, Error, BadFile, Summary,
+    BadFile, Changes, Error, Summary,
     file::{self, Access, FileError, Header, Locked},
-    find::Effort,
+    find::BuildMode,
     store::{Reader, ensure},
 };
 
@@ -35,7 +35,7 @@ impl HashIndex {
         let (path, mut start) = (path.as_ref(), Vec::new());
         path.is_file()
             && File::open(path)
-                .and_then(|file| file.take(file::SNIFFED as u64).read_to_end(&mut start))
+                .and_then(|file| file.take(file::HEADER_BYTES as u64).read_to_end(&mut start))
                 .is_ok()
             && file::resembles_index(&start)
     }
@@ -79,7 +79,7 @@ impl HashIndex {
     /// [`update`](Self::update) is the way to change a file that has other writers.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        if self.effort == Effort::Scan {
+        if self.build_mode == BuildMode::ScanOnly {
             self.optimize();
         }
         let save = || {
@@ -105,7 +105,7 @@ impl HashIndex {
     /// The file is locked throughout, so no other writer can disable an entry in between.
     pub fn save_keeping_disabled(&mut self, path: impl AsRef<Path>) -> Result<usize, Error> {
         let path = path.as_ref();
-        if self.effort == Effort::Scan {
+        if self.build_mode == BuildMode::ScanOnly {
             self.optimize();
         }
         let locked = Locked::for_replacing(path).map_err(|failure| failure.at(path))?;
@@ -133,17 +133,18 @@ impl HashIndex {
         if !summary.changed() {
             return Ok((index, summary));
         }
-        let header =
-            if index.outgrown_by(delta.added.len() + delta.dead.len()) || header.log_is_long() {
-                index.absorb(delta);
-                index.settle(&*progress);
-                index.write_whole(path, Access::Like(locked.file()))
-            } else {
-                let header = locked.append(header, |out| delta.write(out));
-                index.absorb(delta);
-                index.cover_recent();
-                header
-            };
+        let header = if index.needs_rebuild_after(delta.added.len() + delta.dead.len())
+            || header.log_is_long()
+        {
+            index.apply_delta(delta);
+            index.update_finders(&*progress);
+            index.write_whole(path, Access::Like(locked.file()))
+        } else {
+            let header = locked.append(header, |out| delta.write(out));
+            index.apply_delta(delta);
+            index.index_recent();
+            header
+        };
         index.origin = Some(Origin::new(path, header.map_err(at_path)?, &index.base));
         Ok((index, summary))
     }
@@ -158,13 +159,15 @@ impl HashIndex {
             Some(base) => base,
             None => Arc::new(read_base(Reader::new(header.map_base(file)?), &header)?),
         };
-        let mut index =
-            HashIndex { origin: Some(Origin::new(path, header, &base)), ..HashIndex::over(base) };
+        let mut index = HashIndex {
+            origin: Some(Origin::new(path, header, &base)),
+            ..HashIndex::with_base(base)
+        };
         let mut log = Reader::new(header.map_log(file)?);
         while !log.is_done() {
-            index.absorb(Delta::read(&mut log, &index)?);
+            index.apply_delta(Delta::read(&mut log, &index)?);
         }
-        index.cover_recent();
+        index.index_recent();
         Ok(index)
     }
 

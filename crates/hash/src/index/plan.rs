@@ -9,26 +9,26 @@ use super::{
 };
 use crate::{
     Changes, Summary,
-    store::{Id, Row},
+    store::{Id, Row, Slot},
 };
 
 pub(super) fn plan(index: &HashIndex, changes: Changes) -> (Delta, Summary) {
-    if only_numbers_on(index, &changes) {
+    if only_appends_bare_hashes(index, &changes) {
         let added = changes.added.starting_at(index.slots());
         let summary = Summary { added: added.len(), ..Summary::default() };
         return (Delta { next_number: added.end() as u64, added, ..Delta::none(index) }, summary);
     }
     let mut planner = Planner::new(index, &changes);
     planner.add_rows();
-    planner.switch();
+    planner.disable_and_enable();
     planner.remove();
     planner.delta.dead.sort_unstable();
     (planner.delta, planner.summary)
 }
 
-/// Whether every change adds a hash whose number will be its slot, so that the rows can be taken as
-/// they lie.
-fn only_numbers_on(index: &HashIndex, changes: &Changes) -> bool {
+/// Whether every change adds a hash whose number will equal its slot. If so, the new rows can be
+/// appended as they are.
+fn only_appends_bare_hashes(index: &HashIndex, changes: &Changes) -> bool {
     let no_ids = [&index.base.table, &index.recent.table, &changes.added]
         .iter()
         .all(|table| !table.stores_ids());
@@ -42,25 +42,25 @@ fn only_numbers_on(index: &HashIndex, changes: &Changes) -> bool {
         && index.next_number == index.slots() as u64
 }
 
-/// What is known of a hash by which some change names an entry.
+/// What the planner knows about a hash that an `AddOnce` or a `RemoveHash` uses in place of an id.
 #[derive(Default)]
-struct Named {
+struct HashKey {
     /// The numbered entries that have it.
-    slots: Vec<u32>,
+    slots: Vec<Slot>,
     /// The last row that adds it with `AddOnce`.
     last_once: Option<usize>,
-    /// Whether its removal undid a row.
-    undid_row: bool,
+    /// Whether removing it cancelled an earlier addition in the same set of changes.
+    cancelled_add: bool,
 }
 
 struct Planner<'a> {
     index: &'a HashIndex,
     changes: &'a Changes,
-    named: HashMap<&'a [u8], Named>,
+    hash_keys: HashMap<&'a [u8], HashKey>,
     /// Slots that a removal must leave alone: those added again after it, and those removed
     /// already.
-    settled: HashSet<u32>,
-    /// The numbers that wait, disabled, for their hashes to be added again.
+    exempt_from_removal: HashSet<Slot>,
+    /// The disabled numbers of removed entries, by hash. Such a hash gets its number back.
     vacant: HashMap<Fingerprint, u64>,
     delta: Delta,
     summary: Summary,
@@ -68,26 +68,26 @@ struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     fn new(index: &'a HashIndex, changes: &'a Changes) -> Planner<'a> {
-        let mut named: HashMap<_, _> =
-            changes.removed_hashes.keys().map(|hash| (&**hash, Named::default())).collect();
+        let mut hash_keys: HashMap<_, _> =
+            changes.removed_hashes.keys().map(|hash| (&**hash, HashKey::default())).collect();
         for &at in &changes.once {
-            named.entry(changes.added.row(at).hash).or_default().last_once = Some(at);
+            hash_keys.entry(changes.added.row(at).hash).or_default().last_once = Some(at);
         }
-        if !named.is_empty() {
+        if !hash_keys.is_empty() {
             for slot in index.live_slots() {
                 if let Row { id: id @ Id::Number(_), hash, .. } = index.row(slot)
-                    && let Some(named) = named.get_mut(hash)
+                    && let Some(key) = hash_keys.get_mut(hash)
                     && changes.added.find_stored(id).is_none()
                 {
-                    named.slots.push(slot);
+                    key.slots.push(slot);
                 }
             }
         }
         Planner {
             index,
             changes,
-            named,
-            settled: HashSet::default(),
+            hash_keys,
+            exempt_from_removal: HashSet::default(),
             vacant: index.vacant_disabled_numbers().collect(),
             delta: Delta::none(index),
             summary: Summary::default(),
@@ -114,15 +114,15 @@ impl<'a> Planner<'a> {
     }
 
     fn add_unnamed(&mut self, at: usize, row: Row, number: &mut u64) {
-        if let Some(named) = self.named.get_mut(row.hash) {
+        if let Some(key) = self.hash_keys.get_mut(row.hash) {
             let once = self.changes.once.binary_search(&at).is_ok();
             let removed = self.changes.removed_hashes.get(row.hash).is_some_and(|&rows| at < rows);
-            named.undid_row |= removed;
-            if removed || (once && named.last_once != Some(at)) {
+            key.cancelled_add |= removed;
+            if removed || (once && key.last_once != Some(at)) {
                 self.summary.superseded += 1;
                 return;
             }
-            if once && let Some(&slot) = named.slots.first() {
+            if once && let Some(&slot) = key.slots.first() {
                 return self.put(at, row.with_id(self.index.row(slot).id));
             }
             if once
@@ -159,7 +159,7 @@ impl<'a> Planner<'a> {
         }
         let old = self.index.slot_of(row.id);
         if !(removed_ids.is_empty() && removed_hashes.is_empty()) {
-            self.settled.extend(old);
+            self.exempt_from_removal.extend(old);
         }
         match old {
             Some(slot) if self.index.row(slot) == row => return self.summary.unchanged += 1,
@@ -179,11 +179,11 @@ impl<'a> Planner<'a> {
                 None => self.summary.unknown += usize::from(!self.was_added(id)),
             }
         }
-        for named in changes.removed_hashes.keys().map(|hash| &self.named[&**hash]) {
-            slots.extend(&named.slots);
-            self.summary.unknown += usize::from(named.slots.is_empty() && !named.undid_row);
+        for key in changes.removed_hashes.keys().map(|hash| &self.hash_keys[&**hash]) {
+            slots.extend(&key.slots);
+            self.summary.unknown += usize::from(key.slots.is_empty() && !key.cancelled_add);
         }
-        slots.retain(|&slot| self.settled.insert(slot));
+        slots.retain(|&slot| self.exempt_from_removal.insert(slot));
         self.summary.removed = slots.len();
         for Row { id, hash, .. } in slots.iter().map(|&slot| index.row(slot)) {
             let switched = changes.disabled.get(&*id.text()).copied();
@@ -194,7 +194,7 @@ impl<'a> Planner<'a> {
         self.delta.dead.extend(slots);
     }
 
-    fn switch(&mut self) {
+    fn disable_and_enable(&mut self) {
         for (text, &disable) in &self.changes.disabled {
             let id = Id::from(text.as_str());
             match (self.index.is_disabled(id), disable) {

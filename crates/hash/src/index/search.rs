@@ -1,4 +1,4 @@
-//! Queries.
+//! Answers queries, one at a time or in parallel batches.
 
 use std::{fmt, sync::Arc};
 
@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::{EntryRef, HashIndex, Hit};
 use crate::{
     Error, Kind, Threshold,
-    find::{Hits, Want},
+    find::{Hits, MatchMode},
+    store::Slot,
 };
 
 /// The most queries that share one pass over the index.
@@ -61,17 +62,17 @@ impl<'a> Search<'a> {
 
     /// Whether anything matches.
     pub fn any(&self, query: &[u8]) -> Result<bool, Error> {
-        Ok(self.one(query, Want::Any)?.next().is_some())
+        Ok(self.one(query, MatchMode::Any)?.next().is_some())
     }
 
     /// The nearest hit.
     pub fn nearest(&self, query: &[u8]) -> Result<Option<Hit<'a>>, Error> {
-        Ok(self.one(query, Want::Nearest(1))?.next())
+        Ok(self.one(query, MatchMode::Nearest(1))?.next())
     }
 
     /// The `k` nearest hits, or as many as there are.
     pub fn nearest_k(&self, query: &[u8], k: usize) -> Result<Vec<Hit<'a>>, Error> {
-        Ok(self.one(query, Want::Nearest(k))?.collect())
+        Ok(self.one(query, MatchMode::Nearest(k))?.collect())
     }
 
     /// Every hit.
@@ -81,12 +82,12 @@ impl<'a> Search<'a> {
 
     /// [`any`](Self::any) for each query.
     pub fn any_batch(&self, kind: Kind, queries: &[u8]) -> Result<Vec<bool>, Error> {
-        self.batch(kind, queries, Want::Any, |hits| self.matches(hits).next().is_some())
+        self.batch(kind, queries, MatchMode::Any, |hits| self.matches(hits).next().is_some())
     }
 
     /// [`nearest`](Self::nearest) for each query.
     pub fn nearest_batch(&self, kind: Kind, queries: &[u8]) -> Result<Vec<Option<Hit<'a>>>, Error> {
-        self.batch(kind, queries, Want::Nearest(1), |hits| self.matches(hits).next())
+        self.batch(kind, queries, MatchMode::Nearest(1), |hits| self.matches(hits).next())
     }
 
     /// [`nearest_k`](Self::nearest_k) for each query.
@@ -96,7 +97,7 @@ impl<'a> Search<'a> {
         queries: &[u8],
         k: usize,
     ) -> Result<Vec<Vec<Hit<'a>>>, Error> {
-        self.batch(kind, queries, Want::Nearest(k), |hits| self.matches(hits).collect())
+        self.batch(kind, queries, MatchMode::Nearest(k), |hits| self.matches(hits).collect())
     }
 
     /// [`all`](Self::all) for each query.
@@ -107,13 +108,13 @@ impl<'a> Search<'a> {
     fn one(
         &self,
         query: &[u8],
-        want: Want,
+        mode: MatchMode,
     ) -> Result<impl Iterator<Item = Hit<'a>> + use<'a>, Error> {
         self.index.kind().require(
             Kind::from_width(query.len()).ok_or(Error::HashLength { bytes: query.len() })?,
         )?;
         let admits = |slot| self.admits(slot);
-        let mut hits = [Hits::new(self.limit, want, &admits)];
+        let mut hits = [Hits::new(self.limit, mode, &admits)];
         self.run(query, &mut hits);
         let [hits] = hits;
         Ok(self.matches(hits))
@@ -123,21 +124,21 @@ impl<'a> Search<'a> {
         &self,
         kind: Kind,
         queries: &[u8],
-        want: Want,
+        mode: MatchMode,
         answer: impl Fn(Hits) -> T + Sync,
     ) -> Result<Vec<T>, Error> {
         self.index.kind().require(kind)?;
         let count = kind.count(queries)?;
         let admits = |slot| self.admits(slot);
         let pass = |queries: &[u8]| -> Vec<T> {
-            let mut hits = vec![Hits::new(self.limit, want, &admits); queries.len() / kind.width()];
+            let mut hits = vec![Hits::new(self.limit, mode, &admits); queries.len() / kind.width()];
             self.run(queries, &mut hits);
             hits.into_iter().map(&answer).collect()
         };
         if count <= 1 {
             return Ok(pass(queries));
         }
-        // Passes of equal size, and as many for each thread.
+        // Split the queries into equal passes, so that every thread gets the same number.
         let threads = rayon::current_num_threads();
         let passes = queries
             .chunks(count.div_ceil(count.div_ceil(BATCH).next_multiple_of(threads)) * kind.width());
@@ -152,7 +153,7 @@ impl<'a> Search<'a> {
         self.index.recent.search(queries, hits);
     }
 
-    fn admits(&self, slot: u32) -> bool {
+    fn admits(&self, slot: Slot) -> bool {
         let entry = EntryRef::new(self.index, slot);
         let enabled = || self.index.disabled.is_empty() || !entry.is_disabled();
         let labelled =

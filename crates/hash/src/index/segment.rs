@@ -4,15 +4,15 @@ use std::{io, sync::OnceLock};
 
 use crate::{
     BadFile, Kind,
-    find::{Effort, Finder, Hits, Progress},
+    find::{BuildMode, Finder, Hits, Progress},
     simd::Level,
-    store::{Reader, Row, Table, Writer},
+    store::{Reader, Row, Slot, Table, Writer},
 };
 
 #[derive(Clone)]
 pub(super) struct Segment {
     pub table: Table,
-    /// Covers the first rows of the table, and scans any that came later.
+    /// It indexes the rows that the table had when it was built, and scans any added since.
     pub finder: Finder,
     digest: OnceLock<u128>,
 }
@@ -31,17 +31,17 @@ impl Segment {
         self.digest.take();
     }
 
-    pub fn uncovered(&self) -> usize {
+    pub fn unindexed(&self) -> usize {
         self.table.len() - self.finder.len()
     }
 
-    pub fn cover(&mut self, effort: Effort, progress: Progress) {
-        self.finder = Finder::build(self.table.kind(), self.table.hashes(), effort, progress);
+    pub fn build_finder(&mut self, build_mode: BuildMode, progress: Progress) {
+        self.finder = Finder::build(self.table.kind(), self.table.hashes(), build_mode, progress);
     }
 
     pub fn search(&self, queries: &[u8], hits: &mut [Hits]) {
         if self.table.len() > 0 {
-            hits.iter_mut().for_each(|hits| hits.count_from(self.table.first() as u32));
+            hits.iter_mut().for_each(|hits| hits.set_first_slot(Slot::new(self.table.first())));
             self.finder.search(Level::best(), self.table.hashes(), queries, hits);
         }
     }

@@ -1,19 +1,19 @@
-//! Entries and hits as an index lends them out. Their `Debug` output shows no hash.
+//! Borrowed views of the entries of an index, and of hits. Their `Debug` output shows no hash.
 
 use std::{borrow::Cow, fmt};
 
 use super::HashIndex;
-use crate::Kind;
+use crate::{Kind, store::Slot};
 
 /// An entry of a [`HashIndex`].
 #[derive(Clone, Copy)]
 pub struct EntryRef<'a> {
     index: &'a HashIndex,
-    slot: u32,
+    slot: Slot,
 }
 
 impl<'a> EntryRef<'a> {
-    pub(super) fn new(index: &'a HashIndex, slot: u32) -> Self {
+    pub(super) fn new(index: &'a HashIndex, slot: Slot) -> Self {
         EntryRef { index, slot }
     }
 
@@ -46,7 +46,7 @@ impl<'a> EntryRef<'a> {
     /// How many entries come before it. Removing one of those lowers the position; the id never
     /// changes.
     pub fn position(&self) -> usize {
-        self.slot as usize - self.index.dead.partition_point(|&dead| dead < self.slot)
+        self.slot.index() - self.index.dead.partition_point(|&dead| dead < self.slot)
     }
 
     /// Whether it is kept out of every answer.

@@ -144,7 +144,7 @@ macro_rules! with_simd {
 }
 pub(crate) use with_simd;
 
-/// The lanes that are set in a mask, rising.
+/// The lanes that are set in a mask, in ascending order.
 #[inline(always)]
 pub(crate) fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {

@@ -13,7 +13,7 @@ const _: () =
 
 const ALIGN: usize = 64;
 
-/// Writes arrays and sums what it writes.
+/// Writes arrays, and keeps a checksum of what it writes.
 pub(crate) struct Writer<'a> {
     out: &'a mut dyn Write,
     sum: Xxh3,
@@ -21,7 +21,7 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// Goes on after `written`, which the length and checksum then cover too.
+    /// A writer that continues after `written`. The length and the checksum cover those bytes too.
     pub fn after(written: &[u8], out: &'a mut dyn Write) -> Self {
         let mut sum = Xxh3::new();
         sum.update(written);
@@ -111,7 +111,7 @@ impl Reader {
     }
 }
 
-/// Refuses the named part of a file unless `sound` holds.
-pub(crate) fn ensure(sound: bool, part: &'static str) -> Result<(), BadFile> {
-    if sound { Ok(()) } else { Err(BadFile::Malformed(part)) }
+/// Refuses the named part of a file unless `is_valid`.
+pub(crate) fn ensure(is_valid: bool, part: &'static str) -> Result<(), BadFile> {
+    if is_valid { Ok(()) } else { Err(BadFile::Malformed(part)) }
 }

@@ -3,11 +3,13 @@
 mod codec;
 mod column;
 mod packed;
+mod slot;
 mod table;
 mod texts;
 
 pub(crate) use codec::{Reader, Writer, ensure};
 pub(crate) use column::{Column, Mapping, large_filled, large_vec};
 pub(crate) use packed::Packed;
-pub(crate) use table::{Id, MARK, Row, Table};
+pub(crate) use slot::Slot;
+pub(crate) use table::{Id, Row, SEPARATOR, Table};
 pub(crate) use texts::Texts;

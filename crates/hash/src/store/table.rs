@@ -7,11 +7,11 @@ use hashbrown::HashTable;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::{Column, Reader, Texts, Writer, ensure};
-use crate::{Entry, BadFile, Kind, error::MAX_ENTRIES};
+use crate::{BadFile, Entry, Kind, error::MAX_ENTRIES};
 
 /// A byte that UTF-8 never holds. It ends each label, and starts an id that is a number given by
 /// the index.
-pub(crate) const MARK: u8 = 0xFF;
+pub(crate) const SEPARATOR: u8 = 0xFF;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Id<'a> {
@@ -28,7 +28,7 @@ impl<'a> Id<'a> {
         }
     }
 
-    /// The one form shared by all ids that read the same.
+    /// The id in a form that can be compared: the text `7` and the number 7 are the same id.
     pub fn key(self) -> Id<'a> {
         match self {
             Id::Text(text) => as_number(text).map_or(self, Id::Number),
@@ -68,8 +68,8 @@ pub(crate) struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub fn labels(self) -> impl Iterator<Item = &'a str> {
-        let ended = self.labels.split_inclusive(|&byte| byte == MARK);
-        ended.filter_map(|label| str::from_utf8(label.strip_suffix(&[MARK])?).ok())
+        let ended = self.labels.split_inclusive(|&byte| byte == SEPARATOR);
+        ended.filter_map(|label| str::from_utf8(label.strip_suffix(&[SEPARATOR])?).ok())
     }
 
     pub fn with_id(self, id: Id<'a>) -> Row<'a> {
@@ -93,8 +93,8 @@ pub(crate) struct Table {
     hashes: Column<u8>,
     ids: Texts,
     labels: Texts,
-    /// The last row of each stored id. Only changes and `get` need it, so the first of them builds
-    /// it.
+    /// The last row of each stored id. Only changes and `get` need it, so it is built on first
+    /// use.
     by_id: OnceLock<(RandomState, HashTable<u32>)>,
 }
 
@@ -151,14 +151,14 @@ impl Table {
     fn id(&self, row: usize) -> Id<'_> {
         match self.ids.get(row) {
             [] => Id::Number((self.first + row) as u64),
-            text @ [MARK, number @ ..] => {
+            text @ [SEPARATOR, number @ ..] => {
                 number.try_into().map_or(Id::Text(text), |n| Id::Number(u64::from_le_bytes(n)))
             }
             text => Id::Text(text),
         }
     }
 
-    /// The last row whose id reads the same as `id`.
+    /// The last row that has this id.
     pub fn find(&self, id: Id) -> Option<usize> {
         let implied = match id.key() {
             Id::Number(number) => {
@@ -170,7 +170,7 @@ impl Table {
         self.find_stored(id).max(implied)
     }
 
-    /// The same, among the rows that store their id.
+    /// Like `find`, but only among the rows that store their id.
     pub fn find_stored(&self, id: Id) -> Option<usize> {
         if !self.stores_ids() {
             return None;
@@ -206,14 +206,17 @@ impl Table {
 
     pub fn push_entry(&mut self, entry: &Entry) {
         self.ids.set(self.len(), entry.id().map(str::as_bytes));
-        self.labels.set(self.len(), entry.labels().flat_map(|label| [label.as_bytes(), &[MARK]]));
+        self.labels
+            .set(self.len(), entry.labels().flat_map(|label| [label.as_bytes(), &[SEPARATOR]]));
         self.push_hashes(entry.hash().into());
     }
 
     pub fn push(&mut self, row: Row) {
         match row.id {
             Id::Number(number) if number == self.end() as u64 => {}
-            Id::Number(number) => self.ids.set(self.len(), [&[MARK][..], &number.to_le_bytes()]),
+            Id::Number(number) => {
+                self.ids.set(self.len(), [&[SEPARATOR][..], &number.to_le_bytes()])
+            }
             Id::Text(text) => self.ids.set(self.len(), [text]),
         }
         self.labels.set(self.len(), [row.labels]);

@@ -1,4 +1,4 @@
-//! A byte string for each row.
+//! A column that holds a byte string for each row.
 
 use std::io;
 

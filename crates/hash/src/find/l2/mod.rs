@@ -1,5 +1,5 @@
-//! Search by Euclidean distance. A query tries the tables, then the tree, then the scan; each may
-//! decline it.
+//! Search by Euclidean distance. A query is offered to the pigeonhole tables, then to the tree, then
+//! to the scan. The first two pass on a query that would cost them too much.
 
 mod pigeonhole;
 pub(crate) mod scan;
@@ -9,7 +9,7 @@ use std::io;
 
 use self::scan::Tiles;
 pub(super) use self::{pigeonhole::Tables, tree::Tree};
-use super::{Effort, Hits, Progress, narrow};
+use super::{BuildMode, Hits, Progress, tighten_limits};
 use crate::{
     BadFile,
     kind::L2_WIDTH as WIDTH,
@@ -34,12 +34,12 @@ pub(super) struct Finder {
 }
 
 impl Finder {
-    pub fn build(rows: &[Row], effort: Effort, progress: Progress) -> Finder {
+    pub fn build(rows: &[Row], build_mode: BuildMode, progress: Progress) -> Finder {
         let mut finder = Finder { tiles: Tiles::build(rows), tree: None, tables: None };
-        if effort == Effort::Index && rows.len() >= SMALLEST_TREE {
+        if build_mode == BuildMode::Full && rows.len() >= SMALLEST_TREE {
             finder.tree = Some(Tree::build(rows, &|done| progress(0.1 + 0.5 * done)));
-            finder.tables =
-                Tables::suit(rows).then(|| Tables::build(rows, &|done| progress(0.6 + 0.4 * done)));
+            finder.tables = Tables::are_worthwhile(rows)
+                .then(|| Tables::build(rows, &|done| progress(0.6 + 0.4 * done)));
         }
         finder
     }
@@ -54,12 +54,12 @@ impl Finder {
 
     pub fn search(&self, level: Level, rows: &[Row], queries: &mut [Query]) {
         if self.tree.is_some() {
-            narrow(queries, 2 * USUAL_LIMIT, USUAL_LIMIT, |trials| {
+            tighten_limits(queries, 2 * USUAL_LIMIT, USUAL_LIMIT, |trials| {
                 self.answer(level, rows, trials)
             });
             let first = &rows[..rows.len() / 128];
-            narrow(queries, 4 * USUAL_LIMIT, u32::MAX, |trials| {
-                scan::every_row(level, first, 0, trials)
+            tighten_limits(queries, 4 * USUAL_LIMIT, u32::MAX, |trials| {
+                scan::scan_from(level, first, 0, trials)
             });
         }
         self.answer(level, rows, queries);
@@ -69,7 +69,8 @@ impl Finder {
         let mut open: Vec<_> = queries.iter_mut().map(Query::reborrow).collect();
         if let Some(tables) = &self.tables {
             tables.answer(level, rows, &mut open, rows.len() / 2);
-            // A list that suits tables has no wide axes, so the tree beats only a scan in full.
+            // Where tables are worthwhile, no axis varies much more than the others, so the tree
+            // prunes poorly. It then gets only the queries whose limit is too wide for the tiles.
             let tiled = |query: &mut Query| query.hits.limit().and_then(scan::cutoff).is_some();
             self.tiles.answer(level, rows, &mut open.extract_if(.., tiled).collect::<Vec<_>>());
         }
@@ -92,7 +93,7 @@ impl Finder {
     }
 }
 
-/// Offers rows from all over the list with their full distances.
+/// Offers each candidate with its full distance. They are scattered in memory, so it prefetches.
 #[inline(always)]
 fn verify<S: Simd>(simd: S, rows: &[Row], candidates: &[u32], hash: &Row, hits: &mut Hits) {
     const AHEAD: usize = 8;

@@ -1,7 +1,7 @@
-//! The transposed scan, which needs no index, and the plain one for limits too wide for it.
+//! The transposed scan, which needs no index, and a plain scan for limits that are too wide for it.
 //!
-//! A tile holds 16 dimensions of 32 rows, so that one instruction serves many rows. Most tiles are
-//! settled by their first layer; three more layers hold further dimensions for the rest.
+//! A tile holds 16 dimensions of 32 rows, so that one instruction serves many rows. Those 16
+//! dimensions, the first layer, rule out most tiles. Three more layers test the tiles that remain.
 
 use std::io;
 
@@ -30,8 +30,8 @@ struct Tile([[u16; LANES]; PAIRS]);
 #[derive(Clone)]
 pub(crate) struct Tiles([Column<Tile>; LAYERS]);
 
-/// One layer's part of a hash. Neighbouring dimensions tend to be alike, so the pairs come from all
-/// over.
+/// The 16 bytes of a hash that a layer holds, halved. Neighbouring dimensions tend to be alike, so
+/// the pairs are taken from all over the hash.
 #[inline(always)]
 fn halved(hash: &Row, layer: usize) -> [u16; PAIRS] {
     let pairs = hash.as_chunks().0;
@@ -87,7 +87,8 @@ impl Tiles {
     fn scan<S: Simd>(&self, simd: S, rows: &[Row], queries: &mut [Query]) {
         let probes: Vec<[_; LAYERS]> =
             queries.iter().map(|query| array_of(|at| halved(query.hash, at))).collect();
-        let mut sieve = Sieve { sums: [[simd.splat(0); 2]; BLOCK], alive: [(0, 0); BLOCK] };
+        let mut filter =
+            TileFilter { sums: [[simd.splat(0); 2]; BLOCK], remaining: [(0, 0); BLOCK] };
         for (block, rows) in rows.chunks(BLOCK * LANES).enumerate() {
             let first = block * BLOCK * LANES;
             let layers = std::array::from_fn(|layer| {
@@ -99,7 +100,7 @@ impl Tiles {
                     offer_all(simd, rows, first, query);
                     continue;
                 };
-                for &(tile, mask) in sieve.run(simd, layers, probe, cutoff) {
+                for &(tile, mask) in filter.run(simd, layers, probe, cutoff) {
                     for lane in lanes(mask & first_lanes(rows.len() - tile * LANES)) {
                         let row = tile * LANES + lane;
                         query
@@ -124,15 +125,15 @@ impl Tiles {
     }
 }
 
-/// Passes a block through the layers. Listing the tiles still alive, not branching on each, spares
-/// mispredictions.
-struct Sieve<S: Simd> {
+/// Tests a block of tiles against each layer in turn. It keeps a list of the tiles that remain
+/// instead of branching on each, which avoids mispredictions.
+struct TileFilter<S: Simd> {
     sums: [[S::Vector; 2]; BLOCK],
     /// Tiles, each with the mask of its rows that are within the cutoff.
-    alive: [(usize, u32); BLOCK],
+    remaining: [(usize, u32); BLOCK],
 }
 
-impl<S: Simd> Sieve<S> {
+impl<S: Simd> TileFilter<S> {
     #[inline(always)]
     fn run(
         &mut self,
@@ -146,7 +147,7 @@ impl<S: Simd> Sieve<S> {
         for (at, (tile, sums)) in layers[0].iter().zip(&mut self.sums).enumerate() {
             *sums = add_tile(simd, [simd.splat(0); 2], tile, &pairs);
             let mask = simd.pairs_within(*sums, cutoff);
-            self.alive[count % BLOCK] = (at, mask);
+            self.remaining[count % BLOCK] = (at, mask);
             count += usize::from(mask != 0);
         }
         for layer in 1..LAYERS {
@@ -155,14 +156,14 @@ impl<S: Simd> Sieve<S> {
             }
             let pairs = splat_all(simd, &probe[layer]);
             for entry in 0..std::mem::take(&mut count) {
-                let at = self.alive[entry].0;
+                let at = self.remaining[entry].0;
                 self.sums[at] = add_tile(simd, self.sums[at], &layers[layer][at], &pairs);
                 let mask = simd.pairs_within(self.sums[at], cutoff);
-                self.alive[count % BLOCK] = (at, mask);
+                self.remaining[count % BLOCK] = (at, mask);
                 count += usize::from(mask != 0);
             }
         }
-        &self.alive[..count]
+        &self.remaining[..count]
     }
 }
 
@@ -193,7 +194,7 @@ fn add_tile<S: Simd>(
 }
 
 /// Offers `rows[from..]` with their full distances.
-pub(crate) fn every_row(level: Level, rows: &[Row], from: usize, queries: &mut [Query]) {
+pub(crate) fn scan_from(level: Level, rows: &[Row], from: usize, queries: &mut [Query]) {
     const CACHED: usize = 128;
     for (block, rows) in rows[from..].chunks(CACHED).enumerate() {
         for query in queries.iter_mut().filter(|query| query.hits.limit().is_some()) {

@@ -1,4 +1,4 @@
-//! Search by Hamming distance: multi-index tables, and a scan for the queries that they decline.
+//! Search by Hamming distance: multi-index tables, and a scan for the queries that would cost them too much.
 
 pub(super) mod scan;
 mod tables;
@@ -6,7 +6,7 @@ mod tables;
 use std::io;
 
 pub(super) use self::tables::Tables;
-use super::{Effort, Progress, narrow};
+use super::{BuildMode, Progress, tighten_limits};
 use crate::{
     BadFile,
     kind::PDQ_WIDTH as WIDTH,
@@ -29,8 +29,8 @@ pub(super) struct Finder {
 }
 
 impl Finder {
-    pub fn build(rows: &[Row], effort: Effort, progress: Progress) -> Finder {
-        let worthwhile = effort == Effort::Index && rows.len() >= SMALLEST_TABLES;
+    pub fn build(rows: &[Row], build_mode: BuildMode, progress: Progress) -> Finder {
+        let worthwhile = build_mode == BuildMode::Full && rows.len() >= SMALLEST_TABLES;
         Finder { tables: worthwhile.then(|| Tables::build(rows, progress)) }
     }
 
@@ -41,12 +41,12 @@ impl Finder {
     pub fn search(&self, level: Level, rows: &[Row], queries: &mut [Query]) {
         let mut open: Vec<_> = queries.iter_mut().map(Query::reborrow).collect();
         if let Some(tables) = &self.tables {
-            narrow(&mut open, 3 * USUAL_LIMIT / 2, USUAL_LIMIT, |trials| {
+            tighten_limits(&mut open, 3 * USUAL_LIMIT / 2, USUAL_LIMIT, |trials| {
                 tables.answer(level, rows, trials, rows.len())
             });
             tables.answer(level, rows, &mut open, rows.len());
         }
-        scan::every_row(level, rows, 0, &mut open);
+        scan::scan_from(level, rows, 0, &mut open);
     }
 
     pub fn write(&self, out: &mut Writer) -> io::Result<()> {

@@ -73,8 +73,9 @@ struct Visit {
 #[derive(Default)]
 struct Scratch {
     visits: Vec<Visit>,
-    /// A pair, then its first half and the key of its second, as found in the second half's table.
-    leads: Vec<(usize, u16, u16)>,
+    /// Matches in a second half's table, to be looked up in the first half's. Each has the number
+    /// of the pair, the value of the first half, and the key of the second.
+    lookups: Vec<(usize, u16, u16)>,
     candidates: Vec<u32>,
 }
 
@@ -89,38 +90,38 @@ impl Tables {
         Tables((0..PAIRS).into_par_iter().map(pair).collect())
     }
 
-    /// Answers and removes the queries that cost no more than a scan of `affordable` rows.
-    pub fn answer(&self, level: Level, rows: &[Row], queries: &mut Vec<Query>, affordable: usize) {
+    /// Answers and removes the queries that cost no more than a scan of `max_cost` rows.
+    pub fn answer(&self, level: Level, rows: &[Row], queries: &mut Vec<Query>, max_cost: usize) {
         let mut scratch = Scratch::default();
         queries.retain_mut(|query| {
-            with_simd!(level, |simd| self.try_answer(simd, rows, query, affordable, &mut scratch))
+            with_simd!(level, |simd| self.try_answer(simd, rows, query, max_cost, &mut scratch))
                 .is_none()
         });
     }
 
-    /// Either answers the query, or offers it nothing.
+    /// Answers the query, or returns `None` without having offered it any row.
     #[inline(always)]
     fn try_answer<S: Simd>(
         &self,
         simd: S,
         rows: &[Row],
         query: &mut Query,
-        affordable: usize,
+        max_cost: usize,
         scratch: &mut Scratch,
     ) -> Option<()> {
         let Some(limit) = query.hits.limit() else { return Some(()) };
         let bits = key_bits(rows.len());
-        if expected_cost(rows.len(), bits, limit) > affordable as f64 {
+        if expected_cost(rows.len(), bits, limit) > max_cost as f64 {
             return None;
         }
         self.list_visits(simd, query.hash, bits, limit, &mut scratch.visits);
-        self.visit(simd, query.hash, bits, limit, affordable / CANDIDATE_COST, scratch)?;
+        self.visit(simd, query.hash, bits, limit, max_cost / CANDIDATE_COST, scratch)?;
 
-        let Scratch { leads, candidates, .. } = scratch;
-        leads.sort_unstable();
-        leads.dedup();
-        let mut left = affordable;
-        for &(pair, first, second_key) in &*leads {
+        let Scratch { lookups, candidates, .. } = scratch;
+        lookups.sort_unstable();
+        lookups.dedup();
+        let mut left = max_cost;
+        for &(pair, first, second_key) in &*lookups {
             let Pair { halves: [table, _], rows } = &self.0[pair];
             let places = bucket(table.buckets.starts(), first >> (16 - bits));
             left = left.checked_sub(places.len())?;
@@ -188,8 +189,8 @@ impl Tables {
         scratch: &mut Scratch,
     ) -> Option<()> {
         const AHEAD: usize = 16;
-        let Scratch { visits, leads, candidates } = scratch;
-        leads.clear();
+        let Scratch { visits, lookups, candidates } = scratch;
+        lookups.clear();
         candidates.clear();
         let tags: [[&[u16]; 2]; PAIRS] =
             std::array::from_fn(|pair| self.0[pair].halves.each_ref().map(|half| &*half.tags));
@@ -209,10 +210,10 @@ impl Tables {
                         >= share(share(limit + 1, PAIRS, pair), 2, 0)
                     {
                         // Otherwise the first half's own visits cover this row.
-                        leads.push((pair, tags[place], key));
+                        lookups.push((pair, tags[place], key));
                     }
                 }
-                most.checked_sub(leads.len() + candidates.len())?;
+                most.checked_sub(lookups.len() + candidates.len())?;
             }
         }
         Some(())

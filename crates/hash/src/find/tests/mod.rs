@@ -1,5 +1,5 @@
-//! Holds every method, on every instruction set, to a plain scan. Each is forced on queries that it
-//! would decline.
+//! Compares every method, on every instruction set, with a plain scan. Each is also made to answer
+//! queries that it would normally pass on.
 
 mod lists;
 
@@ -7,12 +7,14 @@ use fastrand::Rng;
 
 use self::lists::{Shape, l2_at, pdq_at};
 use super::*;
+use crate::store::Slot;
 
-const ALL: Want = Want::Nearest(usize::MAX);
-const WANTS: [Want; 5] = [ALL, Want::Nearest(1), Want::Nearest(5), Want::Nearest(0), Want::Any];
+const ALL: MatchMode = MatchMode::Nearest(usize::MAX);
+const MODES: [MatchMode; 5] =
+    [ALL, MatchMode::Nearest(1), MatchMode::Nearest(5), MatchMode::Nearest(0), MatchMode::Any];
 
 /// More than any query costs.
-const PRICELESS: usize = usize::MAX / 2;
+const ANY_COST: usize = usize::MAX / 2;
 
 /// A list, queries with their limits, and the plain scan's answers.
 struct Case<const W: usize> {
@@ -20,11 +22,11 @@ struct Case<const W: usize> {
     rows: Vec<[u8; W]>,
     queries: Vec<[u8; W]>,
     limits: Vec<u32>,
-    expected: Vec<Vec<(u32, u32)>>,
+    expected: Vec<Vec<(u32, Slot)>>,
 }
 
-fn admits(slot: u32) -> bool {
-    slot % 11 != 10
+fn admits(slot: Slot) -> bool {
+    slot.index() % 11 != 10
 }
 
 impl<const W: usize> Case<W> {
@@ -50,7 +52,7 @@ impl<const W: usize> Case<W> {
 
     fn around(hashes: &[u8], limit: u32, at: impl Fn(&[u8; W], u32, &mut Rng) -> [u8; W]) -> Self {
         let (rows, rng) = (hashes.as_chunks().0, &mut Rng::with_seed(1));
-        let queries: Vec<_> = spread(rows, 71).map(|row| at(row, limit, rng)).collect();
+        let queries: Vec<_> = sample_evenly(rows, 71).map(|row| at(row, limit, rng)).collect();
         let limits = vec![limit; queries.len()];
         Case::solve("stored rows".into(), rows.to_vec(), queries, &limits)
     }
@@ -60,7 +62,10 @@ impl<const W: usize> Case<W> {
             if W == 32 { (a ^ b).count_ones() } else { u32::from(a.abs_diff(b)).pow(2) }
         };
         let scan = |(query, &limit): (&[u8; W], &u32)| {
-            let distances = rows.iter().map(|row| row.iter().zip(query).map(gap).sum()).zip(0..);
+            let distances = rows
+                .iter()
+                .map(|row| row.iter().zip(query).map(gap).sum())
+                .zip((0..).map(Slot::new));
             let mut hits: Vec<_> =
                 distances.filter(|&(distance, row)| distance <= limit && admits(row)).collect();
             hits.sort_unstable();
@@ -71,22 +76,22 @@ impl<const W: usize> Case<W> {
     }
 
     fn check(&self, method: &str, search: impl Fn(Level, &mut [Hits])) {
-        for (level, want) in Level::all().flat_map(|level| WANTS.map(|want| (level, want))) {
+        for (level, mode) in Level::all().flat_map(|level| MODES.map(|mode| (level, mode))) {
             let mut hits: Vec<_> =
-                self.limits.iter().map(|&limit| Hits::new(limit, want, &admits)).collect();
+                self.limits.iter().map(|&limit| Hits::new(limit, mode, &admits)).collect();
             search(level, &mut hits);
             for ((hits, expected), limit) in hits.into_iter().zip(&self.expected).zip(&self.limits)
             {
                 let (wanted, found) =
-                    (&expected[..hits.most().min(expected.len())], hits.into_sorted());
-                let right = match want {
-                    Want::Any => {
+                    (&expected[..hits.max_hits().min(expected.len())], hits.into_sorted());
+                let right = match mode {
+                    MatchMode::Any => {
                         found.len() == wanted.len()
                             && found.iter().all(|hit| expected.contains(hit))
                     }
-                    Want::Nearest(_) => found == wanted,
+                    MatchMode::Nearest(_) => found == wanted,
                 };
-                assert!(right, "{method} on {}, {level:?}, {want:?} within {limit}", self.name);
+                assert!(right, "{method} on {}, {level:?}, {mode:?} within {limit}", self.name);
             }
         }
     }
@@ -100,9 +105,9 @@ impl<const W: usize> Case<W> {
     }
 
     /// Checks the finder's own choice of methods, with the last `late` rows added after the build.
-    fn check_finder(&self, effort: Effort, late: usize) -> &'static str {
+    fn check_finder(&self, build_mode: BuildMode, late: usize) -> &'static str {
         let built = self.rows[..self.rows.len() - late].as_flattened();
-        let finder = Finder::build(Kind::from_width(W).unwrap(), built, effort, &|_| ());
+        let finder = Finder::build(Kind::from_width(W).unwrap(), built, build_mode, &|_| ());
         let (rows, queries) = (self.rows.as_flattened(), self.queries.as_flattened());
         self.check("finder", |level, hits| finder.search(level, rows, queries, hits));
         finder.method()
@@ -131,8 +136,8 @@ fn scans_equal_the_plain_scan_at_every_size() {
     for (len, shape) in
         (0..10).chain([31, 32, 33, 511, 513, 1023, 1024, 1025]).zip(Shape::ALL.into_iter().cycle())
     {
-        l2_case(shape, len, &L2_LIMITS).check_finder(Effort::Scan, len % 3);
-        pdq_case(shape, len, &PDQ_LIMITS).check_finder(Effort::Scan, len % 3);
+        l2_case(shape, len, &L2_LIMITS).check_finder(BuildMode::ScanOnly, len % 3);
+        pdq_case(shape, len, &PDQ_LIMITS).check_finder(BuildMode::ScanOnly, len % 3);
     }
 }
 
@@ -178,7 +183,7 @@ fn pigeonhole_tables_equal_the_plain_scan() {
         let case = l2_case(shape, len, &L2_LIMITS);
         let tables = l2::Tables::build(&case.rows, &|_| ());
         case.check_forced("tables", |level, queries| {
-            tables.answer(level, &case.rows, queries, PRICELESS)
+            tables.answer(level, &case.rows, queries, ANY_COST)
         });
     }
 }
@@ -193,7 +198,7 @@ fn multi_index_tables_equal_the_plain_scan() {
         let case = pdq_case(shape, len, &PDQ_LIMITS);
         let tables = pdq::Tables::build(&case.rows, &|_| ());
         case.check_forced("tables", |level, queries| {
-            tables.answer(level, &case.rows, queries, PRICELESS)
+            tables.answer(level, &case.rows, queries, ANY_COST)
         });
     }
 }
@@ -202,17 +207,17 @@ fn multi_index_tables_equal_the_plain_scan() {
 fn finders_equal_the_plain_scan_whatever_they_choose() {
     let limits = [144, 48_400, 250_000, 9_363_600];
     assert_eq!(
-        l2_case(Shape::Uniform, 70_001, &limits).check_finder(Effort::Index, 9),
+        l2_case(Shape::Uniform, 70_001, &limits).check_finder(BuildMode::Full, 9),
         "pigeonhole tables"
     );
     assert_eq!(
-        l2_case(Shape::Photo, 33_001, &limits).check_finder(Effort::Index, 9),
+        l2_case(Shape::Photo, 33_001, &limits).check_finder(BuildMode::Full, 9),
         "rotated tree"
     );
-    l2_case(Shape::Clustered, 32_800, &limits).check_finder(Effort::Index, 0);
+    l2_case(Shape::Clustered, 32_800, &limits).check_finder(BuildMode::Full, 0);
     for shape in [Shape::Uniform, Shape::Clustered, Shape::Identical] {
         assert_eq!(
-            pdq_case(shape, 9000, &[0, 31, 50, 256]).check_finder(Effort::Index, 9),
+            pdq_case(shape, 9000, &[0, 31, 50, 256]).check_finder(BuildMode::Full, 9),
             "multi-index tables"
         );
     }
@@ -222,14 +227,14 @@ fn finders_equal_the_plain_scan_whatever_they_choose() {
 #[ignore = "slow: keys reach their full 16 bits only near a million rows"]
 fn finders_equal_the_plain_scan_on_large_lists() {
     l2_case(Shape::Uniform, 800_000, &[0, 48_400, 48_400, 48_400, 90_000])
-        .check_finder(Effort::Index, 0);
-    pdq_case(Shape::Uniform, 800_000, &PDQ_LIMITS[..11]).check_finder(Effort::Index, 0);
+        .check_finder(BuildMode::Full, 0);
+    pdq_case(Shape::Uniform, 800_000, &PDQ_LIMITS[..11]).check_finder(BuildMode::Full, 0);
 }
 
 impl Finder {
     /// Every structure of the kind, however short the list.
     pub fn complete(kind: Kind, hashes: &[u8]) -> Finder {
-        let mut finder = Finder::build(kind, hashes, Effort::Scan, &|_| ());
+        let mut finder = Finder::build(kind, hashes, BuildMode::ScanOnly, &|_| ());
         match &mut finder.method {
             Method::L2(finder) => {
                 finder.tree = Some(l2::Tree::build(hashes.as_chunks().0, &|_| ()));
@@ -253,7 +258,7 @@ impl Finder {
                     (&case.rows, finder.tree.as_ref().unwrap(), finder.tables.as_ref().unwrap());
                 case.check_forced("tree", |level, queries| tree.answer(level, rows, queries, 1.0));
                 case.check_forced("tables", |level, queries| {
-                    tables.answer(level, rows, queries, PRICELESS)
+                    tables.answer(level, rows, queries, ANY_COST)
                 });
                 case.check_forced("tiles", |level, queries| {
                     finder.tiles.answer(level, rows, queries);
@@ -264,7 +269,7 @@ impl Finder {
                 let case = Case::around(hashes, 31, |row, limit, rng| pdq_at(row, limit, 16, rng));
                 let tables = finder.tables.as_ref().unwrap();
                 case.check_forced("tables", |level, queries| {
-                    tables.answer(level, &case.rows, queries, PRICELESS)
+                    tables.answer(level, &case.rows, queries, ANY_COST)
                 });
             }
         }

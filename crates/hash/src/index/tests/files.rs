@@ -20,7 +20,7 @@ fn many() -> Changes {
     changes((0..5000).map(|_| add("", 9)))
 }
 
-fn bad(path: &PathBuf, bytes: &[u8]) -> BadFile {
+fn refusal(path: &PathBuf, bytes: &[u8]) -> BadFile {
     fs::write(path, bytes).unwrap();
     match HashIndex::open_file(path) {
         Err(FileError::Bad(bad)) => bad,
@@ -36,15 +36,18 @@ fn every_altered_byte_and_every_other_length_is_refused() {
     for at in (0..good.len()).filter(|&at| at < 80 || at % 7 == 0) {
         let mut bad = good.clone();
         bad[at] ^= 1 << (at % 8);
-        assert!(matches!(bad(&path, &bad), BadFile::Checksum(_) | BadFile::TextMode), "byte {at}");
+        assert!(
+            matches!(refusal(&path, &bad), BadFile::Checksum(_) | BadFile::TextMode),
+            "byte {at}"
+        );
         assert!(HashIndex::is_index_file(&path), "byte {at}");
     }
     for len in [1, 8, 63].into_iter().chain((64..good.len()).step_by(64)) {
-        assert!(matches!(bad(&path, &good[..len]), BadFile::Truncated { .. }), "{len} bytes");
+        assert!(matches!(refusal(&path, &good[..len]), BadFile::Truncated { .. }), "{len} bytes");
     }
-    assert_eq!(bad(&path, &[&good[..], b"x"].concat()), BadFile::Trailing(1));
-    assert_eq!(bad(&path, b""), BadFile::NotAnIndex);
-    assert_eq!(bad(&path, &[7; 288]), BadFile::NotAnIndex);
+    assert_eq!(refusal(&path, &[&good[..], b"x"].concat()), BadFile::Trailing(1));
+    assert_eq!(refusal(&path, b""), BadFile::NotAnIndex);
+    assert_eq!(refusal(&path, &[7; 288]), BadFile::NotAnIndex);
 }
 
 #[test]
@@ -181,10 +184,10 @@ fn a_transfer_in_text_mode_is_named() {
         format!("\u{feff}{latin}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         latin.into(),
     ] {
-        assert_eq!(bad(&path, &bytes), BadFile::TextMode, "{:?}", &bytes[..16]);
+        assert_eq!(refusal(&path, &bytes), BadFile::TextMode, "{:?}", &bytes[..16]);
         assert!(HashIndex::is_index_file(&path));
     }
-    assert_eq!(bad(&path, "\u{feff}TAMIS\r\n0123".as_bytes()), BadFile::NotAnIndex);
+    assert_eq!(refusal(&path, "\u{feff}TAMIS\r\n0123".as_bytes()), BadFile::NotAnIndex);
 }
 
 #[test]
@@ -194,7 +197,7 @@ fn sizes_that_a_file_only_claims_are_refused() {
     let huge = (1_u64 << 60).to_le_bytes();
     let long = resealed(&resealed(&good, 32, &huge), 48, &huge);
     assert!(matches!(
-        bad(&path, &long),
+        refusal(&path, &long),
         BadFile::Truncated { expected: 0x1000_0000_0000_0000, .. }
     ));
 
@@ -203,7 +206,10 @@ fn sizes_that_a_file_only_claims_are_refused() {
     many[PAGE + 128..][..8].copy_from_slice(&huge);
     let end = u64::from_le_bytes(*good[16..].first_chunk().unwrap()) as usize;
     let sum = xxhash_rust::xxh3::xxh3_64(&many[PAGE..end]);
-    assert_eq!(bad(&path, &resealed(&many, 24, &sum.to_le_bytes())), BadFile::Malformed("array"));
+    assert_eq!(
+        refusal(&path, &resealed(&many, 24, &sum.to_le_bytes())),
+        BadFile::Malformed("array")
+    );
 }
 
 #[test]
@@ -211,10 +217,12 @@ fn saving_replaces_neither_a_newer_index_nor_any_other_file() {
     let (_folder, path) = saved();
     let good = fs::read(&path).unwrap();
     let newer = resealed(&good, 8, &[2]);
-    assert_eq!(bad(&path, &newer), BadFile::Newer(2));
+    assert_eq!(refusal(&path, &newer), BadFile::Newer(2));
     for (bytes, cause) in [(&newer[..], "needs a newer version"), (b"notes", "is not an index")] {
         fs::write(&path, bytes).unwrap();
-        for error in [index_of([]).save(&path).err(), index_of([]).save_keeping_disabled(&path).err()] {
+        for error in
+            [index_of([]).save(&path).err(), index_of([]).save_keeping_disabled(&path).err()]
+        {
             assert!(error.unwrap().to_string().contains(cause));
         }
         assert_eq!(fs::read(&path).unwrap(), bytes);

@@ -17,14 +17,14 @@ use std::{
 use rayon::prelude::*;
 
 use self::{
-    plan::{Keys, share_out},
+    plan::{Keys, split_limit},
     sweep::Sweep,
     table::{LINE, Table},
 };
 use super::{Query, Row, USUAL_LIMIT, WIDTH, verify};
 use crate::{
     BadFile,
-    find::{Progress, buckets::key_bits, spread},
+    find::{Progress, buckets::key_bits, sample_evenly},
     simd::{Level, Simd, array_of, with_simd},
     store::{Reader, Writer},
 };
@@ -59,7 +59,7 @@ fn key(part: &Part, pivots: &Part, bits: usize) -> u16 {
 }
 
 fn medians(rows: &[Row]) -> Row {
-    let sample: Vec<Row> = spread(rows, 1023).copied().collect();
+    let sample: Vec<Row> = sample_evenly(rows, 1023).copied().collect();
     array_of(|dim| {
         *sample
             .iter()
@@ -72,9 +72,9 @@ fn medians(rows: &[Row]) -> Row {
 
 impl Tables {
     /// Whether tables would answer most queries that resemble the list for much less than a scan.
-    pub fn suit(rows: &[Row]) -> bool {
+    pub fn are_worthwhile(rows: &[Row]) -> bool {
         let (pivots, bits) = (medians(rows), key_bits(rows.len()));
-        let sample: Vec<Row> = spread(rows, 16_384).copied().collect();
+        let sample: Vec<Row> = sample_evenly(rows, 16_384).copied().collect();
         let mut sizes = vec![vec![0_u32; 1 << bits]; GROUPS];
         for row in &sample {
             for (group, sizes) in sizes.iter_mut().enumerate() {
@@ -82,8 +82,8 @@ impl Tables {
             }
         }
         let mut keys = Keys::default();
-        let cheap = spread(&sample, 31).filter(|hash| {
-            let (budgets, buckets) = share_out(hash, &pivots, bits, USUAL_LIMIT);
+        let cheap = sample_evenly(&sample, 31).filter(|hash| {
+            let (budgets, buckets) = split_limit(hash, &pivots, bits, USUAL_LIMIT);
             let sampled = |group: usize| {
                 keys.list(part(hash, group), part(&pivots, group), bits, budgets[group]);
                 keys.iter().map(|key| sizes[group][usize::from(key)] as usize).sum::<usize>()
@@ -110,35 +110,37 @@ impl Tables {
         Tables { pivots, tables: (0..GROUPS).into_par_iter().map(table).collect() }
     }
 
-    /// Answers and removes the queries that cost no more than a scan of `affordable` rows.
-    pub fn answer(&self, level: Level, rows: &[Row], queries: &mut Vec<Query>, affordable: usize) {
-        with_simd!(level, |simd| self.search(simd, rows, queries, affordable));
+    /// Answers and removes the queries that cost no more than a scan of `max_cost` rows.
+    pub fn answer(&self, level: Level, rows: &[Row], queries: &mut Vec<Query>, max_cost: usize) {
+        with_simd!(level, |simd| self.search(simd, rows, queries, max_cost));
     }
 
     /// Nothing is offered to a query until all its candidates are known, so one that proves too
-    /// dear can still be handed on.
+    /// costly can still be handed on.
     #[inline(always)]
-    fn search<S: Simd>(&self, simd: S, rows: &[Row], queries: &mut Vec<Query>, affordable: usize) {
+    fn search<S: Simd>(&self, simd: S, rows: &[Row], queries: &mut Vec<Query>, max_cost: usize) {
         let (bits, mut tasks) = (key_bits(rows.len()), Vec::with_capacity(queries.len()));
         for query in std::mem::take(queries) {
             let Some(limit) = query.hits.limit() else { continue };
-            let (budgets, buckets) = share_out(query.hash, &self.pivots, bits, limit);
+            let (budgets, buckets) = split_limit(query.hash, &self.pivots, bits, limit);
             let typical = buckets * (BUCKET_COST + (1 + (rows.len() >> bits) / LINE) * LINE_COST);
-            let funds = (typical <= affordable).then(|| affordable - buckets * BUCKET_COST);
-            tasks.push(Task { query, budgets, funds, candidates: Vec::new() });
+            let cost_left = (typical <= max_cost).then(|| max_cost - buckets * BUCKET_COST);
+            tasks.push(Task { query, budgets, cost_left, candidates: Vec::new() });
         }
         let (mut keys, mut sweep) = (Keys::default(), Sweep::default());
         for (group, table) in self.tables.iter().enumerate() {
             for task in &tasks {
-                let (own, budget) =
-                    (part(task.query.hash, group), task.funds.map_or(0, |_| task.budgets[group]));
+                let (own, budget) = (
+                    part(task.query.hash, group),
+                    task.cost_left.map_or(0, |_| task.budgets[group]),
+                );
                 keys.list(own, part(&self.pivots, group), bits, budget);
                 sweep.add(own, budget, keys.iter());
             }
             sweep.run(simd, table, bits, &mut tasks);
         }
-        for Task { query, funds, mut candidates, .. } in tasks {
-            if funds.is_none() {
+        for Task { query, cost_left, mut candidates, .. } in tasks {
+            if cost_left.is_none() {
                 queries.push(query);
                 continue;
             }
@@ -166,15 +168,15 @@ impl Tables {
 struct Task<'q, 'h> {
     query: Query<'q, 'h>,
     budgets: [u32; GROUPS],
-    /// What it may still spend, or `None` once it has been given up.
-    funds: Option<usize>,
+    /// How much more work it may cause, or `None` once the tables have given up on it.
+    cost_left: Option<usize>,
     candidates: Vec<u32>,
 }
 
 impl Task<'_, '_> {
     #[inline(always)]
-    fn pay(&mut self, cost: usize) -> bool {
-        self.funds = self.funds.and_then(|funds| funds.checked_sub(cost));
-        self.funds.is_some()
+    fn charge(&mut self, cost: usize) -> bool {
+        self.cost_left = self.cost_left.and_then(|cost_left| cost_left.checked_sub(cost));
+        self.cost_left.is_some()
     }
 }

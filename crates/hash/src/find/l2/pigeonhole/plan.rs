@@ -12,9 +12,9 @@ use crate::simd::array_of;
 const STEPS: u32 = 72;
 const MOST_STEPS: usize = 24;
 
-/// Each group's budget, and about how many buckets they come to.
+/// Returns each group's budget, and an estimate of how many buckets those budgets cover.
 #[inline(always)]
-pub(super) fn share_out(
+pub(super) fn split_limit(
     hash: &Row,
     pivots: &Row,
     bits: usize,
@@ -26,18 +26,18 @@ pub(super) fn share_out(
             estimate_buckets(&flip_costs(part(hash, group), part(pivots, group))[..bits], step);
     }
 
-    // A query near many pivots of a group pays dearly there, so each step goes to the group that is
-    // cheapest.
+    // A query near many pivots of a group must visit many buckets there, so each step goes to the group where it
+    // costs least.
     let mut steps = [0; GROUPS];
-    let price = |group: usize, steps: usize| match counts[group].get(steps) {
+    let step_cost = |group: usize, steps: usize| match counts[group].get(steps) {
         Some(count) => (count * 256 / (steps as u32 + 1)) << 4 | group as u32,
         None => u32::MAX,
     };
-    let mut prices: [_; GROUPS] = array_of(|group| price(group, 0));
+    let mut step_costs: [_; GROUPS] = array_of(|group| step_cost(group, 0));
     for _ in 0..STEPS {
-        let group = prices.into_iter().fold(u32::MAX, u32::min) as usize & 15;
+        let group = step_costs.into_iter().fold(u32::MAX, u32::min) as usize & 15;
         steps[group] += 1;
-        prices[group] = price(group, steps[group]);
+        step_costs[group] = step_cost(group, steps[group]);
     }
     let buckets = (0..GROUPS)
         .filter_map(|group| Some(counts[group][steps[group].checked_sub(1)?] as usize))
@@ -64,7 +64,7 @@ impl Keys {
             flips[possible] = u64::from(cost) << 16 | 1 << dim;
             possible += usize::from(cost < budget);
         }
-        // Dear flips go first, which keeps the list short for as long as can be.
+        // The costliest flips go first, which keeps the list short for as long as possible.
         flips[..possible].sort_unstable_by(|a, b| b.cmp(a));
 
         self.reserve(1);

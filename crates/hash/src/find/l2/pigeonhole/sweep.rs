@@ -68,11 +68,11 @@ impl Sweep {
             simd.prefetch(starts, visit.place as usize);
         }
         for &Visit { place, task } in &self.buckets {
-            // The neighbours that share a bucket's lines do no harm.
+            // Whole lines are read. Rows of other buckets in them only add candidates.
             let places = bucket(starts, place as u16);
             let (first, len) =
                 (places.start / LINE, places.end.div_ceil(LINE) - places.start / LINE);
-            if !tasks[task as usize].pay(len * LINE_COST) {
+            if !tasks[task as usize].charge(len * LINE_COST) {
                 continue;
             }
             if lines.len() < count + len + 4 {
@@ -88,10 +88,10 @@ impl Sweep {
             }
             count += len;
             if count >= RUN {
-                sift(simd, table, &lines[..std::mem::take(&mut count)], &self.probes, tasks);
+                filter_rows(simd, table, &lines[..std::mem::take(&mut count)], &self.probes, tasks);
             }
         }
-        sift(simd, table, &lines[..count], &self.probes, tasks);
+        filter_rows(simd, table, &lines[..count], &self.probes, tasks);
         self.probes.clear();
         self.buckets.clear();
     }
@@ -111,7 +111,13 @@ impl Sweep {
 }
 
 #[inline(always)]
-fn sift<S: Simd>(simd: S, table: &Table, lines: &[Visit], probes: &[Probe], tasks: &mut [Task]) {
+fn filter_rows<S: Simd>(
+    simd: S,
+    table: &Table,
+    lines: &[Visit],
+    probes: &[Probe],
+    tasks: &mut [Task],
+) {
     let (codes, rows): (&[Line], &[u32]) = (&table.codes, &table.rows);
     for line in lines.iter().take(AHEAD) {
         simd.prefetch(codes, line.place as usize);
@@ -122,7 +128,7 @@ fn sift<S: Simd>(simd: S, table: &Table, lines: &[Visit], probes: &[Probe], task
         for lane in lanes(near_codes(simd, line, probe)) {
             let task = &mut tasks[task as usize];
             if distance_to_cell(&line.0[lane], &probe.part) < probe.budget
-                && task.pay(CANDIDATE_COST)
+                && task.charge(CANDIDATE_COST)
             {
                 task.candidates.extend(rows.get(place as usize * LINE + lane));
             }

@@ -1,4 +1,4 @@
-//! Builds the tree. No choice made here can make an answer wrong, only slow.
+//! Builds the tree. A poor choice here can make a search slow, but never wrong.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -11,13 +11,14 @@ use super::{
     rotation::{Point, Rotation},
 };
 use crate::{
-    find::{Progress, l2::Row, spread},
+    find::{Progress, l2::Row, sample_evenly},
     simd::{Level, array_of, with_simd},
     store::{Column, large_filled, large_vec},
 };
 
+/// A row with its coarse coordinates, which decide its place in the tree.
 #[derive(Clone, Copy, Default)]
-struct Item {
+struct RowPoint {
     coarse: Coarse,
     row: u32,
 }
@@ -25,10 +26,13 @@ struct Item {
 impl Tree {
     pub fn build(rows: &[Row], progress: Progress) -> Tree {
         let level = Level::best();
-        let sample: Vec<Row> = spread(rows, (rows.len() / 8).clamp(512, 16_384)).copied().collect();
+        let sample: Vec<Row> =
+            sample_evenly(rows, (rows.len() / 8).clamp(512, 16_384)).copied().collect();
         let rotation = Box::new(with_simd!(level, |_simd| Rotation::fit(&sample)));
-        let points: Vec<Point> =
-            sample.iter().map(|row| with_simd!(level, |simd| rotation.turn(simd, row))).collect();
+        let points: Vec<Point> = sample
+            .iter()
+            .map(|row| with_simd!(level, |simd| rotation.project(simd, row)))
+            .collect();
         let grid = Box::new(Grid::fit(&points));
 
         // Each row counts once when it is encoded and once when it has found its place.
@@ -38,15 +42,17 @@ impl Tree {
                 (done.fetch_add(more, Ordering::Relaxed) + more) as f64 / rows.len() as f64 / 2.2,
             )
         };
-        let (mut items, mut codes) =
-            (large_filled(Item::default(), rows.len()), large_filled(Codes::default(), rows.len()));
+        let (mut items, mut codes) = (
+            large_filled(RowPoint::default(), rows.len()),
+            large_filled(Codes::default(), rows.len()),
+        );
         items.par_chunks_mut(GROUP).zip(codes.par_chunks_mut(GROUP)).enumerate().for_each(
             |(chunk, (items, codes))| {
                 with_simd!(level, |simd| {
                     for ((item, codes), row) in items.iter_mut().zip(codes).zip(chunk * GROUP..) {
-                        let point = rotation.turn(simd, &rows[row]);
+                        let point = rotation.project(simd, &rows[row]);
                         (*item, *codes) = (
-                            Item { coarse: grid.coarse(&point), row: row as u32 },
+                            RowPoint { coarse: grid.coarse(&point), row: row as u32 },
                             grid.codes(&point),
                         );
                     }
@@ -79,7 +85,7 @@ impl Tree {
     }
 }
 
-fn split_into_groups(items: &mut [Item], advance: &(dyn Fn(usize) + Sync)) {
+fn split_into_groups(items: &mut [RowPoint], advance: &(dyn Fn(usize) + Sync)) {
     if items.len() > GROUP {
         let (low, high) = halve(items, GROUP);
         rayon::join(|| split_into_groups(low, advance), || split_into_groups(high, advance));
@@ -89,7 +95,7 @@ fn split_into_groups(items: &mut [Item], advance: &(dyn Fn(usize) + Sync)) {
     }
 }
 
-fn split_into_leaves(items: &mut [Item]) {
+fn split_into_leaves(items: &mut [RowPoint]) {
     if items.len() > LEAF {
         let (low, high) = halve(items, if items.len() > NODE { NODE } else { LEAF });
         split_into_leaves(low);
@@ -98,7 +104,7 @@ fn split_into_leaves(items: &mut [Item]) {
 }
 
 /// Splits on the axis of greatest variance, at the multiple of `whole` that is nearest the middle.
-fn halve(items: &mut [Item], whole: usize) -> (&mut [Item], &mut [Item]) {
+fn halve(items: &mut [RowPoint], whole: usize) -> (&mut [RowPoint], &mut [RowPoint]) {
     let (mut count, mut sums, mut squares) = (0, [0_u32; BOX_AXES], [0_u32; BOX_AXES]);
     for item in items.iter().step_by(items.len().div_ceil(1024)) {
         count += 1;
@@ -114,7 +120,7 @@ fn halve(items: &mut [Item], whole: usize) -> (&mut [Item], &mut [Item]) {
     items.split_at_mut(middle)
 }
 
-fn boxes(items: &[Item], child: usize) -> Boxes {
+fn boxes(items: &[RowPoint], child: usize) -> Boxes {
     let mut boxes = Boxes::zeroed();
     for (lane, items) in items.chunks(child).enumerate() {
         let (mut least, mut greatest) = ([u8::MAX; BOX_AXES], [0; BOX_AXES]);
@@ -130,7 +136,7 @@ fn boxes(items: &[Item], child: usize) -> Boxes {
     boxes
 }
 
-fn leaf(items: &[Item], codes: &[Codes]) -> [Leaf; LAYERS] {
+fn leaf(items: &[RowPoint], codes: &[Codes]) -> [Leaf; LAYERS] {
     let mut gathered = [Codes::default(); LEAF];
     for (gathered, item) in gathered.iter_mut().zip(items) {
         *gathered = codes[item.row as usize];

@@ -14,7 +14,7 @@ pub(super) type Coarse = [u8; BOX_AXES];
 pub(super) type Codes = [u8; AXES / 2];
 
 /// For each axis and code, a lower bound on the squared gap from a query, on the scale of a
-/// [`Gauge`].
+/// [`ByteScale`].
 pub(super) type Bounds = [[u8; 16]; AXES];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -26,13 +26,14 @@ pub(super) struct Grid {
     unit: u16,
 }
 
-/// Scales squared gaps down to bytes, so that a query's reach comes to at most 254.
+/// Scales squared gaps down to bytes, so that the greatest sum of them that a match can have, the
+/// query's *reach*, comes to at most 254.
 #[derive(Clone, Copy)]
-pub(super) struct Gauge(u64);
+pub(super) struct ByteScale(u64);
 
-impl Gauge {
-    pub fn new(reach: u64) -> Gauge {
-        Gauge((254 << 24) / (reach + 1))
+impl ByteScale {
+    pub fn new(reach: u64) -> ByteScale {
+        ByteScale((254 << 24) / (reach + 1))
     }
 
     /// This rounds down, and a sum of floors never exceeds the floor of the sum. So if some squares
@@ -75,14 +76,14 @@ impl Grid {
     /// A coordinate with code `c` lies in `edges[c - 1]..edges[c]`, and the outermost cells are
     /// open-ended. Its gap from the query is at least that of the nearer end of its cell.
     #[inline(always)]
-    pub fn bounds(&self, point: &Point, gauge: Gauge) -> Bounds {
+    pub fn bounds(&self, point: &Point, byte_scale: ByteScale) -> Bounds {
         let mut by_code = [[0; AXES]; 16];
         for (below, edge) in self.edges.iter().enumerate() {
             for axis in 0..AXES {
                 let (query, edge) = (i32::from(point[axis]), i32::from(edge[axis]));
                 // An edge bounds the one cell that touches it on the side away from the query.
                 let gap = if query < edge { edge - query - 1 } else { query - edge } as u32;
-                let bound = gauge.scale((gap * gap).into());
+                let bound = byte_scale.scale((gap * gap).into());
                 by_code[below][axis] |= if query < edge { 0 } else { bound };
                 by_code[below + 1][axis] = if query < edge { bound } else { 0 };
             }

@@ -1,4 +1,4 @@
-//! Turns hashes onto the directions in which the list varies most, so that a few coordinates tell
+//! Projects hashes onto the directions in which the list varies most, so that a few coordinates tell
 //! rows apart.
 //!
 //! Floating point only chooses the directions. They are rounded to an integer matrix `W`, and the
@@ -11,7 +11,7 @@ use crate::{
     simd::{Simd, array_of},
 };
 
-/// The coordinates kept.
+/// How many coordinates a projected hash has.
 pub(super) const AXES: usize = 64;
 
 /// A unit vector is stored at this length.
@@ -67,7 +67,7 @@ impl Rotation {
 
     /// `floor(W * hash / 2^SHIFT)`, clamped.
     #[inline(always)]
-    pub fn turn<S: Simd>(&self, simd: S, hash: &Row) -> Point {
+    pub fn project<S: Simd>(&self, simd: S, hash: &Row) -> Point {
         let (hash, mut point): ([i16; WIDTH], _) = (array_of(|dim| hash[dim].into()), [0; AXES]);
         for (coordinate, axis) in point.iter_mut().zip(&self.axes) {
             *coordinate =
@@ -118,7 +118,7 @@ fn add_scaled(sum: &mut Vector, vector: &Vector, weight: f32) {
     }
 }
 
-/// Sums in eight strands, since the compiler may not reorder floating-point additions itself.
+/// Keeps eight partial sums, since the compiler may not reorder floating-point additions itself.
 #[inline(always)]
 fn dot(a: &Vector, b: &Vector) -> f32 {
     let mut sums = [0.0; 8];

@@ -3,7 +3,7 @@
 
 use super::{
     Boxes, GROUP, LAYER_AXES, LAYERS, LEAF, Leaf, NODE, Tree,
-    grid::{BOX_AXES, Bounds, Gauge},
+    grid::{BOX_AXES, Bounds, ByteScale},
 };
 use crate::{
     find::l2::{Query, Row, verify},
@@ -13,31 +13,31 @@ use crate::{
 /// How many leaves ahead to prefetch.
 const AHEAD: usize = 20;
 
-/// A query in the tree's terms.
+/// A query, projected and rounded as the tree's rows are.
 struct Probe {
     bounds: Bounds,
-    gauge: Gauge,
+    byte_scale: ByteScale,
     /// For each pair of axes, the coarse coordinates just above the query's, and just below.
     neighbours: [[u16; 2]; BOX_AXES / 2],
 }
 
 impl Tree {
-    /// Answers and removes the queries that look like leaving no more than `most_left` of the rows
-    /// to be verified.
-    pub fn answer(&self, level: Level, rows: &[Row], queries: &mut Vec<Query>, most_left: f32) {
+    /// Answers and removes each query for which a sample shows that no more than the share
+    /// `max_share` of the rows would need verifying.
+    pub fn answer(&self, level: Level, rows: &[Row], queries: &mut Vec<Query>, max_share: f32) {
         if !queries.is_empty() {
-            with_simd!(level, |simd| self.walk(simd, rows, queries, most_left));
+            with_simd!(level, |simd| self.walk(simd, rows, queries, max_share));
         }
     }
 
     #[inline(always)]
-    fn walk<S: Simd>(&self, simd: S, rows: &[Row], queries: &mut Vec<Query>, most_left: f32) {
+    fn walk<S: Simd>(&self, simd: S, rows: &[Row], queries: &mut Vec<Query>, max_share: f32) {
         let mut walk = Walk::new(simd, self);
         let (mut taken, mut candidates) = (Vec::with_capacity(queries.len()), Vec::new());
         for query in std::mem::take(queries) {
             let Some(limit) = query.hits.limit() else { continue };
             let (probe, reach) = self.probe(simd, query.hash, limit);
-            if walk.share_left(&probe, reach, &mut candidates) <= most_left {
+            if walk.share_to_verify(&probe, reach, &mut candidates) <= max_share {
                 taken.push((query, probe))
             } else {
                 queries.push(query)
@@ -51,7 +51,7 @@ impl Tree {
                 if walk.count == 0 {
                     continue;
                 }
-                walk.sift(probe, reach, &mut candidates);
+                walk.filter_rows(probe, reach, &mut candidates);
                 candidates.retain_mut(|place| {
                     self.rows.get(*place as usize).map(|&row| *place = row).is_some()
                 });
@@ -62,17 +62,17 @@ impl Tree {
 
     #[inline(always)]
     fn probe<S: Simd>(&self, simd: S, hash: &Row, limit: u32) -> (Probe, u64) {
-        let (point, reach) = (self.rotation.turn(simd, hash), self.rotation.reach(limit));
-        let (coarse, gauge) = (self.grid.coarse(&point), Gauge::new(reach));
+        let (point, reach) = (self.rotation.project(simd, hash), self.rotation.reach(limit));
+        let (coarse, byte_scale) = (self.grid.coarse(&point), ByteScale::new(reach));
         let beside = |pair: usize, step| {
             u16::from_le_bytes(array_of(|at| coarse[2 * pair + at].saturating_add_signed(step)))
         };
         let neighbours = array_of(|pair| [beside(pair, 1), beside(pair, -1)]);
-        (Probe { bounds: self.grid.bounds(&point, gauge), gauge, neighbours }, reach)
+        (Probe { bounds: self.grid.bounds(&point, byte_scale), byte_scale, neighbours }, reach)
     }
 }
 
-/// The leaves of one group that are still in the running for one query.
+/// The leaves of one group that have not yet been ruled out for one query.
 struct Walk<'t, S: Simd> {
     simd: S,
     len: usize,
@@ -106,13 +106,13 @@ impl<'t, S: Simd> Walk<'t, S> {
 
     /// The share of the rows in a few scattered leaves that the codes fail to rule out.
     #[inline(always)]
-    fn share_left(&mut self, probe: &Probe, reach: u64, places: &mut Vec<u32>) -> f32 {
+    fn share_to_verify(&mut self, probe: &Probe, reach: u64, places: &mut Vec<u32>) -> f32 {
         self.count = self.layers[0].len().min(32);
         let count = self.count;
         for at in 0..count {
             self.leaves[at] = ((2 * at + 1) * self.layers[0].len() / (2 * count)) as u32;
         }
-        self.sift(probe, reach, places);
+        self.filter_rows(probe, reach, places);
         places.len() as f32 / (count * LEAF) as f32
     }
 
@@ -143,14 +143,14 @@ impl<'t, S: Simd> Walk<'t, S> {
     /// Lists the places of the rows whose bounds, over all layers, sum to no more than the reach.
     /// The last leaf may give places past the end.
     #[inline(always)]
-    fn sift(&mut self, probe: &Probe, reach: u64, places: &mut Vec<u32>) {
+    fn filter_rows(&mut self, probe: &Probe, reach: u64, places: &mut Vec<u32>) {
         let simd = self.simd;
-        let cutoff = simd.splat(probe.gauge.scale(reach));
+        let cutoff = simd.splat(probe.byte_scale.scale(reach));
         let bounds = probe.bounds.as_chunks::<LAYER_AXES>().0;
-        self.sift_layer::<true>(self.layers[0], &bounds[0], cutoff);
+        self.filter_layer::<true>(self.layers[0], &bounds[0], cutoff);
         for (codes, bounds) in self.layers.into_iter().zip(bounds).skip(1) {
             if self.count > 0 {
-                self.sift_layer::<false>(codes, bounds, cutoff);
+                self.filter_layer::<false>(codes, bounds, cutoff);
             }
         }
         places.clear();
@@ -162,7 +162,7 @@ impl<'t, S: Simd> Walk<'t, S> {
     }
 
     #[inline(always)]
-    fn sift_layer<const FIRST: bool>(
+    fn filter_layer<const FIRST: bool>(
         &mut self,
         codes: &[Leaf],
         bounds: &[[u8; 16]; LAYER_AXES],
