@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::{Plain, Source, steers};
+use crate::{Plain, Source, is_terminal_control};
 
 /// How many bytes of a line are shown on either side of a span.
 const CONTEXT: usize = 160;
@@ -116,7 +116,7 @@ impl Diagnostic {
         let [before, within, after] =
             [&text[from..span.start], &text[span.start..end], after].map(|part| {
                 let kept = part.chars().filter(|&c| c != '\r');
-                let harmful = |c| steers(c) && !matches!(c, '\n' | '\t');
+                let harmful = |c| is_terminal_control(c) && !matches!(c, '\n' | '\t');
                 kept.map(|c| if harmful(c) { '\u{fffd}' } else { c }).collect::<String>()
             });
         let cut = if from > line_start { "..." } else { "" };

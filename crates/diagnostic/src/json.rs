@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::{Serializer, ser::Formatter};
 
-use crate::steers;
+use crate::is_terminal_control;
 
 /// Writes `value` and a newline.
 pub fn write_json_line(mut out: impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -27,9 +27,11 @@ impl Formatter for Escaping {
         out: &mut W,
         mut text: &str,
     ) -> io::Result<()> {
-        // With no early exit this is vectorised, and most text ends here.
+        // Most text is printable ASCII. This test has no early exit, so that it is vectorised.
         let is_printable = text.bytes().fold(true, |so_far, byte| so_far & (byte < 0x7f));
-        while !is_printable && let Some((at, c)) = text.char_indices().find(|it| steers(it.1)) {
+        while !is_printable
+            && let Some((at, c)) = text.char_indices().find(|it| is_terminal_control(it.1))
+        {
             write!(out, "{}\\u{:04x}", &text[..at], u32::from(c))?;
             text = &text[at + c.len_utf8()..];
         }
@@ -42,7 +44,7 @@ mod tests {
     use serde_json::{Value, json};
 
     #[test]
-    fn what_steers_is_escaped_and_reads_back() {
+    fn terminal_controls_are_escaped_and_read_back() {
         let value = json!({"\u{202e}é": ["\x1b[2J\x7f \u{9b}2J\u{2066}漢", "plain"]});
         let json = super::to_json(&value).unwrap();
         assert_eq!(json, r#"{"\u202eé":["\u001b[2J\u007f \u009b2J\u2066漢","plain"]}"#);

@@ -1,4 +1,4 @@
-//! Internal to tamis: users' text on its way in and out, and errors that point into it.
+//! Internal to tamis: errors that point into a file, and escaping for terminals.
 
 #![forbid(unsafe_code)]
 
@@ -13,10 +13,10 @@ mod table;
 mod whole;
 
 pub use diagnostic::Diagnostic;
-pub use encoding::{to_utf8, why_not_text};
+pub use encoding::{other_file_type, to_utf8, why_not_text};
 pub use json::{to_json, write_json_line};
 pub use pasted::{Pasted, pasted};
-pub use plain::{Plain, quoted, steers};
+pub use plain::{Plain, is_terminal_control, quoted};
 pub use source::Source;
 pub use suggest::nearest;
 pub use table::table;

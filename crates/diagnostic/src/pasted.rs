@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-/// A character that passes for a plain quote or a space, or for nothing at all.
+/// A character that looks like a plain quote or a space, or is invisible.
 pub struct Pasted {
     pub span: Range<usize>,
     pub is_quote: bool,
-    /// Names it, and says what to do.
+    /// Advice that names the character and says what to do about it.
     pub help: String,
 }
 
-/// Each such character of `text`.
+/// Finds each such character in `text`.
 pub fn pasted(text: &str) -> impl Iterator<Item = Pasted> {
     text.char_indices().filter_map(|(at, c)| {
         let code = u32::from(c);

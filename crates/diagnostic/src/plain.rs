@@ -1,29 +1,33 @@
-//! Untrusted text on a terminal.
+//! Makes untrusted text safe to print on a terminal.
 
 use std::fmt::{self, Display, Write};
 
-/// Shows text with the characters that could steer a terminal escaped.
+/// Shows text with every terminal control character escaped.
 pub struct Plain<'a>(pub &'a str);
 
 impl Display for Plain<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.contains(steers) {
+        if !self.0.contains(is_terminal_control) {
             return f.pad(self.0);
         }
         let mut shown = String::new();
         for c in self.0.chars() {
-            if steers(c) { write!(shown, "{}", c.escape_default())? } else { shown.push(c) }
+            if is_terminal_control(c) {
+                write!(shown, "{}", c.escape_default())?
+            } else {
+                shown.push(c)
+            }
         }
         f.pad(&shown)
     }
 }
 
 /// Whether a terminal may take it as a command, or reorder the text around it.
-pub fn steers(c: char) -> bool {
+pub fn is_terminal_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The start of a text that may be of any length, as a message quotes it.
+/// Puts text in backticks for a message, and cuts it short if it is long.
 pub fn quoted(text: impl AsRef<[u8]>) -> String {
     const LONGEST: usize = 80;
     let text = text.as_ref();

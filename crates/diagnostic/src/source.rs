@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::{Diagnostic, why_not_text};
-
 /// The text of a file, with the name that messages call it.
 #[derive(Debug)]
 pub struct Source {
@@ -15,21 +13,6 @@ pub struct Source {
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
         Arc::new(Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() })
-    }
-
-    /// Reads a file's bytes as UTF-8, or as what its byte-order mark says. The error marks the
-    /// first byte that is not text.
-    pub fn decode(name: &str, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
-        if let Some(cause) = why_not_text(bytes) {
-            return Err(Diagnostic::error(&Self::new(name, ""), 0..0, cause));
-        }
-        let (text, _, is_faulty) = encoding_rs::UTF_8.decode(bytes);
-        let source = Self::new(name, text);
-        match source.text.find(|c| c == '\0' || (is_faulty && c == char::REPLACEMENT_CHARACTER)) {
-            Some(at) => Err(Diagnostic::error(&source, at..at + 1, "this is not UTF-8 text")
-                .with_help("save the file as UTF-8, or as UTF-16 with a byte-order mark")),
-            None => Ok(source),
-        }
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,6 @@
 //! Finds the name that a mistyped one was meant to be.
 
-/// The candidate closest to `name`, if one is close enough to be a slip.
+/// The candidate closest to `name`, if one is close enough to be a typing mistake.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_ascii_lowercase();
     let allowed = (name.len() / 3).clamp(1, 4);

@@ -1,4 +1,4 @@
-//! Files that are held in memory.
+//! Reads a whole file into memory, up to a limit.
 
 use std::{
     fs::File,
@@ -14,7 +14,7 @@ pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     read_whole(&file, file.metadata()?.len(), LARGEST_FILE)
 }
 
-/// Reads up to `limit` bytes. `size` is as many as are known to come.
+/// Reads up to `limit` bytes. `size` is the length of the input, or 0 if that is unknown.
 pub fn read_whole(input: impl Read, size: u64, limit: u64) -> io::Result<Vec<u8>> {
     if size <= limit {
         let mut bytes = Vec::with_capacity(size as usize);

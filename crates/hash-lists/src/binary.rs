@@ -3,8 +3,8 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use crate::{
-    Item, Parser,
-    error::{Fault, Place, fatal, invalid},
+    error::{ParseError, Place, Spoils, bad_list, bad_record},
+    parser::{Parser, Record},
     spelling::HashReader,
     text::Source,
 };
@@ -19,8 +19,9 @@ pub(crate) struct Rows<'a> {
     integer: Integer,
     /// One value for each byte of the hash, or for each bit.
     columns: usize,
-    /// How many rows the header promises.
-    promised: Option<u64>,
+    /// How many rows the header declares.
+    declared: Option<u64>,
+    /// How many rows have been begun, which is the number of the current one.
     started: u64,
     row: Vec<u8>,
 }
@@ -66,20 +67,20 @@ impl<'a> Rows<'a> {
             kind,
             integer: Integer::BYTE,
             columns: kind.width(),
-            promised: None,
+            declared: None,
             started: 0,
             row: Vec::new(),
         }
     }
 
-    pub fn npy(mut source: Source<'a>) -> Result<Self, Fault> {
+    pub fn npy(mut source: Source<'a>) -> Result<Self, ParseError> {
         let Ok(header) = npy_header(&mut source) else {
-            return fatal("expected a NumPy header of at most 64 KiB");
+            return bad_list("expected a NumPy header of at most 64 KiB");
         };
         let value = |key: &str| Some(header.split_once(key)?.1.split_once(':')?.1.trim_start());
         let descr = value("descr").and_then(|descr| descr.split(['\'', '"']).nth(1));
         let Some(integer) = descr.and_then(Integer::described) else {
-            return fatal("the array does not hold integers; save it as uint8");
+            return bad_list("the array does not hold integers; save it as uint8");
         };
         let shape: Option<Vec<u64>> = value("shape")
             .and_then(|shape| shape.strip_prefix('(')?.split_once(')'))
@@ -90,17 +91,17 @@ impl<'a> Rows<'a> {
             Some(&[columns @ (144 | 32 | 256)]) => (1, columns as usize),
             Some(&[rows, columns @ (144 | 32 | 256)]) => (rows, columns as usize),
             Some(shape) => {
-                return fatal(format!(
+                return bad_list(format!(
                     "the array's shape is {shape:?}, expected [N, 144], [N, 32] or [N, 256]"
                 ));
             }
-            None => return fatal("the NumPy header has no shape"),
+            None => return bad_list("the NumPy header has no shape"),
         };
         if value("fortran_order").is_some_and(|order| order.starts_with("True")) {
-            source = Box::new(Cursor::new(by_rows(source, rows, columns, integer.size)?));
+            source = Box::new(Cursor::new(transpose(source, rows, columns, integer.size)?));
         }
         let kind = if columns == 144 { Kind::L2 } else { Kind::Pdq };
-        Ok(Self { integer, columns, promised: Some(rows), ..Self::raw(source, kind) })
+        Ok(Self { integer, columns, declared: Some(rows), ..Self::raw(source, kind) })
     }
 
     pub fn kind(&self) -> Kind {
@@ -108,13 +109,13 @@ impl<'a> Rows<'a> {
     }
 
     /// Turns the row's integers into the hash's bytes.
-    fn narrow(&mut self) -> Result<(), Fault> {
+    fn convert_row(&mut self) -> Result<(), ParseError> {
         let most = if self.columns == self.kind.width() { 255 } else { 1 };
         let mut values = Vec::with_capacity(self.columns);
         for (at, bytes) in self.row.chunks_exact(self.integer.size).enumerate() {
             match self.integer.to_byte(bytes) {
                 Some(value) if value <= most => values.push(value),
-                _ => return invalid(format!("value {} is not from 0 to {most}", at + 1)),
+                _ => return bad_record(format!("value {} is not from 0 to {most}", at + 1)),
             }
         }
         let pack = |bits: &[u8]| bits.iter().fold(0, |byte, bit| byte << 1 | bit);
@@ -135,12 +136,17 @@ fn npy_header(source: &mut impl Read) -> io::Result<String> {
 }
 
 /// An array stored column by column cannot be streamed: its first hash ends near the file's end.
-fn by_rows(source: Source, rows: u64, columns: usize, size: usize) -> Result<Vec<u8>, Fault> {
+fn transpose(
+    source: Source,
+    rows: u64,
+    columns: usize,
+    size: usize,
+) -> Result<Vec<u8>, ParseError> {
     let mut stored = Vec::new();
-    let promised = rows.saturating_mul((columns * size) as u64);
-    source.take(promised.saturating_add(1)).read_to_end(&mut stored)?;
-    if stored.len() as u64 != promised {
-        return fatal("the array's size is not what its header says");
+    let declared = rows.saturating_mul((columns * size) as u64);
+    source.take(declared.saturating_add(1)).read_to_end(&mut stored)?;
+    if stored.len() as u64 != declared {
+        return bad_list("the array's size is not what its header says");
     }
     let rows = rows as usize;
     let cell = |at: usize| &stored[(at % columns * rows + at / columns) * size..][..size];
@@ -148,7 +154,7 @@ fn by_rows(source: Source, rows: u64, columns: usize, size: usize) -> Result<Vec
 }
 
 impl Parser for Rows<'_> {
-    fn next(&mut self, _: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, _: &mut HashReader) -> Result<Option<Record>, ParseError> {
         let (size, done) = (self.columns * self.integer.size, self.started);
         self.started += 1;
         self.row.clear();
@@ -161,23 +167,24 @@ impl Parser for Rows<'_> {
             self.row.extend_from_slice(&available[..count]);
             self.source.consume(count);
         }
-        match (self.row.len(), self.promised) {
-            (0, promised) if promised.is_none_or(|rows| rows == done) => return Ok(None),
+        match (self.row.len(), self.declared) {
+            (0, declared) if declared.is_none_or(|rows| rows == done) => return Ok(None),
             (found, Some(rows)) if found < size || done == rows => {
-                return fatal(format!(
+                return bad_list(format!(
                     "the array does not have the {rows} rows that its header says"
                 ));
             }
             (found, None) if found < size => {
-                return invalid(format!("{found} bytes, expected {size}"));
+                return bad_record(format!("{found} bytes, expected {size}"));
             }
             _ => {}
         }
         if size != self.kind.width() || self.integer.signed {
-            self.narrow()?;
+            self.convert_row()?;
         }
-        let hash = Hash::new(&self.row).map_err(|error| Fault::Fatal(error.to_string()))?;
-        Ok(Some(Item::Entry(hash.into(), None)))
+        let hash = Hash::new(&self.row)
+            .map_err(|error| ParseError::new(Spoils::List, error.to_string()))?;
+        Ok(Some(Record::Entry(hash.into(), None)))
     }
 
     fn take_bare(&mut self, _: &HashReader, hashes: &mut Vec<u8>) {
@@ -185,7 +192,7 @@ impl Parser for Rows<'_> {
         if self.columns * self.integer.size != width || self.integer.signed {
             return;
         }
-        let left = self.promised.map_or(u64::MAX, |rows| rows.saturating_sub(self.started));
+        let left = self.declared.map_or(u64::MAX, |rows| rows.saturating_sub(self.started));
         let rows = left.min((self.source.buffer().len() / width) as u64);
         let length = rows as usize * width;
         hashes.extend_from_slice(&self.source.buffer()[..length]);

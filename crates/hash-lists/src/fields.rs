@@ -1,10 +1,9 @@
-//! What the names of columns and members mean, and how a record's fields become an item.
+//! What the names of columns and members mean, and how a record's fields become a `Record`.
 
 use crate::{
-    Item,
-    error::{Fault, invalid},
-    limits::too_long,
-    spelling::{HashReader, Spelling, holds_hash, spells, to_byte},
+    error::{ParseError, Spoils, bad_record},
+    parser::Record,
+    spelling::{HashReader, Spelling, contains_this_hash, holds_hash, to_byte},
 };
 use tamis_hash::{Change, Entry, Hash, Kind};
 
@@ -12,7 +11,7 @@ use tamis_hash::{Change, Entry, Hash, Kind};
 pub(crate) enum Role {
     /// A perceptual hash, of the kind that the name gives, if any.
     Hash(Option<Kind>),
-    /// A cryptographic digest. It is dropped, being as secret as the hash.
+    /// A cryptographic digest. It is dropped, since it is as secret as the hash.
     Digest,
     /// Says what the record's hash is.
     HashType,
@@ -24,7 +23,7 @@ pub(crate) enum Role {
     Deleted,
     /// StopNCII's state of a record.
     Status,
-    /// Labels that stand alone.
+    /// Each value becomes a label as it stands.
     Tags,
     /// Becomes the label `name=value`.
     Label,
@@ -50,7 +49,7 @@ impl Role {
     }
 }
 
-/// Lower case, letters and digits only.
+/// The letters and digits of a name, in lower case.
 pub(crate) fn normalize(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
@@ -80,7 +79,7 @@ pub(crate) struct Fields {
     id_name: String,
     name: Option<String>,
     labels: Vec<String>,
-    hashes: Vec<Spelled>,
+    hashes: Vec<HashField>,
     /// Whether some field was meant for a hash or a digest, even if empty.
     pub has_hash_field: bool,
     hash_type: Option<String>,
@@ -92,7 +91,8 @@ pub(crate) struct Fields {
     limit: usize,
 }
 
-struct Spelled {
+/// The text of a field that is meant to hold a hash.
+struct HashField {
     kind: Option<Kind>,
     spelling: Option<Spelling>,
     text: String,
@@ -119,14 +119,14 @@ impl Fields {
             Role::Digest => {}
             _ if value.is_empty() || !self.has_room_for(name.len() + value.len()) => {}
             Role::Hash(kind) => {
-                self.hashes.push(Spelled { kind, spelling: None, text: value.into() })
+                self.hashes.push(HashField { kind, spelling: None, text: value.into() })
             }
             Role::HashType => self.hash_type = Some(value.into()),
             Role::Id if self.id.is_none() || name.trim().eq_ignore_ascii_case("id") => {
-                // `id` itself outranks a `ref` or `key` that came before it.
-                let outranked = self.id.replace(value.into());
-                let outranked_name = std::mem::replace(&mut self.id_name, name.into());
-                outranked.inspect(|value| self.set(Role::Label, &outranked_name, value));
+                // A field called `id` wins over an earlier `ref` or `key`, which becomes a label.
+                let displaced = self.id.replace(value.into());
+                let displaced_name = std::mem::replace(&mut self.id_name, name.into());
+                displaced.inspect(|value| self.set(Role::Label, &displaced_name, value));
             }
             Role::Name if self.name.is_none() => self.name = Some(value.into()),
             Role::Quality if to_byte(value).is_some_and(|quality| quality <= 100) => {
@@ -150,7 +150,7 @@ impl Fields {
     pub fn set_decimals(&mut self, kind: Option<Kind>, text: String) {
         self.has_hash_field = true;
         if self.has_room_for(text.len()) {
-            self.hashes.push(Spelled { kind, spelling: Some(Spelling::Decimal), text });
+            self.hashes.push(HashField { kind, spelling: Some(Spelling::Decimal), text });
         }
     }
 
@@ -160,47 +160,49 @@ impl Fields {
         if self.has_room_for(nested.bytes)
             && let Some(kind) = nested.hash_type.as_deref().and_then(kind_named)
         {
-            let typed = |hash| Spelled { kind: Some(kind), ..hash };
+            let typed = |hash| HashField { kind: Some(kind), ..hash };
             self.hashes.extend(nested.hashes.into_iter().map(typed));
         }
     }
 
-    pub fn into_item(self, reader: &mut HashReader) -> Result<Item, Fault> {
+    pub fn into_record(self, reader: &mut HashReader) -> Result<Record, ParseError> {
         if self.bytes > self.limit {
-            return invalid(too_long("the record", self.limit));
+            return Err(ParseError::too_long(Spoils::Record, "the record", self.limit));
         }
         if self.id.iter().chain(&self.name).any(|id| id.contains(char::REPLACEMENT_CHARACTER)) {
-            return invalid("the id is not UTF-8; save the list as UTF-8");
+            return bad_record("the id is not UTF-8; save the list as UTF-8");
         }
         if let (true, Some(id)) = (self.deleted, &self.id) {
-            return Ok(Item::Change(Change::Remove(id.clone())));
+            return Ok(Record::Change(Change::Remove(id.clone())));
         }
         let Some((hash, text)) = self.hash(reader)? else { return self.without_hash(reader.kind) };
         let withdrawn = match self.status.as_deref() {
             None | Some("active" | "received") => self.deleted,
             Some("withdrawn" | "deleted") => true,
-            Some(_) => return invalid("hashStatus is not Received, Active, Withdrawn or Deleted"),
+            Some(_) => {
+                return bad_record("hashStatus is not Received, Active, Withdrawn or Deleted");
+            }
         };
-        // An id is shown in logs, which the hash must never be.
+        // Ids appear in logs and hashes must not, so an id that contains the hash is dropped.
         let given = self.id.as_ref().or(self.name.as_ref());
-        let id = given.filter(|id| !id.contains(text) && !spells(id, &hash));
-        let goes_by_hash = self.status.is_some() || (given != id && self.quality.is_none());
+        let id = given.filter(|id| !id.contains(text) && !contains_this_hash(id, &hash));
+        let is_known_by_hash = self.status.is_some() || (given != id && self.quality.is_none());
         let quality = self.quality.filter(|_| hash.kind() == Kind::Pdq);
         let name = self.name.as_ref().filter(|name| self.id.is_some() && !holds_hash(name));
         let name = name.map(|name| format!("name={name}"));
         let entry = Entry::from(hash).with_labels(self.labels.iter().cloned().chain(name));
         Ok(match id {
-            Some(id) if withdrawn => Item::Change(Change::Remove(id.clone())),
-            None if withdrawn => Item::Change(Change::RemoveHash(hash)),
-            Some(id) => Item::Entry(entry.with_id(id), quality),
-            None if goes_by_hash => Item::Change(Change::AddOnce(entry)),
-            None => Item::Entry(entry, quality),
+            Some(id) if withdrawn => Record::Change(Change::Remove(id.clone())),
+            None if withdrawn => Record::Change(Change::RemoveHash(hash)),
+            Some(id) => Record::Entry(entry.with_id(id), quality),
+            None if is_known_by_hash => Record::Change(Change::AddOnce(entry)),
+            None => Record::Entry(entry, quality),
         })
     }
 
-    fn without_hash(&self, kind: Option<Kind>) -> Result<Item, Fault> {
+    fn without_hash(&self, kind: Option<Kind>) -> Result<Record, ParseError> {
         if self.deleted {
-            return invalid("a deletion has no id");
+            return bad_record("a deletion has no id");
         }
         let is_wanted =
             |name| kind_named(name).is_some_and(|it| kind.is_none_or(|kind| kind == it));
@@ -209,33 +211,33 @@ impl Fields {
             && self.hash_type.as_deref().is_none_or(is_wanted)
         {
             let id = self.id.as_ref().or(self.name.as_ref()).filter(|id| !holds_hash(id));
-            return Ok(Item::Blank(id.cloned()));
+            return Ok(Record::EmptyHash(id.cloned()));
         }
-        Ok(Item::Nothing)
+        Ok(Record::Other)
     }
 
     /// The record's one hash of the kind being read, and its text.
-    fn hash(&self, reader: &mut HashReader) -> Result<Option<(Hash, &str)>, Fault> {
+    fn hash(&self, reader: &mut HashReader) -> Result<Option<(Hash, &str)>, ParseError> {
         let typed = self.hash_type.as_deref().map(kind_named);
         let any_named = self.hashes.iter().any(|hash| hash.kind.is_some());
         let mut wanted = Vec::new();
-        for spelled in &self.hashes {
-            let is_wanted = match (spelled.kind, typed) {
+        for field in &self.hashes {
+            let is_wanted = match (field.kind, typed) {
                 (Some(kind), _) | (None, Some(Some(kind))) => reader.wants(kind)?,
                 (None, Some(None)) => false,
-                // Beside a `pdq` member, a plain `hash` is some digest.
+                // Beside a `pdq` member, a plain `hash` is taken for a cryptographic digest.
                 (None, None) => !any_named,
             };
-            wanted.extend(is_wanted.then_some(spelled));
+            wanted.extend(is_wanted.then_some(field));
         }
         let mut found = None;
-        for Spelled { spelling, text, .. } in wanted {
+        for HashField { spelling, text, .. } in wanted {
             let hash = match spelling {
                 Some(spelling) => reader.read_as(*spelling, text)?,
                 None => reader.read(text)?,
             };
             if found.replace((hash, &**text)).is_some_and(|(earlier, _)| earlier != hash) {
-                return invalid("the record has two different hashes of one kind");
+                return bad_record("the record has two different hashes of one kind");
             }
         }
         Ok(found)

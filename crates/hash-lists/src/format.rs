@@ -1,8 +1,8 @@
-//! The names of the ways to spell a list.
+//! The formats of lists, and their names.
 
 use std::fmt;
 
-/// How a list of hashes is spelled.
+/// The format of a list of hashes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
@@ -77,6 +77,10 @@ impl Format {
             Self::Npy => "npy",
             Self::Raw => "raw",
         }
+    }
+
+    pub(crate) fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::ThreatExchange | Self::StopNcii | Self::ProjectVic)
     }
 
     /// Whether a file is one page of a provider's changes.

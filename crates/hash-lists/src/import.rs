@@ -2,7 +2,7 @@
 
 use crate::{ListError, ListOptions, ListReader, ListReport};
 use tamis_hash::{Change, Changes, Entry, Error, HashIndex, Kind};
-use tamis_picture::{{ImageError, Pdq}};
+use tamis_picture::{ImageError, Pdq};
 
 /// The entries and withdrawals of several lists, read in full before any index is touched.
 ///
@@ -11,8 +11,8 @@ use tamis_picture::{{ImageError, Pdq}};
 pub struct Import {
     options: ListOptions,
     changes: Option<Changes>,
-    /// Withdrawals by id that came before any hash told the kind.
-    early: Vec<Change>,
+    /// Withdrawals by id that came before the first hash, while the kind was unknown.
+    early_removals: Vec<Change>,
     reports: Vec<ListReport>,
 }
 
@@ -20,7 +20,7 @@ impl Import {
     /// Nothing read yet.
     pub fn new(options: ListOptions) -> Self {
         let changes = options.named_kind().map(Changes::new);
-        Self { options, changes, early: Vec::new(), reports: Vec::new() }
+        Self { options, changes, early_removals: Vec::new(), reports: Vec::new() }
     }
 
     /// The kind of the hashes, once that is known.
@@ -44,7 +44,7 @@ impl Import {
             list.read_into(self.changes_of(kind))?;
         }
         while let Some(change) = list.next_change()? {
-            self.early.push(change);
+            self.early_removals.push(change);
         }
         Ok(self.finish(list.report().clone()))
     }
@@ -63,12 +63,12 @@ impl Import {
                     .and_then(|entry| {
                         self.changes_of(Kind::Pdq).push(Change::Add(entry.with_id(id)))
                     })
-                    .map_err(|error| ListError::about(name, error.to_string()))?,
+                    .map_err(|error| ListError::about(name, error))?,
                 Err(error) if self.options.skip_invalid => {
-                    report.skip(ListError::about(&id, error.to_string()));
+                    report.skip(ListError::about(&id, error));
                     continue;
                 }
-                Err(error) => return Err(ListError::about(&id, error.to_string())),
+                Err(error) => return Err(ListError::about(&id, error)),
             }
             report.hashes += 1;
         }
@@ -79,7 +79,7 @@ impl Import {
         self.changes.get_or_insert_with(|| {
             let mut changes = Changes::new(kind);
             // Only a hash of the wrong kind is refused, and these have none.
-            self.early.drain(..).for_each(|change| _ = changes.push(change));
+            self.early_removals.drain(..).for_each(|change| _ = changes.push(change));
             changes
         })
     }

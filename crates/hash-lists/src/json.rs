@@ -5,22 +5,23 @@ use std::io::{Cursor, Read};
 use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
 
 use crate::{
-    Format, Item, Parser,
-    error::{Fault, Place, fatal, invalid},
+    Format,
+    error::{ParseError, Place, Spoils, bad_list, bad_record},
     fields::{Fields, Role, normalize},
-    limits::{MAX_DEPTH, too_deep},
+    parser::{MAX_DEPTH, Parser, Record, too_deep},
     spelling::HashReader,
     text::Text,
 };
-use tamis_hash::{Kind};
+use tamis_hash::Kind;
 
 /// Members whose array holds records.
 const CONTAINERS: [&str; 9] =
     ["value", "media", "data", "hashrecords", "entries", "items", "records", "results", "images"];
 
-/// What is worth keeping of a provider's many members.
+/// The members of a provider's record that become labels. The others are dropped.
 const PROVIDER_LABELS: [&str; 5] = ["category", "classification", "series", "status", "severity"];
 
+/// An array or object whose end has not been read yet.
 enum Open {
     /// Records, of the kind that the array's name gives.
     Array(Option<Kind>),
@@ -41,21 +42,26 @@ pub(crate) struct Document<R: Read> {
     line: u64,
 }
 
-impl From<ReaderError> for Fault {
+impl From<ReaderError> for ParseError {
     fn from(error: ReaderError) -> Self {
-        // The parser's own words could quote a hash.
-        Self::Fatal(match error {
+        // The parser's own message could quote a hash.
+        match error {
             ReaderError::SyntaxError(error) => {
                 let word_start =
                     |c: char| [c.is_uppercase().then_some(' '), Some(c.to_ascii_lowercase())];
                 let words: String =
                     error.kind.to_string().chars().flat_map(word_start).flatten().collect();
-                format!("bad JSON:{}", words.trim_end_matches(" not enabled"))
+                Self::new(
+                    Spoils::Document,
+                    format!("bad JSON:{}", words.trim_end_matches(" not enabled")),
+                )
             }
-            ReaderError::IoError { error, .. } => format!("cannot read: {error}"),
-            ReaderError::MaxNestingDepthExceeded { .. } => too_deep("JSON"),
-            _ => "bad JSON: a value is not of the type expected".into(),
-        })
+            ReaderError::IoError { error, .. } => Self::unreadable(&error),
+            ReaderError::MaxNestingDepthExceeded { .. } => {
+                Self::new(Spoils::List, too_deep("JSON"))
+            }
+            _ => Self::new(Spoils::Document, "bad JSON: a value is not of the type expected"),
+        }
     }
 }
 
@@ -77,11 +83,11 @@ impl<R: Read> Document<R> {
         self.line = self.lines_before + position.map_or(0, |at| at.line) + 1;
     }
 
-    fn next_item(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next_record(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         loop {
             let has_next =
                 !std::mem::replace(&mut self.has_started, true) || self.json.has_next()?;
-            let item = match (self.open.pop(), has_next) {
+            let record = match (self.open.pop(), has_next) {
                 (None, false) => return Ok(None),
                 (None, true) => self.record(None, reader)?,
                 (Some(Open::Array(_)), false) => self.json.end_array().map(|()| None)?,
@@ -100,16 +106,19 @@ impl<R: Read> Document<R> {
                     self.json.end_object()?;
                     self.line = line;
                     if self.format == Format::Json && !fields.has_hash_field && !wraps_records {
-                        return invalid("no member holds a hash; expected hash, pdq or photodna");
+                        return bad_record(
+                            "no member holds a hash; expected hash, pdq or photodna",
+                        );
                     }
-                    let item = (fields.has_hash_field || !wraps_records)
-                        .then(|| fields.into_item(reader))
+                    let record = (fields.has_hash_field || !wraps_records)
+                        .then(|| fields.into_record(reader))
                         .transpose()?;
-                    item.filter(|item| !(wraps_records && matches!(item, Item::Blank(_))))
+                    record
+                        .filter(|record| !(wraps_records && matches!(record, Record::EmptyHash(_))))
                 }
             };
-            if item.is_some() {
-                return Ok(item);
+            if record.is_some() {
+                return Ok(record);
             }
         }
     }
@@ -119,7 +128,7 @@ impl<R: Read> Document<R> {
         &mut self,
         kind: Option<Kind>,
         reader: &mut HashReader,
-    ) -> Result<Option<Item>, Fault> {
+    ) -> Result<Option<Record>, ParseError> {
         let value_type = self.json.peek()?;
         self.mark_line();
         let mut fields = Fields::new(reader);
@@ -144,10 +153,10 @@ impl<R: Read> Document<R> {
             ValueType::Null => fields.set(Role::Hash(kind), "", self.scalar()?),
             ValueType::Number | ValueType::Boolean => {
                 self.json.skip_value()?;
-                return invalid("expected a hash or an object");
+                return bad_record("expected a hash or an object");
             }
         }
-        fields.into_item(reader).map(Some)
+        fields.into_record(reader).map(Some)
     }
 
     /// Reads one member into `fields`, or opens the array of records that it holds.
@@ -156,7 +165,7 @@ impl<R: Read> Document<R> {
         fields: &mut Fields,
         may_wrap: bool,
         reader: &HashReader,
-    ) -> Result<Option<Open>, Fault> {
+    ) -> Result<Option<Open>, ParseError> {
         let name = self.json.next_name_owned()?;
         let key = normalize(&name);
         let role = match Role::of(&key) {
@@ -204,7 +213,7 @@ impl<R: Read> Document<R> {
                 }
             }
             ValueType::Object if matches!(role, Role::Hash(_)) => {
-                return fatal("a hash is an object");
+                return bad_list("a hash is an object");
             }
             _ if is_kept => fields.set(role, &name, self.scalar()?),
             _ => self.json.skip_value()?,
@@ -212,7 +221,11 @@ impl<R: Read> Document<R> {
         Ok(None)
     }
 
-    fn nested_object(&mut self, fields: &mut Fields, reader: &HashReader) -> Result<(), Fault> {
+    fn nested_object(
+        &mut self,
+        fields: &mut Fields,
+        reader: &HashReader,
+    ) -> Result<(), ParseError> {
         self.json.begin_object()?;
         while self.json.has_next()? {
             self.member(fields, false, reader)?;
@@ -257,10 +270,10 @@ impl<R: Read> Document<R> {
 }
 
 impl Parser for Document<Text<'_>> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         self.json.reader_mut().start_record();
-        self.next_item(reader).inspect_err(|fault| {
-            if matches!(fault, Fault::Fatal(_)) {
+        self.next_record(reader).inspect_err(|error| {
+            if error.spoils != Spoils::Record {
                 self.mark_line();
             }
         })
@@ -280,18 +293,19 @@ pub(crate) struct JsonLines<'a> {
 
 impl<'a> JsonLines<'a> {
     pub fn new(text: Text<'a>, format: Format) -> Self {
-        Self { text: text.of_markup(), format, current: None }
+        Self { text: text.for_markup(), format, current: None }
     }
 }
 
 impl Parser for JsonLines<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         loop {
-            match self.current.as_mut().map_or(Ok(None), |line| line.next_item(reader)) {
+            match self.current.as_mut().map_or(Ok(None), |line| line.next_record(reader)) {
                 Ok(None) => {}
-                Err(Fault::Fatal(cause)) if cause.starts_with("bad JSON") => {
+                Err(mut error) if error.spoils == Spoils::Document => {
                     self.current = None;
-                    return invalid(cause);
+                    error.spoils = Spoils::Record;
+                    return Err(error);
                 }
                 other => return other,
             }

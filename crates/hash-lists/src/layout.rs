@@ -4,16 +4,16 @@ use std::collections::HashSet;
 
 use crate::{
     cells::Cells,
-    error::{Fault, fatal},
+    error::{ParseError, bad_list},
     fields::Role,
     spelling::{is_number, kind_of},
     tools::is_pdq_tool_line,
 };
-use tamis_hash::{Kind};
+use tamis_hash::Kind;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
-/// The cells that a hash takes up when each of its values has one.
+/// How many cells a hash takes up when each of its values has its own.
 pub(crate) const RUN: usize = Kind::L2.width();
 
 pub(crate) struct Layout {
@@ -51,7 +51,8 @@ fn run_start(cells: &[String]) -> Option<usize> {
 
 /// Where the names of 144 columns of values start, such as `h0` to `h143`.
 fn numbered_names(names: &[String]) -> Option<usize> {
-    let is_numbered = |name: &String| name.ends_with(|c: char| c.is_ascii_digit());
+    let is_numbered =
+        |name: &String| name.ends_with(|c: char| c.is_ascii_digit()) && !is_number(name);
     let runs = names.windows(RUN).enumerate().filter(|(_, run)| run.iter().all(is_numbered));
     runs.map(|(start, _)| start).next_back()
 }
@@ -71,7 +72,7 @@ impl Layout {
         let readings = lines.iter().take(32).enumerate().flat_map(|(at, line)| {
             DELIMITERS.into_iter().rev().map(move |delimiter| (at, Self::named(line, delimiter)))
         });
-        // A title can mention PDQ too, but a header names more.
+        // A title can mention PDQ too, so the line with the most known names is the header.
         readings
             .filter(|(_, layout)| {
                 layout.columns.iter().any(|(role, _)| matches!(role, Role::Hash(_)))
@@ -93,7 +94,7 @@ impl Layout {
     }
 
     /// Fails if `header` says that the only column holds digests, which can look like PDQ hashes.
-    pub fn refuse_digests(header: Option<&str>) -> Result<(), Fault> {
+    pub fn refuse_digests(header: Option<&str>) -> Result<(), ParseError> {
         match header {
             Some(header) if !header.contains(' ') && Role::of(header) == Role::Digest => {
                 only_digests()
@@ -102,8 +103,13 @@ impl Layout {
         }
     }
 
-    /// Goes by what the rows hold. The line `above` them is their header if it has their shape.
-    pub fn from_rows(above: Option<&str>, rows: &[&str], delimiter: u8) -> Result<Self, Fault> {
+    /// Finds the columns from what the rows hold. The line `above` them is their header if it has
+    /// as many cells.
+    pub fn from_rows(
+        above: Option<&str>,
+        rows: &[&str],
+        delimiter: u8,
+    ) -> Result<Self, ParseError> {
         let mut rows: Vec<_> = rows.iter().take(256).map(|row| Cells::of(row, delimiter)).collect();
         let run = run_start(&rows[0]);
         if let Some(start) = run {
@@ -154,25 +160,25 @@ impl Layout {
                 Ok(layout)
             }
             [first, second] if first != second => Ok(layout),
-            _ => fatal(
+            _ => bad_list(
                 "several columns could be the hash; add a header that names one pdq or photodna",
             ),
         }
     }
 }
 
-fn only_digests<T>() -> Result<T, Fault> {
-    fatal("the header names cryptographic digests, and no column of perceptual hashes")
+fn only_digests<T>() -> Result<T, ParseError> {
+    bad_list("the header names cryptographic digests, and no column of perceptual hashes")
 }
 
-/// The first column whose cells all differ. Were a label taken for the id, each entry would replace
-/// the last that has it.
+/// The first column whose cells all differ. A label must not be taken for the id, since entries
+/// with the same id replace each other.
 fn id_column(rows: &[Vec<String>], kinds: &[Option<Kind>]) -> Option<usize> {
     let cells =
         |at: usize| rows.iter().filter_map(move |row| row.get(at)).filter(|cell| !cell.is_empty());
     let distinct = |at| cells(at).collect::<HashSet<_>>().len();
     let is_word = |cell: &String| !cell.contains(|c: char| c.is_ascii_digit() || c == '.');
-    // Past the first column, mere words are labels even while they happen to differ.
+    // Past the first column, plain words are labels even if they all differ.
     let mut candidates = (0..kinds.len()).filter(|&at| {
         kinds[at].is_none() && 2 * distinct(at) > rows.len() && (at == 0 || !cells(at).all(is_word))
     });

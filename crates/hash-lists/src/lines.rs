@@ -1,22 +1,21 @@
 //! Lists with one record on each line.
 
 use crate::{
-    Item, Parser,
-    error::{Fault, Place, invalid},
+    error::{ParseError, Place, bad_record},
     fields::{Fields, Role},
-    spelling::{DECIMAL_SEPARATORS, HashReader, Spelling, is_number, kind_of, tokens, unwrap},
+    parser::{Parser, Record},
+    spelling::{DECIMAL_SEPARATORS, HashReader, Spelling, kind_of, unquote},
     text::Text,
 };
 
-pub(crate) type ParseLine = fn(&str, &mut HashReader) -> Result<Item, Fault>;
-
+/// A list whose lines are each read by `parse`.
 pub(crate) struct Lines<'a> {
     pub text: Text<'a>,
-    pub parse: ParseLine,
+    pub parse: fn(&str, &mut HashReader) -> Result<Record, ParseError>,
 }
 
 impl Parser for Lines<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         self.text.content_line()?.map(|line| (self.parse)(line.trim(), reader)).transpose()
     }
 
@@ -33,9 +32,9 @@ impl Parser for Lines<'_> {
 pub(crate) struct BareLines<'a>(pub Text<'a>);
 
 impl Parser for BareLines<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         let Some(line) = self.0.content_line()? else { return Ok(None) };
-        Ok(Some(Item::Entry(reader.read(&line)?.into(), None)))
+        Ok(Some(Record::Entry(reader.read(&line)?.into(), None)))
     }
 
     fn take_bare(&mut self, reader: &HashReader, hashes: &mut Vec<u8>) {
@@ -54,14 +53,14 @@ impl Parser for BareLines<'_> {
     }
 }
 
-pub(crate) fn named_decimals(line: &str, reader: &mut HashReader) -> Result<Item, Fault> {
+pub(crate) fn named_decimals(line: &str, reader: &mut HashReader) -> Result<Record, ParseError> {
     let Some((name, values)) = split_name(line) else {
-        return invalid("expected a name and 144 values");
+        return bad_record("expected a name and 144 values");
     };
     let mut fields = Fields::new(reader);
     fields.set(Role::Name, "", name);
     fields.set_decimals(None, values.into());
-    fields.into_item(reader)
+    fields.into_record(reader)
 }
 
 pub(crate) fn is_named_decimals(line: &str) -> bool {
@@ -76,7 +75,6 @@ fn split_name(line: &str) -> Option<(&str, &str)> {
     let is_gap = |c: char| DECIMAL_SEPARATORS.contains(&c) || "|:=".contains(c);
     let from = line[..last_of_name].trim_end_matches(is_gap).len();
     let (name, values) = line.split_at(from + line[from..].find(is_gap)?);
-    let name = unwrap(name);
-    let has_values = tokens(name, &DECIMAL_SEPARATORS).filter(|token| is_number(token)).count() > 8;
-    (!name.is_empty() && !has_values).then(|| (name, values.trim_start_matches(is_gap)))
+    let name = unquote(name);
+    (!name.is_empty()).then(|| (name, values.trim_start_matches(is_gap)))
 }

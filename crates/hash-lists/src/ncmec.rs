@@ -7,14 +7,13 @@ use quick_xml::{
 };
 
 use crate::{
-    Item, Parser,
-    error::{Fault, Place, fatal, invalid},
+    error::{ParseError, Place, bad_list, bad_record},
     fields::{Fields, Role},
-    limits::{MAX_DEPTH, too_deep},
+    parser::{MAX_DEPTH, Parser, Record, too_deep},
     spelling::HashReader,
     text::Text,
 };
-use tamis_hash::{Kind};
+use tamis_hash::Kind;
 
 pub(crate) struct Ncmec<'a> {
     xml: Reader<Text<'a>>,
@@ -23,13 +22,13 @@ pub(crate) struct Ncmec<'a> {
     path: Vec<String>,
     /// The text since the last tag.
     text: String,
-    record: Record,
+    image: Image,
     line: u64,
 }
 
 /// An `image` or `deletedImage`, as far as it has been read.
 #[derive(Default)]
-struct Record {
+struct Image {
     line: u64,
     member: String,
     id: String,
@@ -39,10 +38,10 @@ struct Record {
 
 impl<'a> Ncmec<'a> {
     pub fn new(text: Text<'a>) -> Self {
-        let mut xml = Reader::from_reader(text.of_markup());
+        let mut xml = Reader::from_reader(text.for_markup());
         xml.config_mut().expand_empty_elements = true;
-        let record = Record::default();
-        Self { xml, event: Vec::new(), path: Vec::new(), text: String::new(), record, line: 1 }
+        let image = Image::default();
+        Self { xml, event: Vec::new(), path: Vec::new(), text: String::new(), image, line: 1 }
     }
 }
 
@@ -52,48 +51,48 @@ fn member_id(element: &BytesStart) -> Option<String> {
     Some(id?.value.trim().into())
 }
 
-impl Record {
-    fn into_item(mut self, deleted: bool, reader: &mut HashReader) -> Result<Item, Fault> {
+impl Image {
+    fn into_record(mut self, deleted: bool, reader: &mut HashReader) -> Result<Record, ParseError> {
         if self.has_custom_entity {
-            return invalid("the entry uses an entity that XML does not predefine");
+            return bad_record("the entry uses an entity that XML does not predefine");
         }
         if self.member.is_empty() || self.id.is_empty() {
-            return invalid("the entry lacks its id or its member's id");
+            return bad_record("the entry lacks its id or its member's id");
         }
         // Each member numbers its own entries.
         let id = format!("{}:{}", self.member, self.id);
         self.fields.set(Role::Id, "", &id);
         self.fields.set(Role::Deleted, "", if deleted { "true" } else { "" });
-        match self.fields.into_item(reader)? {
-            Item::Nothing | Item::Blank(_) => Ok(Item::Emptied(id)),
-            item => Ok(item),
+        match self.fields.into_record(reader)? {
+            Record::Other | Record::EmptyHash(_) => Ok(Record::LostHash(id)),
+            record => Ok(record),
         }
     }
 }
 
 impl Parser for Ncmec<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         self.xml.get_mut().start_record();
         loop {
             self.event.clear();
             let event = self.xml.read_event_into(&mut self.event);
             self.line = self.xml.get_ref().lines_read() + 1;
-            let record = &mut self.record;
+            let image = &mut self.image;
             match event {
                 Ok(Event::Start(element)) => {
                     let name = element.local_name().into_inner().to_ascii_lowercase();
                     match (self.path.len(), &*name) {
                         (0, "queryresult") => {}
-                        (0, _) => return fatal("the XML's root is not NCMEC's queryResult"),
+                        (0, _) => return bad_list("the XML's root is not NCMEC's queryResult"),
                         (2, _) => {
-                            *record = Record {
+                            *image = Image {
                                 line: self.line,
                                 fields: Fields::new(reader),
-                                ..Record::default()
+                                ..Image::default()
                             }
                         }
-                        (3, "member") => record.member = member_id(&element).unwrap_or_default(),
-                        (MAX_DEPTH.., _) => return fatal(too_deep("XML")),
+                        (3, "member") => image.member = member_id(&element).unwrap_or_default(),
+                        (MAX_DEPTH.., _) => return bad_list(too_deep("XML")),
                         _ => {}
                     }
                     self.path.push(name);
@@ -104,20 +103,20 @@ impl Parser for Ncmec<'_> {
                     let (parent, text) = (self.path.last().map(String::as_str), self.text.trim());
                     match (self.path.len(), parent, &*name) {
                         (2, _, "image" | "deletedimage") => {
-                            self.line = record.line;
-                            return std::mem::take(record)
-                                .into_item(name != "image", reader)
+                            self.line = image.line;
+                            return std::mem::take(image)
+                                .into_record(name != "image", reader)
                                 .map(Some);
                         }
-                        (2, _, "video" | "deletedvideo") => return Ok(Some(Item::Nothing)),
-                        (3, _, "id") => record.id = text.into(),
+                        (2, _, "video" | "deletedvideo") => return Ok(Some(Record::Other)),
+                        (3, _, "id") => image.id = text.into(),
                         (3, _, "member" | "classification") => {
-                            record.fields.set(Role::Label, &name, text)
+                            image.fields.set(Role::Label, &name, text)
                         }
                         (4, Some("fingerprints"), "pdna" | "pdq") => {
                             let kind = if name == "pdq" { Kind::Pdq } else { Kind::L2 };
                             let joined: String = text.split_whitespace().collect();
-                            record.fields.set(Role::Hash(Some(kind)), "", &joined);
+                            image.fields.set(Role::Hash(Some(kind)), "", &joined);
                         }
                         _ => {}
                     }
@@ -128,19 +127,21 @@ impl Parser for Ncmec<'_> {
                     match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
                         (Ok(Some(character)), _) => self.text.push(character),
                         (_, Some(text)) => self.text.push_str(text),
-                        _ => record.has_custom_entity = true,
+                        _ => image.has_custom_entity = true,
                     }
                 }
                 Ok(Event::Eof) if self.path.is_empty() => return Ok(None),
-                Ok(Event::Eof) => return fatal("the XML is cut short"),
+                Ok(Event::Eof) => return bad_list("the XML is cut short"),
                 Ok(_) => {}
-                Err(quick_xml::Error::Io(error)) => return fatal(format!("cannot read: {error}")),
-                Err(quick_xml::Error::Syntax(error)) => return fatal(format!("bad XML: {error}")),
-                Err(quick_xml::Error::Encoding(_)) => {
-                    return fatal("the XML is not UTF-8 or UTF-16");
+                Err(quick_xml::Error::Io(error)) => return Err(ParseError::unreadable(&error)),
+                Err(quick_xml::Error::Syntax(error)) => {
+                    return bad_list(format!("bad XML: {error}"));
                 }
-                // The parser's own words could quote a hash.
-                Err(_) => return fatal("bad XML: a tag is out of place"),
+                Err(quick_xml::Error::Encoding(_)) => {
+                    return bad_list("the XML is not UTF-8 or UTF-16");
+                }
+                // The parser's own message could quote a hash.
+                Err(_) => return bad_list("bad XML: a tag is out of place"),
             }
         }
     }

@@ -1,7 +1,7 @@
 //! A hash or a picture to look up, as a list of queries or a folder gives it.
 
 use tamis_hash::{Entry, Error, Hash, Kind};
-use tamis_picture::{{ImageError, Orientation, Pdq}};
+use tamis_picture::{ImageError, Orientation, Pdq};
 
 /// A hash or a picture, with the name that results and logs know it by.
 #[derive(Clone, Debug)]
@@ -33,11 +33,11 @@ impl Query {
         Self { name: name.into(), subject }
     }
 
-    pub(crate) fn listed(name: String, entry: &Entry, quality: Option<u8>) -> Self {
+    pub(crate) fn from_record(name: String, entry: &Entry, quality: Option<u8>) -> Self {
         Self { name, subject: Subject::Hash(entry.into(), quality) }
     }
 
-    pub(crate) fn blank(name: String) -> Self {
+    pub(crate) fn empty(name: String) -> Self {
         Self { name, subject: Subject::Undecodable("the record's hash is empty".into()) }
     }
 

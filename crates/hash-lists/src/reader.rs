@@ -1,25 +1,26 @@
 //! A list as a stream of changes or of queries.
 
-use std::{collections::VecDeque, fmt};
+use std::{collections::VecDeque, fmt, fs::File, io::Read, path::Path};
 
 use crate::{
-    BoxedParser, Format, Item, ListError, ListOptions,
-    error::Fault,
-    open::Opened,
+    Format, ListError, ListOptions,
+    error::Spoils,
+    open::open,
+    parser::{BoxedParser, Opened, Record},
     spelling::{HashReader, hash_in},
 };
+use crate::{query::Query, query::is_constant};
 use tamis_hash::{Change, Changes, Entry, Kind};
-use crate::{query::is_constant, query::Query};
 
 /// How many skipped records a report describes.
-const FAULTS_KEPT: usize = 10;
+const ERRORS_KEPT: usize = 10;
 
 /// A list being read, in constant memory. [`ListOptions`] opens one.
 pub struct ListReader<'a> {
     /// `None` once the list has ended or failed.
     parser: Option<BoxedParser<'a>>,
     hashes: HashReader,
-    read_ahead: VecDeque<Item>,
+    read_ahead: VecDeque<Record>,
     skip_invalid: bool,
     min_quality: u8,
     queries: u64,
@@ -56,10 +57,10 @@ pub struct ListReport {
 }
 
 impl ListReport {
-    pub(crate) fn skip(&mut self, fault: ListError) {
+    pub(crate) fn skip(&mut self, error: ListError) {
         self.skipped += 1;
-        if self.errors.len() < FAULTS_KEPT {
-            self.errors.push(fault);
+        if self.errors.len() < ERRORS_KEPT {
+            self.errors.push(error);
         }
     }
 
@@ -68,41 +69,53 @@ impl ListReport {
         self.constant += u64::from(is_constant(hash));
     }
 
-    fn count(&mut self, item: &Item) {
-        match item {
-            Item::Entry(entry, _) | Item::Change(Change::AddOnce(entry)) => {
+    fn count(&mut self, record: &Record) {
+        match record {
+            Record::Entry(entry, _) | Record::Change(Change::AddOnce(entry)) => {
                 self.count_hash(entry.hash())
             }
-            Item::Change(_) => self.removals += 1,
-            Item::Emptied(_) | Item::Blank(_) | Item::Nothing => self.without_hash += 1,
+            Record::Change(_) => self.removals += 1,
+            Record::LostHash(_) | Record::EmptyHash(_) | Record::Other => self.without_hash += 1,
         }
     }
 }
 
-impl<'a> ListReader<'a> {
-    pub(crate) fn new(
+impl ListOptions {
+    /// Opens a file.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<ListReader<'static>, ListError> {
+        let name = path.as_ref().display().to_string();
+        let file = File::open(path).map_err(|error| ListError::unopened(&name, error))?;
+        let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
+        self.read(&name, file, size)
+    }
+
+    /// Starts on a stream. Errors cite `name`, which marks raw bytes if it ends in `.bin`. Other
+    /// raw bytes are recognised if their `size` fits one kind only.
+    pub fn read<'a>(
+        &self,
         name: &str,
-        opened: Opened<'a>,
-        hashes: HashReader,
-        options: &ListOptions,
-    ) -> Self {
-        let Opened { parser, format, titles } = opened;
-        Self {
+        source: impl Read + Send + 'a,
+        size: Option<u64>,
+    ) -> Result<ListReader<'a>, ListError> {
+        let (mut hashes, mut place) =
+            (HashReader::new(self.named_kind(), self.max_record_bytes), None);
+        let Opened { parser, format, titles } =
+            open(self, name, Box::new(source), size, &mut hashes, &mut place)
+                .map_err(|error| ListError::new(name, place, error))?;
+        let (name, format, titles) = (name.into(), Some(format), titles as u64);
+        Ok(ListReader {
             parser: Some(parser),
             hashes,
             read_ahead: VecDeque::new(),
-            skip_invalid: options.skip_invalid,
-            min_quality: options.min_quality,
+            skip_invalid: self.skip_invalid,
+            min_quality: self.min_quality,
             queries: 0,
-            report: ListReport {
-                name: name.into(),
-                format: Some(format),
-                titles: titles as u64,
-                ..ListReport::default()
-            },
-        }
+            report: ListReport { name, format, titles, ..ListReport::default() },
+        })
     }
+}
 
+impl ListReader<'_> {
     /// What has been read so far.
     pub fn report(&self) -> &ListReport {
         &self.report
@@ -111,37 +124,38 @@ impl<'a> ListReader<'a> {
     /// The kind of the list's hashes, reading up to the first if need be; `None` if it has none.
     pub(crate) fn kind(&mut self) -> Result<Option<Kind>, ListError> {
         while self.hashes.kind.is_none()
-            && let Some(item) = self.parse()?
+            && let Some(record) = self.parse()?
         {
-            self.read_ahead
-                .extend((!matches!(item, Item::Blank(_) | Item::Nothing)).then_some(item));
+            self.read_ahead.extend(
+                (!matches!(record, Record::EmptyHash(_) | Record::Other)).then_some(record),
+            );
         }
         Ok(self.hashes.kind)
     }
 
     /// The next entry or withdrawal.
     pub fn next_change(&mut self) -> Result<Option<Change>, ListError> {
-        while let Some(item) = self.next_item()? {
-            match item {
-                Item::Entry(entry, Some(quality)) if quality < self.min_quality => {
+        while let Some(record) = self.next_record()? {
+            match record {
+                Record::Entry(entry, Some(quality)) if quality < self.min_quality => {
                     self.report.low_quality += 1;
                     // It still replaces the entry that had its id.
                     if let Some(id) = entry.id() {
                         return Ok(Some(Change::Remove(id.into())));
                     }
                 }
-                Item::Change(Change::Remove(id)) => {
+                Record::Change(Change::Remove(id)) => {
                     // An entry whose id was its hash is known by that hash alone.
                     let by_hash = hash_in(&id).filter(|hash| Some(hash.kind()) == self.hashes.kind);
                     by_hash.inspect(|&hash| {
-                        self.read_ahead.push_front(Item::Change(Change::RemoveHash(hash)))
+                        self.read_ahead.push_front(Record::Change(Change::RemoveHash(hash)))
                     });
                     return Ok(Some(Change::Remove(id)));
                 }
-                Item::Entry(entry, _) => return Ok(Some(Change::Add(entry))),
-                Item::Change(change) => return Ok(Some(change)),
-                Item::Emptied(id) => return Ok(Some(Change::Remove(id))),
-                Item::Blank(_) | Item::Nothing => {}
+                Record::Entry(entry, _) => return Ok(Some(Change::Add(entry))),
+                Record::Change(change) => return Ok(Some(change)),
+                Record::LostHash(id) => return Ok(Some(Change::Remove(id))),
+                Record::EmptyHash(_) | Record::Other => {}
             }
         }
         Ok(None)
@@ -152,15 +166,15 @@ impl<'a> ListReader<'a> {
         changes.start_list();
         let mut bare = Vec::new();
         while let Some(change) = self.next_change()? {
-            changes.push(change).map_err(|error| self.failure(error.to_string()))?;
+            changes.push(change).map_err(|error| self.failure(error))?;
             if self.take_bare(&mut bare) {
-                changes.add_hashes(&bare[..]).map_err(|error| self.failure(error.to_string()))?;
+                changes.add_hashes(&bare[..]).map_err(|error| self.failure(error))?;
             }
         }
         Ok(())
     }
 
-    /// Fills `bare` by the parser's shortcut, and says whether that gave any hashes.
+    /// Fills `bare` by the parser's fast path, and says whether that gave any hashes.
     fn take_bare(&mut self, bare: &mut Vec<u8>) -> bool {
         bare.clear();
         if let (Some(parser), Some(kind), None) =
@@ -176,11 +190,15 @@ impl<'a> ListReader<'a> {
     /// are hashes of other types. A record whose hash is empty gives a query with an
     /// [error](Query::error).
     pub fn next_query(&mut self) -> Result<Option<Query>, ListError> {
-        while let Some(item) = self.next_item()? {
-            match item {
-                Item::Entry(entry, quality) => return Ok(Some(self.query(&entry, quality))),
-                Item::Change(Change::AddOnce(entry)) => return Ok(Some(self.query(&entry, None))),
-                Item::Blank(id) => return Ok(Some(Query::blank(self.query_name(id.as_deref())))),
+        while let Some(record) = self.next_record()? {
+            match record {
+                Record::Entry(entry, quality) => return Ok(Some(self.query(&entry, quality))),
+                Record::Change(Change::AddOnce(entry)) => {
+                    return Ok(Some(self.query(&entry, None)));
+                }
+                Record::EmptyHash(id) => {
+                    return Ok(Some(Query::empty(self.query_name(id.as_deref()))));
+                }
                 _ => {}
             }
         }
@@ -191,7 +209,7 @@ impl<'a> ListReader<'a> {
     }
 
     fn query(&mut self, entry: &Entry, quality: Option<u8>) -> Query {
-        Query::listed(self.query_name(entry.id()), entry, quality)
+        Query::from_record(self.query_name(entry.id()), entry, quality)
     }
 
     fn query_name(&mut self, id: Option<&str>) -> String {
@@ -200,30 +218,31 @@ impl<'a> ListReader<'a> {
     }
 
     #[inline]
-    fn next_item(&mut self) -> Result<Option<Item>, ListError> {
-        self.read_ahead.pop_front().map_or_else(|| self.parse(), |item| Ok(Some(item)))
+    fn next_record(&mut self) -> Result<Option<Record>, ListError> {
+        self.read_ahead.pop_front().map_or_else(|| self.parse(), |record| Ok(Some(record)))
     }
 
     #[inline]
-    fn parse(&mut self) -> Result<Option<Item>, ListError> {
+    fn parse(&mut self) -> Result<Option<Record>, ListError> {
         while let Some(parser) = &mut self.parser {
             match parser.next(&mut self.hashes) {
-                Ok(Some(item)) => {
-                    self.report.count(&item);
-                    return Ok(Some(item));
+                Ok(Some(record)) => {
+                    self.report.count(&record);
+                    return Ok(Some(record));
                 }
                 Ok(None) => {
                     self.report.commented_out = parser.commented_out();
                     self.parser = None;
-                    // A provider's page may well have nothing of one kind; any other list is a mistake.
+                    // One page of a provider's changes may hold only the other kind. A whole list that
+                    // does was given by mistake.
                     let is_page = self.report.format.is_some_and(Format::is_update);
                     if self.hashes.saw_other_kind && self.report.hashes == 0 && !is_page {
                         return Err(self.only_other_kind());
                     }
                 }
-                Err(fault) => {
-                    let skips = self.skip_invalid && matches!(fault, Fault::Invalid(_));
-                    let error = ListError::new(&self.report.name, Some(parser.place()), fault);
+                Err(error) => {
+                    let skips = self.skip_invalid && error.spoils == Spoils::Record;
+                    let error = ListError::new(&self.report.name, Some(parser.place()), error);
                     if !skips {
                         self.parser = None;
                         return Err(error);
@@ -243,7 +262,7 @@ impl<'a> ListReader<'a> {
         self.failure(format!("the hashes are {found}, expected {expected}"))
     }
 
-    fn failure(&self, cause: String) -> ListError {
+    fn failure(&self, cause: impl ToString) -> ListError {
         ListError::about(&self.report.name, cause)
     }
 }

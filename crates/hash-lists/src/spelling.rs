@@ -6,11 +6,13 @@ use base64::{
 };
 
 use crate::{
-    Format,
-    error::{Fault, fatal, invalid},
+    Format, ListSetting,
+    error::{ParseError, bad_record},
 };
+use tamis_diagnostic::pasted;
 use tamis_hash::{Hash, Kind};
 
+/// How the bytes of a hash are written as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Spelling {
     Hex,
@@ -21,8 +23,9 @@ pub(crate) enum Spelling {
 const HEX_SEPARATORS: [char; 3] = [' ', ':', '\t'];
 pub(crate) const DECIMAL_SEPARATORS: [char; 4] = [',', ';', ' ', '\t'];
 
-pub(crate) fn hex_or_decimal() -> Fault {
-    Fault::Unsure("two-digit numbers may be hex or decimal".into(), &[Format::Hex, Format::Decimal])
+pub(crate) fn hex_or_decimal() -> ParseError {
+    let formats = ListSetting::Format(&[Format::Hex, Format::Decimal]);
+    ParseError::needs(formats, "two-digit numbers may be hex or decimal")
 }
 
 impl Format {
@@ -44,10 +47,9 @@ impl Spelling {
     }
 
     /// How `text` is spelled, whether or not it is a whole hash; `None` if that cannot be told.
-    /// Length counts before alphabet, since hex digits are also base64.
+    /// The length is tested before the characters, since hex digits are valid base64 too.
     pub fn of(text: &str) -> Option<Self> {
-        let text = unwrap(text);
-        let is_hex = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let text = unquote(text);
         if text.contains([',', ';']) {
             Some(Self::Decimal)
         } else if text.contains(HEX_SEPARATORS) {
@@ -67,18 +69,18 @@ impl Spelling {
         }
     }
 
-    fn decode(self, text: &str, bytes: &mut Vec<u8>) -> Result<(), Fault> {
+    fn decode(self, text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
         bytes.clear();
         match self {
-            Self::Hex => decode_hex(unwrap(text), bytes),
-            Self::Base64 => decode_base64(unwrap(text), bytes),
-            Self::Decimal => decode_decimal(unwrap(text), bytes),
+            Self::Hex => decode_hex(unquote(text), bytes),
+            Self::Base64 => decode_base64(unquote(text), bytes),
+            Self::Decimal => decode_decimal(unquote(text), bytes),
         }
     }
 }
 
 /// Takes off the spaces, quotes and brackets around a hash.
-pub(crate) fn unwrap(text: &str) -> &str {
+pub(crate) fn unquote(text: &str) -> &str {
     let text = text.trim();
     match text.as_bytes() {
         [b'"', .., b'"'] | [b'\'', .., b'\''] | [b'[', .., b']'] | [b'(', .., b')'] => text
@@ -108,48 +110,39 @@ pub(crate) fn to_byte(number: &str) -> Option<u8> {
         .or_else(|| number.parse().ok().filter(|_| is_number(number)).and_then(exactly))
 }
 
-/// Whether a line is words, with nothing like a hash or part of one.
-pub(crate) fn is_prose(line: &str) -> bool {
-    let words =
-        || line.split(|c: char| !c.is_alphanumeric() && c != '+').filter(|word| !word.is_empty());
-    let is_hex = |word: &str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_code =
-        |word: &str| word.len() >= 16 && (is_hex(word) || word.len() >= 24 && word.is_ascii());
-    let values = words().filter(|word| is_number(word) || word.len() == 2 && is_hex(word)).count();
-    let counts_up = words().filter_map(|word| word.parse::<usize>().ok()).eq(0..144);
-    !words().any(is_code) && (values < 16 || counts_up || values * 4 < words().count())
+pub(crate) fn is_hex(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn without_hex_prefix(text: &str) -> &str {
     text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text)
 }
 
-fn decode_hex(text: &str, bytes: &mut Vec<u8>) -> Result<(), Fault> {
+fn decode_hex(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
     let digits = without_hex_prefix(text);
     bytes.resize(digits.len() / 2, 0);
-    // The decoder would take off a second prefix too, and then find the length wrong.
     if const_hex::decode_to_slice(digits, bytes).is_ok() {
         return Ok(());
     }
     let is_stray = |c: char| !c.is_ascii_hexdigit() && !HEX_SEPARATORS.contains(&c);
     if let Some(at) = digits.chars().position(is_stray) {
         let at = at + 1 + text.len() - digits.len();
-        return invalid(format!("character {at} of the hash is not a hex digit"));
+        return bad_record(format!("character {at} of the hash is not a hex digit"));
     }
     if !digits.contains(HEX_SEPARATORS) {
-        return invalid(format!("an odd number of hex digits, {}", digits.len()));
+        return bad_record(format!("an odd number of hex digits, {}", digits.len()));
     }
     bytes.clear();
     for (at, pair) in tokens(digits, &HEX_SEPARATORS).enumerate() {
         match u8::from_str_radix(pair, 16) {
             Ok(byte) if pair.len() == 2 => bytes.push(byte),
-            _ => return invalid(format!("byte {} of the hash is not two hex digits", at + 1)),
+            _ => return bad_record(format!("byte {} of the hash is not two hex digits", at + 1)),
         }
     }
     Ok(())
 }
 
-fn decode_base64(text: &str, bytes: &mut Vec<u8>) -> Result<(), Fault> {
+fn decode_base64(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
     const CONFIG: GeneralPurposeConfig =
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
     static STANDARD: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, CONFIG);
@@ -159,20 +152,20 @@ fn decode_base64(text: &str, bytes: &mut Vec<u8>) -> Result<(), Fault> {
     match if url_safe { &URL_SAFE } else { &STANDARD }.decode_vec(text, bytes) {
         Ok(()) => Ok(()),
         Err(base64::DecodeError::InvalidByte(at, _)) => {
-            invalid(format!("character {} of the hash is not base64", at + 1))
+            bad_record(format!("character {} of the hash is not base64", at + 1))
         }
-        Err(_) => invalid(format!("{} characters do not make a hash in base64", text.len())),
+        Err(_) => bad_record(format!("{} characters do not make a hash in base64", text.len())),
     }
 }
 
-fn decode_decimal(text: &str, bytes: &mut Vec<u8>) -> Result<(), Fault> {
+fn decode_decimal(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
     let text = text.trim_end_matches(DECIMAL_SEPARATORS);
     let mut push = |number: &str| match to_byte(number.trim()) {
         Some(byte) => {
             bytes.push(byte);
             Ok(())
         }
-        None => invalid(format!("value {} is not an integer from 0 to 255", bytes.len() + 1)),
+        None => bad_record(format!("value {} is not an integer from 0 to 255", bytes.len() + 1)),
     };
     if text.contains([',', ';']) {
         text.split([',', ';']).try_for_each(&mut push)?;
@@ -181,14 +174,7 @@ fn decode_decimal(text: &str, bytes: &mut Vec<u8>) -> Result<(), Fault> {
     }
     match bytes.len() {
         144 => Ok(()),
-        count => invalid(format!("{count} values, expected 144")),
-    }
-}
-
-fn blame_quotes(fault: Fault, text: &str) -> Fault {
-    match text.contains(['“', '”', '„', '‘', '’']) {
-        true => Fault::Invalid("replace the curly quotes by plain ones".into()),
-        false => fault,
+        count => bad_record(format!("{count} values, expected 144")),
     }
 }
 
@@ -217,18 +203,18 @@ pub(crate) fn holds_hash(text: &str) -> bool {
         .any(|part| (part.len() >= 64 || part.ends_with('=')) && kind_of(part).is_some())
 }
 
-/// Whether `line` has a hash in it, if only as enough numbers among other cells.
+/// Whether `line` has a hash in it, or enough numbers to make one.
 pub(crate) fn may_be_record(line: &str) -> bool {
     let numbers = line.split([',', ';', '|', ' ', '\t', '"']).filter(|token| is_number(token));
     holds_hash(line) || numbers.count() >= Kind::L2.width()
 }
 
 /// Whether `text` has this very hash in it, in any spelling.
-pub(crate) fn spells(text: &str, hash: &Hash) -> bool {
+pub(crate) fn contains_this_hash(text: &str, hash: &Hash) -> bool {
     hash_like_parts(text).any(|part| hash_in(part).as_ref() == Some(hash))
 }
 
-/// Reads the hashes of one list, and holds them to one spelling and one kind.
+/// Reads the hashes of one list, and checks that they all have the same spelling and kind.
 pub(crate) struct HashReader {
     pub spelling: Option<Spelling>,
     pub kind: Option<Kind>,
@@ -253,47 +239,44 @@ impl HashReader {
     }
 
     /// Whether to read a hash that the list marks as being of `kind`.
-    pub fn wants(&mut self, kind: Kind) -> Result<bool, Fault> {
+    pub fn wants(&mut self, kind: Kind) -> Result<bool, ParseError> {
         if *self.kind.get_or_insert(kind) == kind {
             Ok(true)
         } else if self.kind_was_named {
             self.saw_other_kind = true;
             Ok(false)
         } else {
-            fatal("the list has both l2-144 and pdq hashes; choose with --kind")
+            Err(ParseError::needs(ListSetting::Kind, "the list has both l2-144 and pdq hashes"))
         }
     }
 
-    pub fn read(&mut self, text: &str) -> Result<Hash, Fault> {
+    pub fn read(&mut self, text: &str) -> Result<Hash, ParseError> {
         let Some(spelling) = self.spelling.or_else(|| Spelling::of(text)) else {
             return Err(hex_or_decimal());
         };
-        if self.spelling.is_none()
-            && is_prose(text)
-            && spelling.decode(text, &mut self.bytes).is_err()
-        {
-            return invalid("expected a hash in hex, base64 or decimal");
-        }
         let hash = self.read_as(spelling, text)?;
         self.spelling = Some(spelling);
         Ok(hash)
     }
 
-    pub fn read_as(&mut self, spelling: Spelling, text: &str) -> Result<Hash, Fault> {
-        spelling.decode(text, &mut self.bytes).map_err(|fault| blame_quotes(fault, text))?;
+    pub fn read_as(&mut self, spelling: Spelling, text: &str) -> Result<Hash, ParseError> {
+        if let Err(error) = spelling.decode(text, &mut self.bytes) {
+            // A curly quote or an invisible character is the likelier cause, and hard to spot.
+            return pasted(text).next().map_or(Err(error), |found| bad_record(found.help));
+        }
         let found = self.bytes.len();
         match (Hash::new(&self.bytes), self.kind) {
             (Ok(hash), kind) if kind.is_none_or(|kind| kind == hash.kind()) => {
                 self.kind = Some(hash.kind());
                 Ok(hash)
             }
-            (Ok(hash), Some(kind)) => invalid(format!(
+            (Ok(hash), Some(kind)) => bad_record(format!(
                 "{found} bytes, expected {}: this hash is {}, not {kind}",
                 kind.width(),
                 hash.kind()
             )),
-            (_, Some(kind)) => invalid(format!("{found} bytes, expected {}", kind.width())),
-            (_, None) => invalid(format!("{found} bytes, expected 144 (or 32 for PDQ)")),
+            (_, Some(kind)) => bad_record(format!("{found} bytes, expected {}", kind.width())),
+            (_, None) => bad_record(format!("{found} bytes, expected 144 (or 32 for PDQ)")),
         }
     }
 }

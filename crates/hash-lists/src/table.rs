@@ -1,12 +1,11 @@
-//! Tables: CSV and its kin.
+//! Tables: CSV, and the same with other delimiters.
 
 use crate::{
-    Item, Parser,
     cells::Cells,
-    error::{Fault, Place, fatal, invalid},
+    error::{ParseError, Place, Spoils, bad_list, bad_record},
     fields::{Fields, Role},
     layout::{Layout, RUN},
-    limits::too_long,
+    parser::{Parser, Record},
     spelling::{HashReader, holds_hash},
     text::Text,
 };
@@ -15,7 +14,7 @@ pub(crate) struct Table<'a> {
     text: Text<'a>,
     layout: Layout,
     cells: Cells,
-    /// That of the row, once it has been read.
+    /// The line on which the current row starts.
     first_line: Option<u64>,
 }
 
@@ -24,7 +23,7 @@ impl<'a> Table<'a> {
         Self { text, cells: Cells::new(layout.delimiter), layout, first_line: None }
     }
 
-    fn read_row(&mut self, limit: usize) -> Result<bool, Fault> {
+    fn read_row(&mut self, limit: usize) -> Result<bool, ParseError> {
         self.cells.clear();
         self.first_line = None;
         let mut is_whole = loop {
@@ -39,23 +38,23 @@ impl<'a> Table<'a> {
             // A stray quote must not swallow the rows after it.
             match self.text.line()? {
                 Some(line) if !hides_a_hash(&line) => is_whole = self.cells.feed(&line),
-                _ => return fatal("a quote is not closed"),
+                _ => return bad_list("a quote is not closed"),
             }
             if self.cells.size() > limit {
-                return fatal(too_long("the row", limit));
+                return Err(ParseError::too_long(Spoils::List, "the row", limit));
             }
         }
         Ok(true)
     }
 }
 
-/// Whether `line`, met inside quotes, has a hash before they close.
+/// Whether `line`, which starts inside a quoted cell, has a hash before the closing quote.
 fn hides_a_hash(line: &str) -> bool {
     line.split('"').next().is_some_and(holds_hash)
 }
 
 impl Parser for Table<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         if !self.read_row(reader.max_record_bytes)? {
             return Ok(None);
         }
@@ -63,7 +62,7 @@ impl Parser for Table<'_> {
         let (hash_column, found) = (self.layout.hash_column(), self.cells.count);
         let has_run = *has_run || found + 1 >= columns.len() + RUN;
         let expected = columns.len() + if has_run { RUN - 1 } else { 0 };
-        let miscounted = || invalid(format!("{found} fields, expected {expected}"));
+        let miscounted = || bad_record(format!("{found} fields, expected {expected}"));
         if found <= hash_column || has_run && found < expected {
             return miscounted();
         }
@@ -87,7 +86,7 @@ impl Parser for Table<'_> {
             }
             fields.set(Role::Tags, "", extra);
         }
-        fields.into_item(reader).map(Some)
+        fields.into_record(reader).map(Some)
     }
 
     fn commented_out(&self) -> u64 {

@@ -1,5 +1,5 @@
-//! A buffered stream that counts lines, can be looked into, and never reads ahead of need, so that
-//! a line from a pipe is answered before the next is written.
+//! A buffered reader that counts lines and lets its buffer be examined. It reads only when it must,
+//! so that a line from a pipe is answered before the next is written.
 
 use std::{
     borrow::Cow,
@@ -9,12 +9,18 @@ use std::{
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::{
-    error::{Fault, fatal},
-    limits::{MARKUP_FACTOR, too_long},
+    error::{ParseError, Spoils},
     spelling::may_be_record,
 };
 
 pub(crate) type Source<'a> = Box<dyn Read + Send + 'a>;
+
+/// How much of a list its format is detected from.
+pub(crate) const SAMPLE_BYTES: usize = 64 << 10;
+
+/// JSON and XML hold much that is not kept, and one line of JSON can be a whole page. So they may
+/// take this many times the limit on a record to reach the end of one.
+const MARKUP_FACTOR: usize = 64;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -56,8 +62,8 @@ impl<'a> Text<'a> {
         Self { limit, ..Self::new(Box::new(decoded)) }
     }
 
-    /// Makes room for JSON or XML.
-    pub fn of_markup(self) -> Self {
+    /// Raises the limit, for JSON or XML.
+    pub fn for_markup(self) -> Self {
         Self { limit: self.limit.saturating_mul(MARKUP_FACTOR), ..self }
     }
 
@@ -78,8 +84,16 @@ impl<'a> Text<'a> {
         &self.buffer[self.start..self.end]
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.ended
+    /// The whole lines that start the buffer, each ended by LF, or the start of a very long one.
+    pub fn sample(&self) -> String {
+        let start = &self.buffered()[..self.buffered().len().min(SAMPLE_BYTES)];
+        let end = match memchr::memrchr2(b'\n', b'\r', start) {
+            _ if self.ended && start.len() == self.buffered().len() => start.len(),
+            Some(last) => last + 1,
+            None if start.len() == SAMPLE_BYTES => SAMPLE_BYTES,
+            None => 0,
+        };
+        decode(&start[..end]).replace("\r\n", "\n").replace('\r', "\n")
     }
 
     /// Waits for more bytes, and says whether any came.
@@ -117,7 +131,7 @@ impl<'a> Text<'a> {
     }
 
     /// Takes the blank lines and comments that are buffered, up to the first other line.
-    pub fn skip_to_content(&mut self) -> Result<(), Fault> {
+    pub fn skip_to_content(&mut self) -> Result<(), ParseError> {
         loop {
             self.finish_line_end();
             match memchr::memchr2(b'\n', b'\r', self.buffered()) {
@@ -156,12 +170,12 @@ impl<'a> Text<'a> {
     }
 
     /// The next line, without its LF, CRLF or CR.
-    pub fn line(&mut self) -> Result<Option<Cow<'_, str>>, Fault> {
+    pub fn line(&mut self) -> Result<Option<Cow<'_, str>>, ParseError> {
         Ok(self.take_line()?.map(|(from, to)| decode(&self.buffer[from..to])))
     }
 
     /// The next line that is neither blank nor a comment.
-    pub fn content_line(&mut self) -> Result<Option<Cow<'_, str>>, Fault> {
+    pub fn content_line(&mut self) -> Result<Option<Cow<'_, str>>, ParseError> {
         while let Some((from, to)) = self.take_line()? {
             if has_content(&self.buffer[from..to]) {
                 return Ok(Some(decode(&self.buffer[from..to])));
@@ -175,7 +189,7 @@ impl<'a> Text<'a> {
         self.commented_out += u64::from(may_be_record(&decode(&self.buffer[from..to])));
     }
 
-    fn take_line(&mut self) -> Result<Option<(usize, usize)>, Fault> {
+    fn take_line(&mut self) -> Result<Option<(usize, usize)>, ParseError> {
         if std::mem::take(&mut self.after_carriage_return) && self.fill_buf()?.starts_with(b"\n") {
             self.start += 1;
         }
@@ -199,9 +213,9 @@ impl<'a> Text<'a> {
         self.start = (from + length + 1).min(self.end);
         self.lines_read += 1;
         if length > self.limit {
-            return fatal(too_long("the line", self.limit));
+            return Err(ParseError::too_long(Spoils::List, "the line", self.limit));
         }
-        // Files joined end to end keep their marks.
+        // Files joined end to end keep their byte-order marks.
         let is_marked = self.buffer[from..from + length].starts_with(BYTE_ORDER_MARK);
         Ok(Some((from + if is_marked { BYTE_ORDER_MARK.len() } else { 0 }, from + length)))
     }
@@ -234,7 +248,11 @@ impl Read for Text<'_> {
 impl BufRead for Text<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.streamed > self.limit {
-            return Err(io::Error::other(too_long("the markup of one record", self.limit)));
+            return Err(io::Error::other(ParseError::too_long(
+                Spoils::List,
+                "the markup of one record",
+                self.limit,
+            )));
         }
         if self.start == self.end {
             self.read_more()?;

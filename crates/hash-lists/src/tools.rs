@@ -3,16 +3,16 @@
 use std::collections::VecDeque;
 
 use crate::{
-    Item, Parser,
-    error::{Fault, Place, invalid},
+    error::{ParseError, Place, bad_record},
     fields::{Fields, Role, is_digest, kind_named},
+    parser::{Parser, Record},
     spelling::{HashReader, is_number, kind_of},
     text::Text,
 };
-use tamis_hash::{Kind};
-use tamis_picture::{Orientation};
+use tamis_hash::Kind;
+use tamis_picture::Orientation;
 
-/// Eight orientations, with room to spare. Each takes a copy of the file's name.
+/// A line has at most eight hashes. The limit bounds memory, since each copies the file's name.
 const MAX_HASHES_A_LINE: usize = 16;
 
 /// One line of a PDQ tool: `HASH,100,cat.jpg` or `hash=HASH,quality=100,filename=cat.jpg`.
@@ -97,13 +97,13 @@ impl<'a> PdqTool<'a> {
 }
 
 impl Parser for PdqTool<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         if self.pending.is_empty() {
             let Some(line) = self.text.content_line()? else { return Ok(None) };
             let ToolLine { hashes, quality, file } = ToolLine::parse(line.trim());
             let file = file.trim();
             if hashes.len() > MAX_HASHES_A_LINE {
-                return invalid(format!("{} hashes on one line, expected 1 or 8", hashes.len()));
+                return bad_record(format!("{} hashes on one line, expected 1 or 8", hashes.len()));
             }
             if file != self.last_file {
                 (self.last_file, self.run) = (file.into(), 0);
@@ -125,9 +125,9 @@ impl Parser for PdqTool<'_> {
                 self.run += 1;
             }
         }
-        match self.pending.pop_front().map(|fields| fields.into_item(reader)).transpose()? {
-            Some(Item::Nothing | Item::Blank(_)) => invalid("the hash is missing"),
-            item => Ok(item),
+        match self.pending.pop_front().map(|fields| fields.into_record(reader)).transpose()? {
+            Some(Record::Other | Record::EmptyHash(_)) => bad_record("the hash is missing"),
+            record => Ok(record),
         }
     }
 
@@ -174,13 +174,13 @@ pub(crate) fn is_signal_line(line: &str) -> bool {
 }
 
 /// `[PREPROCESSING] [TYPE] HASH [LABEL...]`
-pub(crate) fn signal(line: &str, reader: &mut HashReader) -> Result<Item, Fault> {
+pub(crate) fn signal(line: &str, reader: &mut HashReader) -> Result<Record, ParseError> {
     let words = words(line);
     let mut fields = Fields::new(reader);
     let typed = words.iter().take(2).position(|word| is_signal_type(word));
     let hash_at = typed.map_or(0, |at| at + 1);
     if words.get(hash_at).is_none_or(|hash| hash.is_empty()) {
-        return invalid("the hash is missing");
+        return bad_record("the hash is missing");
     }
     for (at, word) in words.into_iter().enumerate() {
         match at {
@@ -189,5 +189,5 @@ pub(crate) fn signal(line: &str, reader: &mut HashReader) -> Result<Item, Fault>
             _ => word.split(',').for_each(|tag| fields.set(Role::Tags, "", tag)),
         }
     }
-    fields.into_item(reader)
+    fields.into_record(reader)
 }

@@ -1,12 +1,13 @@
 //! Lists whose 144-byte hashes each run over several lines.
 
 use crate::{
-    Format, Item, Parser,
-    error::{Fault, Place},
-    spelling::{HashReader, Spelling, kind_of},
+    Format, ListSetting,
+    error::{ParseError, Place},
+    parser::{Parser, Record},
+    spelling::{HashReader, Spelling, is_hex, kind_of},
     text::{Text, content_lines, has_content},
 };
-use tamis_hash::{Kind};
+use tamis_hash::Kind;
 
 pub(crate) struct Wrapped<'a> {
     text: Text<'a>,
@@ -20,7 +21,7 @@ impl<'a> Wrapped<'a> {
     }
 }
 
-/// The characters of a 144-byte hash.
+/// How many characters a 144-byte hash has.
 fn wrapped_length(spelling: Spelling) -> usize {
     if spelling == Spelling::Hex { 288 } else { 192 }
 }
@@ -30,7 +31,7 @@ fn without_separators(line: &str) -> impl Iterator<Item = char> {
 }
 
 impl Parser for Wrapped<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Item>, Fault> {
+    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
         let first = self.text.content_line();
         let first = first.map(|line| line.map(|line| String::from_iter(without_separators(&line))));
         self.first_line = self.text.lines_read();
@@ -47,7 +48,7 @@ impl Parser for Wrapped<'_> {
                 break;
             }
         }
-        Ok(Some(Item::Entry(reader.read_as(self.spelling, &joined)?.into(), None)))
+        Ok(Some(Record::Entry(reader.read_as(self.spelling, &joined)?.into(), None)))
     }
 
     fn place(&self) -> Place {
@@ -56,52 +57,39 @@ impl Parser for Wrapped<'_> {
 }
 
 /// The wrapped format, if the first lines add up to one 144-byte hash.
-pub(crate) fn wrapping(sample: &str, kind: Option<Kind>) -> Result<Option<Format>, Fault> {
-    let mut lines = sample.lines().take_while(|line| has_content(line.as_bytes()));
-    let Some(first) = lines.next() else { return Ok(None) };
-    let mut joined: String = without_separators(first).collect();
-    let width = joined.len();
-    if width == 0 {
+pub(crate) fn wrapped_format(
+    sample: &str,
+    kind: Option<Kind>,
+) -> Result<Option<Format>, ParseError> {
+    let block = Vec::from_iter(sample.lines().take_while(|line| has_content(line.as_bytes())));
+    let lines = || block.iter().map(|line| String::from_iter(without_separators(line)));
+    // Hex with a wrong character in it is valid base64, so one line of hex digits settles it.
+    let is_hex = lines().take(2).any(|line| is_hex(&line) && line.contains(|c| c != 'A'));
+    let spelling = if is_hex { Spelling::Hex } else { Spelling::Base64 };
+    let (width, length) = (lines().next().map_or(0, |line| line.len()), wrapped_length(spelling));
+    if !(1..length).contains(&width) || kind_of(block[0]) == Some(Kind::L2) {
         return Ok(None);
     }
-    let (spelling, format, readings): (_, _, &[Format]) =
-        if joined.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            (Spelling::Hex, Format::WrappedHex, &[Format::WrappedHex, Format::Hex])
-        } else {
-            (Spelling::Base64, Format::WrappedBase64, &[Format::WrappedBase64])
-        };
-    let (length, mut last) = (wrapped_length(spelling), width);
-    while joined.len() < length && last == width {
-        let before = joined.len();
-        joined.extend(without_separators(lines.next().unwrap_or_default()));
-        last = joined.len() - before;
-    }
-    let is_one_line = kind_of(first) == Some(Kind::L2) || width == length;
-    if is_one_line || last > width || joined.len() != length || kind_of(&joined).is_none() {
+    let count = length.div_ceil(width);
+    let joined = String::from_iter(lines().take(count));
+    if joined.len() != length || kind_of(&joined).is_none() {
         return Ok(None);
     }
-    if spelling == Spelling::Base64 && is_damaged_hex(&joined) {
-        return Ok(None);
+    let formats: &[Format] =
+        if is_hex { &[Format::WrappedHex, Format::Hex] } else { &[Format::WrappedBase64] };
+    let has_gap_after = block.len() == count && content_lines(sample).count() > count;
+    let ask = |formats, cause: &str| Err(ParseError::needs(ListSetting::Format(formats), cause));
+    match width * Kind::L2.width() / length {
+        32 if is_hex && kind != Some(Kind::L2) => {
+            ask(formats, "the lines may be PDQ hashes, or 144-byte hashes wrapped at 64 digits")
+        }
+        // These lines may as well be halves of hashes or, if their bytes are not spaced, MD5 digests.
+        bytes @ (72 | 16) if !has_gap_after && (bytes == 72 || block[0].trim().len() == width) => {
+            ask(
+                &formats[..1],
+                &format!("{bytes} bytes, expected 144, unless each hash runs over several lines"),
+            )
+        }
+        _ => Ok(Some(formats[0])),
     }
-    let stands_apart =
-        lines.next().is_none() && content_lines(sample).nth(length.div_ceil(width)).is_some();
-    let bytes = width * Kind::L2.width() / length;
-    let is_like_md5 = bytes == 16 && first.trim().len() == width;
-    if kind_of(first) == Some(Kind::Pdq) && spelling == Spelling::Hex && kind != Some(Kind::L2) {
-        let cause = "the lines may be PDQ hashes, or 144-byte hashes wrapped at 64 digits";
-        Err(Fault::Unsure(cause.into(), readings))
-    } else if (bytes == 72 || is_like_md5) && !stands_apart {
-        let cause =
-            format!("{bytes} bytes, expected 144, unless each hash runs over several lines");
-        Err(Fault::Unsure(cause, &readings[..1]))
-    } else {
-        Ok(Some(format))
-    }
-}
-
-/// Hex with a slip in it is valid base64, of which only a third is hex digits. `A` does not count,
-/// since it is also how base64 writes zeros.
-fn is_damaged_hex(text: &str) -> bool {
-    let digits = text.bytes().filter(|&byte| byte.is_ascii_hexdigit() && byte != b'A');
-    3 * digits.count() > 2 * text.len()
 }

@@ -10,7 +10,13 @@ use std::{
 use image::{DynamicImage, ImageDecoder as _, ImageFormat, ImageReader, Limits};
 use rayon::prelude::*;
 
-use crate::{ImageError, ImageErrorKind::*, Pdq, PixelLayout, limit::{METADATA_BYTES, PixelLimit}, tiff};
+use crate::{
+    ImageError,
+    ImageErrorKind::*,
+    Pdq, PixelLayout,
+    limit::{METADATA_BYTES, PixelLimit},
+    tiff,
+};
 
 /// Hashes JPEG, PNG, WebP, GIF, BMP and TIFF files, which it tells apart by content.
 ///
@@ -102,8 +108,11 @@ impl ImageDecoder {
         let mut limits = Limits::no_limits();
         // The PNG decoder counts everything except the pixels against this limit, which stops a
         // colour profile that inflates to a huge size.
-        limits.max_alloc =
-            Some(if format == ImageFormat::Png { METADATA_BYTES } else { self.limit.max_bytes(format) });
+        limits.max_alloc = Some(if format == ImageFormat::Png {
+            METADATA_BYTES
+        } else {
+            self.limit.max_bytes(format)
+        });
         reader.limits(limits);
         let decoder = match reader.into_decoder() {
             Err(image::ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {

@@ -1,4 +1,4 @@
-//! One version of an index. A change gives another, so searches need no lock.
+//! One version of an index. A change makes a new version, so searches need no lock.
 
 use std::{fs::File, io, path::PathBuf};
 
@@ -9,7 +9,7 @@ use pyo3::{
 };
 use tamis::hash::{
     Change, Changes, Entry, Error, HashIndex, Kind,
-    list::{Format, Import, ListError, ListOptions},
+    list::{Format, Import, ListError, ListOptions, ListSetting},
 };
 
 use crate::{
@@ -61,24 +61,36 @@ fn format_named(name: &str) -> PyResult<Format> {
 }
 
 /// A list that stops being read on Ctrl-C.
-struct Watched<'a>(File, &'a Interrupt);
+struct InterruptibleFile<'a>(File, &'a Interrupt);
 
-impl io::Read for Watched<'_> {
+impl io::Read for InterruptibleFile<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.1.check();
         self.0.read(buffer)
     }
 }
 
+/// Adds to an error the keyword of `HashIndex.load` that gets past it.
+fn list_error(error: ListError) -> PyErr {
+    HashError::new_err(match error.setting() {
+        Some(ListSetting::Format(formats)) => {
+            let keywords = Vec::from_iter(formats.iter().map(|it| format!("format=\"{it}\"")));
+            format!("{error}; choose with {}", keywords.join(" or "))
+        }
+        Some(ListSetting::Kind) => format!("{error}; choose with kind="),
+        Some(ListSetting::MaxRecordBytes) => format!("{error}; max_record_bytes= raises it"),
+        None => error.to_string(),
+    })
+}
+
 fn import(paths: &[PathBuf], options: ListOptions, interrupt: &Interrupt) -> PyResult<Import> {
-    let refuse = |error: ListError| HashError::new_err(error.to_string());
     let mut import = Import::new(options);
     for path in paths {
         let file = File::open(path).map_err(|cause| errors::of_file(path, &cause))?;
         let size = file.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
         let name = path.display().to_string();
-        let list = import.options().read(&name, Watched(file, interrupt), size);
-        import.read(list.map_err(refuse)?).map_err(refuse)?;
+        let list = import.options().read(&name, InterruptibleFile(file, interrupt), size);
+        import.read(list.map_err(list_error)?).map_err(list_error)?;
     }
     Ok(import)
 }
@@ -95,7 +107,7 @@ impl Index {
         workers::run(py, None, |_| HashIndex::open(path))?.map(Self).map_err(errors::of_hashes)
     }
 
-    /// It also tells how many records were skipped.
+    /// Also returns how many records were skipped, and how many comments had a hash in them.
     #[staticmethod]
     #[allow(clippy::too_many_arguments)]
     fn load(

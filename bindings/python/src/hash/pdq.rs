@@ -42,7 +42,7 @@ pub fn pdq_of_pixels(pixels: PyReadonlyArray3<'_, u8>) -> PyResult<Parts> {
 }
 
 #[derive(IntoPyObject)]
-pub enum Outcome {
+pub enum HashedFile {
     Hashed(Parts),
     Failed(String),
 }
@@ -53,12 +53,12 @@ pub fn pdq_of_files(
     paths: Vec<PathBuf>,
     max_pixels: u64,
     threads: Threads,
-) -> PyResult<Vec<Outcome>> {
+) -> PyResult<Vec<HashedFile>> {
     let decoder = ImageDecoder::new().max_pixels(max_pixels);
     workers::run(py, threads, |interrupt| {
         let hash = |path| {
             interrupt.check();
-            parts(decoder.hash_file(path)).map_or_else(Outcome::Failed, Outcome::Hashed)
+            parts(decoder.hash_file(path)).map_or_else(HashedFile::Failed, HashedFile::Hashed)
         };
         paths.par_iter().with_max_len(1).map(hash).collect()
     })

@@ -45,7 +45,7 @@ impl Audit {
     }
 
     /// Passes on the result of loading or changing a list, having recorded a failure.
-    pub fn watch<T>(&self, list: &str, result: anyhow::Result<T>) -> anyhow::Result<T> {
+    pub fn log_failure<T>(&self, list: &str, result: anyhow::Result<T>) -> anyhow::Result<T> {
         if let Err(error) = &result {
             self.record(|log| log.record_failure(list, &format!("{error:#}")))?;
         }
@@ -53,7 +53,8 @@ impl Audit {
     }
 }
 
-/// The cause becomes text, since a closed pipe must not end the run quietly here.
+/// The cause is turned into text, so that a closed pipe is not mistaken for the reader of the
+/// results going away, which ends a run quietly.
 fn unwritable(name: &str, cause: io::Error) -> anyhow::Error {
     anyhow!("cannot write the audit log {name}: {cause}")
 }
@@ -65,7 +66,7 @@ fn is_same_file(log: &Path, other: &Path) -> bool {
     } else if log.is_file() {
         other.is_file() && same_file::is_same_file(log, other).unwrap_or(false)
     } else {
-        // Both may be about to be made.
+        // The log does not exist yet, and the other file may not either, so compare their paths.
         let resolved = |path: &Path| {
             let path = std::path::absolute(path).ok()?;
             Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))

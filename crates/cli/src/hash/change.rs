@@ -94,7 +94,7 @@ struct Changed {
 impl Build {
     pub fn run(self) -> anyhow::Result<Status> {
         let lists = or_standard_input(self.lists.clone());
-        self.reporting.around(&self.output, &lists, || self.build(&lists))
+        self.reporting.make_change(&self.output, &lists, || self.build(&lists))
     }
 
     fn build(&self, lists: &[PathBuf]) -> anyhow::Result<Changed> {
@@ -137,7 +137,7 @@ impl Build {
 impl Add {
     pub fn run(self) -> anyhow::Result<Status> {
         let lists = or_standard_input(self.lists.clone());
-        self.reporting.around(&self.index, &lists, || {
+        self.reporting.make_change(&self.index, &lists, || {
             let options =
                 self.reading.options().expected_kind(HashIndex::open(&self.index)?.kind());
             let import = self.reading.import(&lists, options)?;
@@ -152,7 +152,7 @@ impl Add {
 
 impl ById {
     pub fn run(self, change: fn(String) -> Change) -> anyhow::Result<Status> {
-        self.reporting.around(&self.index, self.ids_from.as_slice(), || {
+        self.reporting.make_change(&self.index, self.ids_from.as_slice(), || {
             let mut ids = self.ids.clone();
             if let Some(path) = &self.ids_from {
                 let Input { name, reader, .. } = Input::open(path)?;
@@ -162,7 +162,7 @@ impl ById {
             let mut changes = Changes::new(before.kind());
             ids.iter().try_for_each(|id| changes.push(change(id.clone())))?;
             let (index, summary) = HashIndex::update(&self.index, changes)?;
-            // What names no entry stays out of the log: it could be a hash given by mistake.
+            // An id that names no entry is not logged, since it could be a hash given by mistake.
             ids.retain(|id| before.get(id).is_some());
             Ok(Changed { index, summary, sources: Vec::new(), ids })
         })
@@ -171,7 +171,7 @@ impl ById {
 
 impl Reporting {
     /// Opens the audit log, makes the change, and reports it.
-    fn around(
+    fn make_change(
         &self,
         path: &PathBuf,
         inputs: &[PathBuf],
@@ -179,7 +179,7 @@ impl Reporting {
     ) -> anyhow::Result<Status> {
         let audit = Audit::open(self.audit_log.as_deref(), inputs.iter().chain([path]))?;
         let name = path.display().to_string();
-        let Changed { index, summary, sources, ids } = audit.watch(&name, change())?;
+        let Changed { index, summary, sources, ids } = audit.log_failure(&name, change())?;
         let in_words = |(name, count)| {
             let what = match name {
                 "superseded" => "superseded by a later record with the same id",
@@ -189,10 +189,10 @@ impl Reporting {
             };
             (count > 0).then(|| counted(count, what, what))
         };
-        let told: Vec<_> = summary.counts().into_iter().filter_map(in_words).collect();
-        let told = if told.is_empty() { "no change".into() } else { told.join(", ") };
+        let counts: Vec<_> = summary.counts().into_iter().filter_map(in_words).collect();
+        let counts = if counts.is_empty() { "no change".into() } else { counts.join(", ") };
         let entries = counted(index.len(), "entry", "entries");
-        note(format_args!("{}: {told}; it holds {entries} ({})", Plain(&name), index.kind()));
+        note(format_args!("{}: {counts}; it holds {entries} ({})", Plain(&name), index.kind()));
         if index.is_empty() {
             note(format_args!("warning: {} is empty, so nothing will match", Plain(&name)));
         }

@@ -1,4 +1,4 @@
-//! `image`.
+//! `image`: prints the PDQ hashes of pictures.
 
 use std::{
     collections::BTreeMap,

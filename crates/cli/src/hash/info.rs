@@ -1,4 +1,4 @@
-//! `info`.
+//! `info`: verifies an index and describes it.
 
 use std::{
     cmp::Reverse,
@@ -15,7 +15,7 @@ use crate::{
     terminal::{Plain, json_line},
 };
 
-/// A label such as a file's name can differ for every entry.
+/// How many labels are listed. A label such as a file's name can differ for every entry.
 const LABELS_SHOWN: usize = 20;
 
 #[derive(clap::Args)]

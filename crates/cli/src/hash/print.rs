@@ -40,7 +40,7 @@ const CSV_HEADER: [&str; 12] = [
     "source",
 ];
 
-/// The source of queries that are named by their own paths.
+/// The `source` that is reported for pictures, which are named by their own paths.
 pub const IMAGES: &str = "images";
 
 /// A column grows to fit its widest cell so far, up to this.
@@ -201,7 +201,7 @@ impl Printer {
     }
 }
 
-/// What an uploader may be told. That a hit was suppressed is no part of it.
+/// What an uploader may be told. It does not reveal that a hit was suppressed.
 fn verdict<'a>(decision: &'a Decision) -> Verdict<'a> {
     let outcome = match decision.outcome() {
         Outcome::Suppressed => Outcome::NoMatch,

@@ -6,7 +6,7 @@ use anyhow::{anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tamis::hash::{
     Kind,
-    list::{Format, Import, ListError, ListOptions, ListReport},
+    list::{Format, Import, ListError, ListOptions, ListReport, ListSetting},
     pdq::{ImageDecoder, ImageFiles, Pdq},
 };
 
@@ -83,7 +83,7 @@ impl Reading {
                 let list = import.options().read(&name, reader, size);
                 describe(
                     list.and_then(|list| import.read(list))
-                        .map_err(|error| advise(error, "--format"))?,
+                        .map_err(|error| advise(&error, "--format"))?,
                 );
             }
         }
@@ -114,15 +114,21 @@ pub fn open(path: &Path) -> anyhow::Result<Input> {
     Input::open(path)
 }
 
-/// Adds to an error how `option` can settle a doubt about the format.
-pub fn advise(error: ListError, option: &str) -> anyhow::Error {
-    let aside = if option == "--format" { "" } else { " (--format is the list's)" };
-    match error.possible_formats() {
-        [] => error.into(),
-        [format] => anyhow!("{error}; if so, pass {option} {format}{aside}"),
-        [first, second, ..] => {
-            anyhow!("{error}; choose with {option} {first} or {option} {second}{aside}")
+/// Adds to an error the option that gets past it. `format_option` is the one for this file's format.
+pub fn advise(error: &ListError, format_option: &str) -> anyhow::Error {
+    let aside = if format_option == "--format" { "" } else { " (--format is the list's)" };
+    match error.setting() {
+        Some(ListSetting::Format([format])) => {
+            anyhow!("{error}; if so, pass {format_option} {format}{aside}")
         }
+        Some(ListSetting::Format([first, second, ..])) => {
+            anyhow!(
+                "{error}; choose with {format_option} {first} or {format_option} {second}{aside}"
+            )
+        }
+        Some(ListSetting::Kind) => anyhow!("{error}; choose with --kind"),
+        Some(ListSetting::MaxRecordBytes) => anyhow!("{error}; --max-record-bytes raises it"),
+        _ => anyhow!("{error}"),
     }
 }
 
@@ -141,8 +147,8 @@ pub fn describe(report: &ListReport) {
             line = format!("{line}, {}", counted(count, one, many));
         }
     }
-    for fault in &report.errors {
-        note(format_args!("skipped {}", Plain(&fault.to_string())));
+    for error in &report.errors {
+        note(format_args!("skipped {}", Plain(&advise(error, "--format").to_string())));
     }
     note(line);
     if report.commented_out > 0 {

@@ -1,6 +1,6 @@
 //! Writes texts and patterns as literals.
 
-use tamis_diagnostic::steers;
+use tamis_diagnostic::is_terminal_control;
 
 use super::strings;
 
@@ -42,7 +42,7 @@ pub(crate) fn visible_regex(pattern: &str) -> String {
     let may_be_layout = |c: char| has_flags || matches!(c, '\n' | '\r' | '\t');
     let (mut visible, mut is_escaped) = (String::new(), false);
     for c in pattern.chars() {
-        if steers(c) && !(c.is_whitespace() && may_be_layout(c)) {
+        if is_terminal_control(c) && !(c.is_whitespace() && may_be_layout(c)) {
             visible.extend((!is_escaped).then_some('\\'));
             let code = u32::from(c);
             visible += &if c.is_ascii() { format!("x{code:02x}") } else { format!("u{code:04x}") };

@@ -14,6 +14,7 @@ fn a_malformed_record_is_cited_by_line_and_can_be_skipped() {
     for (good, bad, cause) in [
         (&x, x[..144].into(), "72 bytes, expected 144"),
         (&x, x[..64].into(), "32 bytes, expected 144: this hash is pdq, not l2-144"),
+        (&x, x[..192].into(), "96 bytes, expected 144"),
         (&x, x[1..].into(), "an odd number of hex digits, 287"),
         (&x, format!("g{}", &x[1..]), "character 1 of the hash is not a hex digit"),
         (&b, format!("!{}", &b[1..]), "character 1 of the hash is not base64"),
@@ -31,6 +32,28 @@ fn a_malformed_record_is_cited_by_line_and_can_be_skipped() {
                 read(&ListOptions::new().skip_invalid(true), "list", text.as_bytes()).unwrap();
             assert_eq!((changes.len(), report.skipped), (2, 1), "{text}");
         }
+    }
+}
+
+#[test]
+fn titles_are_passed_over_and_other_lines_are_not() {
+    let x = hex(&hashes(Kind::Pdq, 1)[0]);
+    for title in [
+        "Blocklist",
+        "BLOCKLIST",
+        "Exported: 2026-03-01 12:30:45",
+        "our list;;",
+        "From https://example.com/lists/hash_export_2026-03-01.txt",
+        "一覧",
+    ] {
+        for record in [x.clone(), format!("a1,{x}"), format!("{x},90,a.jpg"), format!("pdq {x}")] {
+            let text = format!("{title}\n{record}\n");
+            let (changes, report) = read(&ListOptions::new(), "list", text.as_bytes()).unwrap();
+            assert_eq!((changes.len(), report.titles), (1, 1), "{text}");
+        }
+    }
+    for line in ["zzzz", "not-a-hash", "DEADBEEF", "12 34", &format!("Our hash {}", &x[..24])] {
+        assert_eq!(error(&format!("{line}\n{x}\n")).line(), Some(1), "{line}");
     }
 }
 

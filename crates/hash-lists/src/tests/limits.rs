@@ -17,8 +17,10 @@ fn check(most: usize, step: usize, cause: &str, list: impl Fn(usize) -> String) 
         read(&options(), "list", list(size).replace('@', &hash).replace('\'', "\"").as_bytes())
     };
     assert_eq!(read(most).unwrap().1.hashes, 1, "{cause}");
-    let error = read(most + step).unwrap_err().to_string();
-    assert!(error.contains(cause), "{error}");
+    let error = read(most + step).unwrap_err();
+    assert!(error.to_string().contains(cause), "{error}");
+    let can_be_raised = !cause.contains("nested");
+    assert_eq!(error.setting(), can_be_raised.then_some(ListSetting::MaxRecordBytes), "{error}");
 }
 
 fn page(inside: &str) -> String {
@@ -31,7 +33,7 @@ fn page(inside: &str) -> String {
 #[test]
 fn lines_rows_and_records_end_at_the_limit() {
     let x = |count| "x".repeat(count);
-    let line = "line 2: the line is over the limit of 4096 bytes; --max-record-bytes raises it";
+    let line = "line 2: the line is over the limit of 4096 bytes";
     check(LIMIT, 1, line, |size| format!("@\n#{}", x(size - 1)));
     check(LIMIT - 65, 1, line, |size| format!("pdq,md5\n@,{}", x(size)));
     check(LIMIT - 68, 1, "the row is over", |size| format!("pdq,md5\n@,'x\n{}'\n", x(size)));

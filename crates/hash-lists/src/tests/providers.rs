@@ -1,7 +1,7 @@
 //! Ids, labels and withdrawals in each provider's format.
 
 use super::*;
-use tamis_hash::{Hash};
+use tamis_hash::Hash;
 
 #[test]
 fn ncmec_entries_are_keyed_by_member_and_id() {
@@ -24,7 +24,8 @@ fn ncmec_entries_are_keyed_by_member_and_id() {
         assert_eq!(changes, [added, Change::Remove("8:e1".into()), Change::Remove("7:e0".into())]);
     }
     let error = read(&ListOptions::new(), "page", page.as_bytes()).unwrap_err();
-    assert!(error.to_string().ends_with("both l2-144 and pdq hashes; choose with --kind"));
+    assert!(error.to_string().ends_with("both l2-144 and pdq hashes"));
+    assert_eq!(error.setting(), Some(ListSetting::Kind));
 }
 
 #[test]

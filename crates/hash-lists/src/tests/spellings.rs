@@ -150,6 +150,30 @@ fn a_damaged_list_never_panics_or_shows_a_hash() {
     }
 }
 
+/// A first record that is lost must be reported, wherever it has a wrong character or was cut.
+#[test]
+fn a_damaged_first_hash_is_never_taken_for_a_title_or_a_header() {
+    for kind in [Kind::L2, Kind::Pdq] {
+        let list = hashes(kind, 4);
+        let commas = decimals(&list[0], ",");
+        for Spelled { text, .. } in spellings(kind, &list) {
+            for hash in [hex(&list[0]), base64(&list[0]), commas.clone()] {
+                let slips = (0..hash.len()).step_by(5).flat_map(|at| {
+                    ["!", "l ", "..."]
+                        .map(|slip| format!("{}{slip}{}", &hash[..at], &hash[at + 1..]))
+                });
+                let cuts = (hash.len() / 2..hash.len() - 4).step_by(7).map(|at| hash[..at].into());
+                for damaged in slips.chain(cuts).filter(|_| text.contains(&hash)) {
+                    let text = text.replacen(&hash, &damaged, 1);
+                    if let Ok((changes, _)) = read(&ListOptions::new(), "list", text.as_bytes()) {
+                        assert_eq!(changes.len(), list.len(), "{text}");
+                    }
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn binary_lists_give_the_same_entries() {
     let (wide, pdq) = (hashes(Kind::L2, 3), hashes(Kind::Pdq, 3));
@@ -229,7 +253,7 @@ fn an_interactive_reader_asks_for_no_more_than_one_record() {
     for kind in [Kind::L2, Kind::Pdq] {
         for Spelled { text, format, .. } in spellings(kind, &hashes(kind, 1)) {
             let text = format!("{text}\n");
-            let options = ListOptions::new().interactive(true).format_if_unsure(format);
+            let options = ListOptions::new().interactive(true).format_if_ambiguous(format);
             let mut reader = options.read("pipe", text.as_bytes().chain(Waiting), None).unwrap();
             assert!(reader.next_query().unwrap().is_some(), "{text}");
         }

@@ -40,7 +40,9 @@ pub use tamis_hash::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod list {
-    pub use tamis_hash_lists::{read_ids, Format, Import, ListError, ListOptions, ListReader, ListReport};
+    pub use tamis_hash_lists::{
+        Format, Import, ListError, ListOptions, ListReader, ListReport, ListSetting, read_ids,
+    };
 }
 
 /// PDQ hashes of pictures. Decoding files needs the feature `image`.

@@ -130,7 +130,7 @@ impl Arguments {
         std::iter::once(&self.list).chain(&self.also)
     }
 
-    /// Whether `--format` has no list to speak of, and so means the queries.
+    /// Whether `--format` applies to the queries, because no list is read from text.
     fn has_only_indexes(&self) -> bool {
         self.searched().chain(&self.allow).all(|list| HashIndex::is_index_file(&list.path))
     }
@@ -150,7 +150,7 @@ impl Arguments {
         }
         let load = |list: &ListArgument, kind, threshold: &dyn Fn(Kind) -> Threshold| {
             let (list, sources) =
-                audit.watch(&list.name(), list.load(&self.reading, kind, threshold))?;
+                audit.log_failure(&list.name(), list.load(&self.reading, kind, threshold))?;
             warn_if_empty(&list);
             audit.record(|log| log.record_load(&list, &sources)).map(|()| list)
         };

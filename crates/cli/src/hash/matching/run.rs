@@ -65,16 +65,17 @@ impl<'a> Run<'a> {
     ) -> Self {
         let may_hit_many = arguments.all || arguments.nearest.is_some();
         let entries: usize = reviewer.lists().iter().map(|list| list.index().len()).sum();
-        let cautious = (HITS_PER_BATCH / entries.max(1))
+        let small_batch = (HITS_PER_BATCH / entries.max(1))
             .clamp(rayon::current_num_threads().min(MAX_BATCH), MAX_BATCH);
         let batch_size =
-            arguments.batch.map_or(if may_hit_many { cautious } else { MAX_BATCH }, usize::from);
+            arguments.batch.map_or(if may_hit_many { small_batch } else { MAX_BATCH }, usize::from);
         let (batch, counts, reload_failures) = Default::default();
         Self { arguments, reviewer, printer, audit, batch, batch_size, counts, reload_failures }
     }
 
     pub fn answer(mut self, paths: &[PathBuf]) -> anyhow::Result<Status> {
-        let paths: Vec<_> = paths.iter().map(|path| (path, ImageFiles::is_folder_or_picture(path))).collect();
+        let paths: Vec<_> =
+            paths.iter().map(|path| (path, ImageFiles::is_folder_or_picture(path))).collect();
         let answered =
             paths.chunk_by(|one, next| one.1 && next.1).try_for_each(|group| match group {
                 [(path, false)] => self.answer_list(path),
@@ -115,11 +116,11 @@ impl<'a> Run<'a> {
         let Input { name, reader, size } = open(path)?;
         let takes_format = self.arguments.has_only_indexes();
         let advise =
-            |error| advise(error, if takes_format { "--format" } else { "--query-format" });
+            |error| advise(&error, if takes_format { "--format" } else { "--query-format" });
         let options = reading
             .options()
             .format(query_format.or(reading.format.filter(|_| takes_format)))
-            .format_if_unsure(reading.format)
+            .format_if_ambiguous(reading.format)
             .expected_kind(only_kind(&self.reviewer))
             .interactive(batch.is_some() && size.is_none());
         let bar = progress::beside_results(progress::of_bytes(&name, size));
@@ -130,7 +131,8 @@ impl<'a> Run<'a> {
             let goes_on = matches!(next, Ok(Some(_)));
             let failure = next.map(|query| self.batch.extend(query));
             if !goes_on || self.batch.len() >= self.batch_size {
-                // Queries that were read before the last look were sent before any later change.
+                // Reload only if more input has come since the last reload. Queries that were
+                // already read by then were sent before any later change.
                 if size.is_none() && bar.position() > reloaded_at {
                     reloaded_at = bar.position();
                     self.reload(&bar)?;
@@ -181,7 +183,7 @@ impl<'a> Run<'a> {
             *self.counts.entry(decision.outcome()).or_default() += 1;
             hits += decision.matches().len() + decision.suppressed().len();
         }
-        // No decision goes out unrecorded.
+        // A decision is logged before it is printed.
         self.audit.record(|log| log.record_decisions(source, &decisions))?;
         self.printer.print(source, &decisions)?;
         if self.arguments.batch.is_none() && !decisions.is_empty() {

@@ -13,7 +13,7 @@ use tamis_diagnostic::write_json_line;
 
 use super::{Decision, Outcome, Watchlist};
 use tamis_hash::{HashIndex, Kind, Summary};
-use tamis_hash_lists::{ListReport};
+use tamis_hash_lists::ListReport;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -37,10 +37,10 @@ impl AuditLog {
     /// Records that a list is now searched, and the files, if any, that it was read from.
     pub fn record_load(&self, list: &Watchlist, sources: &[ListReport]) -> io::Result<()> {
         let (kind, entries) = (list.index().kind().name(), list.index().len());
-        let sources: Vec<_> = sources.iter().map(source).collect();
+        let sources: Vec<_> = sources.iter().map(describe_source).collect();
         self.event(
             "load",
-            json!({"list": identity(list), "kind": kind, "entries": entries, "sources": sources}),
+            json!({"list": describe_list(list), "kind": kind, "entries": entries, "sources": sources}),
         )
     }
 
@@ -58,7 +58,7 @@ impl AuditLog {
             "kind": index.kind().name(),
             "entries": index.len(),
             "skipped": sources.iter().map(|source| source.skipped).sum::<u64>(),
-            "sources": sources.iter().map(source).collect::<Vec<_>>(),
+            "sources": sources.iter().map(describe_source).collect::<Vec<_>>(),
             "ids": ids,
         });
         summary.counts().into_iter().for_each(|(name, count)| members[name] = count.into());
@@ -73,9 +73,9 @@ impl AuditLog {
     /// Records one batch of decisions on queries that came from `source`.
     pub fn record_decisions(&self, source: &str, decisions: &[Decision]) -> io::Result<()> {
         let Some(Decision { reviewer, .. }) = decisions.first() else { return Ok(()) };
-        let lists: Vec<_> = reviewer.lists.iter().map(identity).collect();
+        let lists: Vec<_> = reviewer.lists.iter().map(describe_list).collect();
         let allow_lists: Vec<_> =
-            reviewer.allow_lists.iter().map(|allow| identity(&allow.list)).collect();
+            reviewer.allow_lists.iter().map(|allow| describe_list(&allow.list)).collect();
         let settings = [
             ("lists", json!(lists)),
             ("allow_lists", json!(allow_lists)),
@@ -86,7 +86,7 @@ impl AuditLog {
             Vec::from_iter(settings.into_iter().filter(|(_, value)| !value[0].is_null()));
         let (time, mut lines) = (&now(), Vec::new());
         for decision in decisions {
-            let members = Decided { source, decision, settings: &settings };
+            let members = DecisionMembers { source, decision, settings: &settings };
             write_json_line(
                 &mut lines,
                 &Line { time, event: "decision", members, version: VERSION },
@@ -111,13 +111,13 @@ struct Line<'a, T> {
     version: &'a str,
 }
 
-struct Decided<'a> {
+struct DecisionMembers<'a> {
     source: &'a str,
     decision: &'a Decision<'a>,
     settings: &'a [(&'a str, Value)],
 }
 
-impl Serialize for Decided<'_> {
+impl Serialize for DecisionMembers<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("source", self.source)?;
@@ -132,7 +132,7 @@ fn now() -> String {
     format!("{:.3}", Timestamp::now())
 }
 
-/// What the outcome calls for.
+/// What the host should do with an upload that has this outcome.
 fn action(outcome: Outcome) -> &'static str {
     match outcome {
         Outcome::Match => "review",
@@ -141,7 +141,7 @@ fn action(outcome: Outcome) -> &'static str {
     }
 }
 
-fn identity(list: &Watchlist) -> Value {
+fn describe_list(list: &Watchlist) -> Value {
     let kind = list.index().kind();
     json!({
         "name": list.name(),
@@ -151,7 +151,7 @@ fn identity(list: &Watchlist) -> Value {
     })
 }
 
-fn source(report: &ListReport) -> Value {
+fn describe_source(report: &ListReport) -> Value {
     json!({
         "name": report.name,
         "format": report.format.map_or("images", |format| format.name()),

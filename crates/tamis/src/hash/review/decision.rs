@@ -6,9 +6,9 @@ use serde::{Serialize, Serializer, ser::SerializeMap};
 
 use super::{Query, Reviewer, Watchlist};
 use tamis_hash::{Hit, Kind};
-use tamis_picture::{Orientation};
+use tamis_picture::Orientation;
 
-/// What became of a query.
+/// The result of checking a query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
@@ -96,7 +96,7 @@ impl<'a> Decision<'a> {
         self.query
     }
 
-    /// What became of it.
+    /// Its result.
     pub fn outcome(&self) -> Outcome {
         if self.query.error().is_some() {
             Outcome::Undecodable
@@ -111,7 +111,7 @@ impl<'a> Decision<'a> {
         }
     }
 
-    /// The hits that stand, nearest first. Ties go to the earliest list, then the earliest entry.
+    /// The hits that were not suppressed, nearest first. Ties go to the earliest list, then the earliest entry.
     pub fn matches(&self) -> &[ListHit<'a>] {
         &self.matches
     }

@@ -28,9 +28,9 @@ pub use self::{
     decision::{Decision, ListHit, Outcome},
     watchlist::Watchlist,
 };
-pub use tamis_hash_lists::Query;
 use tamis_hash::{Error, Kind, Search};
-use tamis_picture::{{Orientation, Pdq}};
+pub use tamis_hash_lists::Query;
+use tamis_picture::{Orientation, Pdq};
 
 /// Decides on queries, against any number of lists.
 ///
@@ -53,10 +53,11 @@ struct AllowList {
     covers: Vec<String>,
 }
 
-/// The hashes of one kind in a batch, end to end, and whose each is.
+/// The hashes of one kind from a batch of queries, end to end.
 #[derive(Default)]
-struct Probes {
+struct HashBatch {
     hashes: Vec<u8>,
+    /// For each hash, the position of its query, and its orientation.
     owners: Vec<(usize, Option<Orientation>)>,
 }
 
@@ -150,9 +151,9 @@ impl Reviewer {
         let mut decisions: Vec<_> =
             queries.iter().map(|query| Decision::new(self, query)).collect();
         for kind in [Kind::L2, Kind::Pdq] {
-            let probes =
-                self.probes(kind, &decisions, |decision| decision.outcome() == Outcome::NoMatch);
-            if probes.owners.is_empty() {
+            let batch =
+                self.batch_of(kind, &decisions, |decision| decision.outcome() == Outcome::NoMatch);
+            if batch.owners.is_empty() {
                 continue;
             }
             if !self.accepts(kind) {
@@ -162,15 +163,15 @@ impl Reviewer {
                 let search = self.labels.iter().fold(list.search()?, |it, label| it.label(label));
                 let search =
                     self.excluded_labels.iter().fold(search, |it, label| it.exclude_label(label));
-                for (at, hits) in probes.search(list, &search, self.max_hits)? {
+                for (at, hits) in batch.search(list, &search, self.max_hits)? {
                     decisions[at].matches.extend(hits);
                 }
             }
             for allow in self.allow_lists.iter().filter(|allow| allow.list.kind() == Some(kind)) {
                 let is_covered = |hit: &ListHit| allow.covers(hit.list());
-                let probes = self
-                    .probes(kind, &decisions, |decision| decision.matches.iter().any(is_covered));
-                for (at, allowed_by) in probes.search(&allow.list, &allow.list.search()?, 1)? {
+                let batch = self
+                    .batch_of(kind, &decisions, |decision| decision.matches.iter().any(is_covered));
+                for (at, allowed_by) in batch.search(&allow.list, &allow.list.search()?, 1)? {
                     decisions[at].suppress(allowed_by, is_covered);
                 }
             }
@@ -179,22 +180,22 @@ impl Reviewer {
         Ok(decisions)
     }
 
-    fn probes(
+    fn batch_of(
         &self,
         kind: Kind,
         decisions: &[Decision],
         wanted: impl Fn(&Decision) -> bool,
-    ) -> Probes {
-        let mut probes = Probes::default();
+    ) -> HashBatch {
+        let mut batch = HashBatch::default();
         for (at, decision) in decisions.iter().enumerate() {
             if decision.query().kind() == Some(kind) && wanted(decision) {
                 decision.query().for_each_hash(self.rotations, |hash, orientation| {
-                    probes.hashes.extend_from_slice(hash);
-                    probes.owners.push((at, orientation));
+                    batch.hashes.extend_from_slice(hash);
+                    batch.owners.push((at, orientation));
                 });
             }
         }
-        probes
+        batch
     }
 }
 
@@ -204,7 +205,7 @@ impl AllowList {
     }
 }
 
-impl Probes {
+impl HashBatch {
     /// The `count` nearest entries for each query that has any, each in its best orientation.
     fn search<'a>(
         &self,

@@ -1,7 +1,7 @@
 use super::*;
 use tamis_hash::{Change, Changes, Entry, HashIndex, Threshold};
-use tamis_hash_lists::{{Import, ListOptions}};
-use tamis_picture::{{Pdq, PixelLayout}};
+use tamis_hash_lists::{Import, ListOptions};
+use tamis_picture::{Pdq, PixelLayout};
 
 /// A hash at distance `gap` from `at(0)`.
 fn at(gap: u8) -> [u8; 144] {

@@ -1,7 +1,7 @@
 //! An index with the name and threshold that it is searched under.
 
 use tamis_hash::{Error, HashIndex, Kind, Search, Summary, Threshold};
-use tamis_hash_lists::{Import};
+use tamis_hash_lists::Import;
 
 /// Building a search structure costs about as much as this many scans.
 const SCANS_PER_BUILD: usize = 5000;

@@ -33,7 +33,7 @@ pub struct ImageIndex {
 impl ImageIndex {
     /// Fails unless the index holds PDQ hashes.
     pub fn new(index: HashIndex) -> Result<Self, Error> {
-        index.search(Threshold::DEFAULT)?.any(&[0; Kind::Pdq.width()])?;
+        index.kind().require(Kind::Pdq)?;
         Ok(Self { index: Arc::new(index), threshold: Threshold::DEFAULT })
     }
 
@@ -41,34 +41,8 @@ impl ImageIndex {
     /// [`hash::list`](crate::hash::list) knows.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         let path = path.as_ref();
-        let load = || -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
-            path.metadata()?;
-            let index = if HashIndex::is_index_file(path) {
-                HashIndex::open(path)?
-            } else {
-                let mut import = Import::new(ListOptions::new().expected_kind(Kind::Pdq));
-                import.read(import.options().open(path)?)?;
-                import.into_index()?
-            };
-            if index.kind() != Kind::Pdq {
-                return Err(
-                    format!("it holds {} hashes, and pictures need pdq", index.kind()).into()
-                );
-            }
-            Ok(Self::new(index)?)
-        };
-        load().map_err(|error| {
-            let error = error.downcast().map_or_else(
-                |other| {
-                    // The cause may start with the path, which the whole names already.
-                    let (cause, name) = (other.to_string(), path.display().to_string());
-                    let rest = cause.strip_prefix(&name).and_then(|it| it.strip_prefix([',', ':']));
-                    io::Error::new(io::ErrorKind::InvalidData, rest.unwrap_or(&cause).trim_start())
-                },
-                |unreadable| *unreadable,
-            );
-            LoadError::unreadable(path, error)
-        })
+        let index = read_pdq_index(path).map_err(|error| LoadError::unreadable(path, error))?;
+        Ok(Self { index: Arc::new(index), threshold: Threshold::DEFAULT })
     }
 
     /// Whether it has no entry, so that nothing will match.
@@ -87,6 +61,29 @@ impl ImageIndex {
         let found = found.expect("the kind and the threshold were checked")?;
         let labels = found.entry().labels().map(String::from).collect();
         Some(ImageHit::new(name.into(), found.id().into(), found.measure(), labels))
+    }
+}
+
+/// The errors leave out the path, which `LoadError` adds.
+fn read_pdq_index(path: &Path) -> io::Result<HashIndex> {
+    let invalid = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
+    path.metadata()?;
+    let index = if HashIndex::is_index_file(path) {
+        HashIndex::open(path)
+    } else {
+        let mut import = Import::new(ListOptions::new().expected_kind(Kind::Pdq));
+        let list = import.options().open(path);
+        list.and_then(|list| import.read(list)).map_err(|error| invalid(error.detail()))?;
+        import.into_index()
+    };
+    match index {
+        Ok(index) if index.kind() == Kind::Pdq => Ok(index),
+        Ok(index) => {
+            Err(invalid(format!("it holds {} hashes, and pictures need pdq", index.kind())))
+        }
+        Err(Error::Io { cause, .. }) => Err(cause),
+        Err(Error::BadFile { cause, .. }) => Err(invalid(cause)),
+        Err(other) => Err(invalid(other.to_string())),
     }
 }
 

@@ -1,33 +1,15 @@
-//! What keeps the memory that a list takes in proportion to its hashes.
+//! Unpacks gzipped lists, and refuses one that unpacks to far more than hashes could.
 
 use std::io::{self, BufRead, Read};
 
 use flate2::bufread::MultiGzDecoder;
 
-/// How deep JSON and XML may nest. Providers' files go six deep.
-pub(crate) const MAX_DEPTH: usize = 128;
-
-/// JSON and XML hold much that is not kept, and a line of JSON can be a whole page, so they may take
-/// this many times the bytes of a record to reach the end of one.
-pub(crate) const MARKUP_FACTOR: usize = 64;
-
-/// Hashes do not compress, so that even the wordiest list packs less than this many times.
+/// The greatest ratio of unpacked to packed bytes. Hashes barely compress, so no real list nears it.
 const MAX_RATIO: u64 = 200;
 
-/// What may be unpacked at any ratio.
+/// This many bytes may be unpacked at any ratio.
 const FREE_BYTES: u64 = 16 << 20;
 
-pub(crate) const HOW_TO_RAISE: &str = "; --max-record-bytes raises it";
-
-pub(crate) fn too_long(what: &str, limit: usize) -> String {
-    format!("{what} is over the limit of {limit} bytes{HOW_TO_RAISE}")
-}
-
-pub(crate) fn too_deep(what: &str) -> String {
-    format!("the {what} is nested over the limit of {MAX_DEPTH} deep")
-}
-
-/// Unpacks gzip, and refuses a bomb.
 pub(crate) struct Gunzip<R> {
     decoder: MultiGzDecoder<Counted<R>>,
     unpacked: u64,
@@ -52,6 +34,7 @@ impl<R: BufRead> Read for Gunzip<R> {
     }
 }
 
+/// Counts the packed bytes that have been read.
 struct Counted<R> {
     source: R,
     count: u64,
