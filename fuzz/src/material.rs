@@ -4,7 +4,8 @@ use std::{fs, io::Write, path::Path};
 
 use flate2::{Compression, write::GzEncoder};
 use serde_json::Value;
-use tamis_http::{Scheme, traffic::Record};
+use tamis_filter::Scheme;
+use tamis_traffic::Record;
 
 #[path = "../../crates/filter/tests/language/generate.rs"]
 pub mod expressions;

@@ -6,13 +6,15 @@ use std::{
 };
 
 use tamis_diagnostic::{Diagnostic, Source};
-use tamis_engine::{RegexPool, Type, expr::Members};
 use tamis_filter::{
-    Environment, HostFunction, Linked, NamedList, Program, Scratch, Side, State, read_lists,
-    read_scheme,
+    Environment, HostFunction, Linked, NamedList, Program, Scheme, Scratch, Side, State,
+    expr::Members,
+    read_lists, read_scheme,
     rules::{Format, Loader},
 };
-use tamis_http::{Exchange, Phase, Response, Scheme, Services, Verdict, traffic::Record};
+use tamis_http::{Exchange, Phase, Response, Services, Type, Verdict};
+use tamis_scan::RegexPool;
+use tamis_traffic::Record;
 
 use crate::{
     checks,

@@ -12,11 +12,11 @@ use tamis::hash::{
     HashIndex, Kind, Threshold,
     pdq::{Pdq, PixelLayout},
 };
-use tamis_engine::{
-    ByteSet, Detector, Matcher, Phrases, RegexPool, SieveBuilder, SieveScratch, Transform, Wildcard,
-};
 use tamis_fuzz::hashes;
 use tamis_hash::baseline;
+use tamis_scan::{
+    ByteSet, Detector, Matcher, Phrases, RegexPool, SieveBuilder, SieveScratch, Transform, Wildcard,
+};
 
 /// A multiple of any page size.
 const PAGE: usize = 64 << 10;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use tamis_engine::{Limit, Limits, RegexPool};
-use tamis_http::{Derivation, FieldOptions, Phase, Scheme};
+use tamis_http::{Limit, Limits, Phase};
+use tamis_scan::RegexPool;
 
-use crate::{HostFunction, NamedList, term::Term};
+use crate::{Derivation, FieldOptions, HostFunction, NamedList, Scheme, term::Term};
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -39,7 +39,7 @@ impl Environment {
 
     pub fn set_limit(&mut self, limit: Limit, value: u64) {
         self.fields.limits.set(limit, value);
-        self.regexes = self.regexes.clone().within(self.fields.limits);
+        self.regexes = self.regexes.clone().within(self.fields.limits.get(Limit::RegexSize));
     }
 
     /// The first phase in which all that `term` reads is known.

@@ -1,13 +1,11 @@
 //! The plain interpreter: it walks a term, and shares and skips nothing. It is the planner's oracle.
 
-use tamis_engine::{
-    Limit, Type,
-    expr::{Arena, Argument, ValueRef},
-    stack::with_room,
-};
-use tamis_http::{Derivation, FieldSource, Scheme};
+use tamis_http::{Limit, Type};
+use tamis_scan::stack::with_room;
 
 use crate::{
+    Derivation, FieldSource, Scheme,
+    expr::{Arena, Argument, ValueRef},
     planned::Reader,
     term::{Operation, Predicate, Term, TermKind},
 };

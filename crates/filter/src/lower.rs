@@ -1,12 +1,10 @@
 //! Lowers terms into the engine's shared graph.
 
-use tamis_engine::{
-    Field, Type,
-    expr::{Function, Graph, Junction, Node, NodeId, Op, Test, ValueRef},
-    stack::with_room,
-};
+use tamis_http::{Field, Type};
+use tamis_scan::stack::with_room;
 
 use crate::{
+    expr::{Function, Graph, Junction, Node, NodeId, Op, Test, ValueRef},
     syntax::Comparison,
     term::{Operation, Predicate, Term, TermKind},
 };

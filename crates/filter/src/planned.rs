@@ -1,13 +1,15 @@
 //! Conditions planned together, and bound to the fields of an exchange.
 
-use tamis_engine::{
-    Field, Limit,
-    expr::{self, Arena, Argument, Evaluation, Inputs, NodeId, Plan, Scratch, ValueRef},
-    probe::Probe,
-};
-use tamis_http::{Derivation, FieldSource, Request, Scheme};
+use tamis_http::{Field, Limit, Request};
+use tamis_scan::probe::Probe;
 
-use crate::{lower::Lowering, screen::Screen, term::Term};
+use crate::{
+    Derivation, FieldSource, Scheme,
+    expr::{self, Arena, Argument, Evaluation, Inputs, NodeId, Plan, Scratch, ValueRef},
+    lower::Lowering,
+    screen::Screen,
+    term::Term,
+};
 
 #[derive(Debug)]
 pub struct Planned {

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use tamis_diagnostic::{Diagnostic, Source};
-use tamis_engine::{Field, Type};
-use tamis_http::Scheme;
+use tamis_http::{Field, Type};
 
 use crate::{
-    Fault,
+    Fault, Scheme,
     document::{Kind, Node, parse_json},
 };
 

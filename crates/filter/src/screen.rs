@@ -1,10 +1,11 @@
 //! A quick no for a rule or two, where setting up an evaluation would cost more than their tests.
 
-use tamis_engine::{
-    Field,
+use tamis_http::{Field, Request};
+
+use crate::{
+    Derivation,
     expr::{Test, ValueRef},
 };
-use tamis_http::{Derivation, Request};
 
 /// Tests on fields, of which one must pass for any condition to hold.
 #[derive(Debug)]

@@ -1,11 +1,13 @@
 //! Expressions once their names are resolved and their types checked.
 
-use tamis_engine::{
-    Field, Matcher, Transform, Type, Value,
-    expr::{Function, Junction, Test},
-};
+use tamis_http::{Field, Type, Value};
+use tamis_scan::{Matcher, Transform};
 
-use crate::{Span, syntax::Comparison};
+use crate::{
+    Span,
+    expr::{Function, Junction, Test},
+    syntax::Comparison,
+};
 
 #[derive(Clone, Debug)]
 pub struct Term {

@@ -2,9 +2,7 @@
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
-use tamis_engine::{MemoryStore, Store};
-
-use crate::{Request, Response};
+use crate::{MemoryStore, Request, Response, Store};
 
 /// The steps of a transaction, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

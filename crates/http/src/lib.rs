@@ -1,19 +1,21 @@
-//! Internal to tamis: HTTP messages, their fields and bodies, and traffic files.
+//! Internal to tamis: HTTP messages, verdicts, limits and the store.
 
 #![forbid(unsafe_code)]
 
-pub mod body;
 mod exchange;
-mod fields;
+mod field;
 mod image_hit;
+mod limit;
 mod message;
-mod scheme;
-pub mod traffic;
+mod store;
+mod value;
 mod verdict;
 
 pub use exchange::{Body, Exchange, Geo, Location, Phase, Services};
-pub use fields::{Derivation, FieldOptions, FieldSource};
+pub use field::Field;
 pub use image_hit::ImageHit;
+pub use limit::{Limit, Limits, ParseLimitError};
 pub use message::{FieldTypeError, Request, Response};
-pub use scheme::{Scheme, SchemeError};
+pub use store::{MemoryStore, Store};
+pub use value::{Type, Value};
 pub use verdict::{Action, Detail, Match, Ruling, SEVERITIES, Verdict};

@@ -2,7 +2,7 @@
 
 use std::{fmt, net::IpAddr, ops::Range, time::SystemTime};
 
-use tamis_engine::{Field, FieldValues, Type, Value};
+use crate::{Field, Type, Value, field::FieldValues};
 
 /// The short texts of a message, in one buffer.
 #[derive(Clone, Default, Eq)]
@@ -193,7 +193,8 @@ impl Request {
         self.fields.get(field)
     }
 
-    pub(crate) fn supplied_fields(&self) -> Vec<(&Field, &Value)> {
+    /// Every field that [`Self::set_field`] gave a value to, in order of name.
+    pub fn supplied_fields(&self) -> Vec<(&Field, &Value)> {
         let mut fields = Vec::from_iter(self.fields.iter());
         fields.sort_by_key(|(field, _)| field.name());
         fields
@@ -205,7 +206,7 @@ impl Request {
 impl Request {
     /// Makes it the default request again.
     #[inline]
-    pub(crate) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         let Self { ip, https, fields, head, method, uri, version, body, time } = self;
         head.bytes.clear();
         head.headers.clear();

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod body;
 mod inspect;
 mod keys;
 mod load;

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use tamis_engine::{Limit, probe::Probe};
-use tamis_http::{Action, Exchange, Phase, Response, Ruling, Services, Verdict};
+use tamis_http::{Action, Exchange, Limit, Phase, Response, Ruling, Services, Verdict};
+use tamis_scan::probe::Probe;
 
-use crate::model::{Config, Effect, Engine, LOGGING, Place, Slot, Variable, leading_integer};
-use crate::plan::{Plan, Progress};
-use crate::run::{self, Bodies, Buffers, Inputs, Memory, Records, Run};
+use crate::{
+    model::{Config, Effect, Engine, LOGGING, Place, Slot, Variable, leading_integer},
+    plan::{Plan, Progress},
+    run::{self, Bodies, Buffers, Inputs, Memory, Records, Run},
+};
 
 /// The `TX` names under which rule sets keep their anomaly scores, the newest custom first.
 const INBOUND_SCORES: &[&str] =

@@ -5,8 +5,8 @@ use std::{io::Read, sync::LazyLock};
 use flate2::bufread::MultiGzDecoder;
 use serde_json::Value;
 use tamis::{Compiler, Coverage, Request, RuleFile, RuleSet};
-use tamis_engine::Transform;
-use tamis_http::body::{Error, Form, Json, JsonLimits, Multipart, MultipartLimits, Xml};
+use tamis_scan::Transform;
+use tamis_seclang::body::{Error, Form, Json, JsonLimits, Multipart, MultipartLimits, Xml};
 
 use crate::{Target, material};
 

@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 use tamis_diagnostic::Source;
 use tamis_filter::{Environment, Fault, canonical, rules::Format};
-use tamis_http::traffic::Record;
+use tamis_traffic::Record;
 
 use crate::{
     Target, checks,

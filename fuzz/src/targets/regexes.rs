@@ -3,7 +3,8 @@
 //! The input is three bytes that choose the case and two transformations, a pattern, and texts, each
 //! after a zero byte.
 
-use tamis_engine::{Limits, Matcher, Regex, RegexPool, SieveBuilder, SieveScratch, Transform};
+use tamis_http::Limits;
+use tamis_scan::{Matcher, Regex, RegexPool, SieveBuilder, SieveScratch, Transform};
 use tamis_seclang::pcre::{self, Backtracker};
 
 use crate::{Target, material};

@@ -1,9 +1,7 @@
 //! The readers of rules' lists and of schemes. The input is a file, which each of them is given.
 
 use tamis_diagnostic::Source;
-use tamis_engine::expr::Members;
-use tamis_filter::{is_list_name, read_list, read_lists, read_scheme};
-use tamis_http::Scheme;
+use tamis_filter::{Scheme, expr::Members, is_list_name, read_list, read_lists, read_scheme};
 
 use crate::{Target, checks, material};
 

@@ -4,9 +4,11 @@
 
 use std::time::UNIX_EPOCH;
 
-use tamis_engine::RegexPool;
-use tamis_http::{Exchange, Phase, Scheme, Services, Verdict, traffic::Record};
+use tamis_filter::Scheme;
+use tamis_http::{Exchange, Phase, Services, Verdict};
+use tamis_scan::RegexPool;
 use tamis_seclang::{Options, Program, RuleFile, State, parse};
+use tamis_traffic::Record;
 
 use crate::{Target, checks, material, scratch};
 

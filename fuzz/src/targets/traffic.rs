@@ -2,10 +2,8 @@
 
 use std::io::{Cursor, Read};
 
-use tamis_http::{
-    Scheme,
-    traffic::{Reader, Record},
-};
+use tamis_filter::Scheme;
+use tamis_traffic::{Reader, Record};
 
 use crate::{Target, checks, material};
 

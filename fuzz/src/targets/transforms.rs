@@ -1,7 +1,9 @@
 //! Every transformation and detector. The input is the text.
 
-use tamis_engine::{
-    ByteSet, Detector, Transform, Transform::*, detect::Checksum, detect::sqli_fingerprint,
+use tamis_scan::{
+    ByteSet, Detector, Transform,
+    Transform::*,
+    detect::{Checksum, sqli_fingerprint},
 };
 
 use crate::{Target, material};
@@ -70,7 +72,7 @@ fn without(bytes: ByteSet, text: &[u8]) -> Vec<u8> {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let records = material::records("corpora/traffic/sample.jsonl", &tamis_http::Scheme::http());
+    let records = material::records("corpora/traffic/sample.jsonl", &tamis_filter::Scheme::http());
     let uris = records.iter().map(|record| record.request().uri().to_vec());
     uris.chain(words().lines().map(|line| line.trim().into())).collect()
 }

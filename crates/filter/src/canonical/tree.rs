@@ -1,10 +1,10 @@
 //! The syntax tree without what is only spelling. Its JSON is a public format.
 
 use serde::{Deserialize, Serialize};
-use tamis_engine::expr::Junction;
 
 use crate::{
     Fault,
+    expr::Junction,
     syntax::{self, Accessor, Expr, ExprKind, Quantifier, SliceRange},
 };
 

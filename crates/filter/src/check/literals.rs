@@ -3,7 +3,8 @@
 use std::{net::IpAddr, ops::RangeInclusive};
 
 use regex_syntax::ParserBuilder;
-use tamis_engine::{IpRange, Regex, RegexPool, Type, Value, stack::with_room_for};
+use tamis_http::{Limit, Type, Value};
+use tamis_scan::{IpRange, Regex, RegexError, RegexPool, stack::with_room_for};
 
 use crate::{
     Fault, Span,
@@ -125,6 +126,13 @@ pub(crate) fn regex(
             Fault::new(exact.as_ref().unwrap_or(span), format!("bad regex: {cause}"))
         })?;
     let levels = pattern.len().min(DEEPEST_REGEX as usize);
-    with_room_for(levels, || pool.compile(&hir))
-        .map_err(|error| Fault::new(span, error.to_string()))
+    with_room_for(levels, || pool.compile(&hir)).map_err(|error| {
+        Fault::new(
+            span,
+            match error {
+                RegexError::TooLarge { size_limit } => Limit::RegexSize.refusal(size_limit, error),
+                RegexError::Unsupported(_) => error.to_string(),
+            },
+        )
+    })
 }

@@ -4,7 +4,8 @@ mod literals;
 mod predicates;
 mod values;
 
-use tamis_engine::{Type, stack::with_room};
+use tamis_http::Type;
+use tamis_scan::stack::with_room;
 
 use crate::{
     Environment, Fault,

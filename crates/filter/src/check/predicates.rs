@@ -5,11 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use tamis_engine::{IpRange, Matcher, Type, Value, Wildcard, expr::Test};
+use tamis_http::{Type, Value};
+use tamis_scan::{IpRange, Matcher, Wildcard};
 
 use super::{Checker, Operand, literals, values::access};
 use crate::{
     Fault, Span,
+    expr::Test,
     fault::brief,
     syntax::{Accessor, Comparison, Expr, ExprKind, Operator, Quantifier},
     term::{Predicate, Term, TermKind, element, is_scalar},

@@ -1,6 +1,7 @@
 //! Checks fields, calls and what follows them in square brackets.
 
-use tamis_engine::{Type, Value, stack::with_room};
+use tamis_http::{Type, Value};
+use tamis_scan::stack::with_room;
 
 use super::{Checker, DEEPEST_TERM, Operand, literals};
 use crate::{

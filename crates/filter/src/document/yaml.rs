@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
 use tamis_diagnostic::pasted;
-use tamis_engine::{Limit, Limits};
+use tamis_http::{Limit, Limits};
 
 use super::{DEEPEST, Kind, Node, too_deep};
 use crate::{Fault, Span};

@@ -2,14 +2,13 @@
 
 use std::ops::{RangeBounds, RangeInclusive};
 
-use tamis_engine::{
-    Regex, Type, Value,
-    expr::{Arena, Argument, Function},
-};
+use tamis_http::{Type, Value};
+use tamis_scan::Regex;
 
 use super::Bound;
 use crate::{
     Environment, Fault, Span, check,
+    expr::{Arena, Argument, Function},
     term::{Operation, Term, TermKind, element, result},
 };
 

@@ -1,13 +1,13 @@
 //! Functions of arrays and maps, and those that make one value of several.
 
 use memchr::memmem::Finder;
-use tamis_engine::{
-    Type::{self, Bool, Bytes, Int},
-    expr::ValueRef,
-};
+use tamis_http::Type::{self, Bool, Bytes, Int};
 
 use super::{Bound, Call, encodings::written, joined};
-use crate::term::{element, is_scalar};
+use crate::{
+    expr::ValueRef,
+    term::{element, is_scalar},
+};
 
 pub(super) fn len(call: Call<'_>) -> Bound {
     call.count(1..=1)?;

@@ -5,12 +5,10 @@ use std::io::Write;
 use base64::{Engine, engine::general_purpose};
 use hmac::{Hmac, Mac};
 use sha2::{Digest, Sha256};
-use tamis_engine::{
-    Type::{Bool, Bytes, Int, Ip},
-    expr::{Argument, ValueRef},
-};
+use tamis_http::Type::{Bool, Bytes, Int, Ip};
 
 use super::{Bound, Call};
+use crate::expr::{Argument, ValueRef};
 
 pub(super) fn sha256(call: Call<'_>) -> Bound {
     call.takes(&[Bytes], 0)?;

@@ -7,14 +7,14 @@ use base64::{
     alphabet::STANDARD,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig, general_purpose},
 };
-use tamis_engine::{
-    Transform,
-    Type::{Bool, Bytes, Int, Ip},
-    expr::{Arena, ValueRef},
-};
+use tamis_http::Type::{Bool, Bytes, Int, Ip};
+use tamis_scan::Transform;
 
 use super::{Bound, Call};
-use crate::term::Operation;
+use crate::{
+    expr::{Arena, ValueRef},
+    term::Operation,
+};
 
 /// Spare bits are let pass, as the servers behind a firewall let them.
 const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(

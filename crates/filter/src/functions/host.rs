@@ -1,12 +1,12 @@
 //! Functions that the host declares.
 
-use tamis_engine::{
-    Type, Value,
-    expr::{Function, ValueRef},
-};
+use tamis_http::{Type, Value};
 
 use super::{Bound, Call};
-use crate::term::Operation;
+use crate::{
+    expr::{Function, ValueRef},
+    term::Operation,
+};
 
 #[derive(Clone, Debug)]
 pub struct HostFunction {

@@ -1,12 +1,12 @@
 //! Functions that look into JSON. The parse is a call of its own, so all look-ups share it.
 
-use tamis_engine::{
-    Type::{self, Bytes, Int},
-    expr::{Function, ValueRef},
-};
+use tamis_http::Type::{self, Bytes, Int};
 
 use super::{Bound, Call, json_tree};
-use crate::term::Operation;
+use crate::{
+    expr::{Function, ValueRef},
+    term::Operation,
+};
 
 pub(super) fn lookup_string(call: Call<'_>) -> Bound {
     lookup(call, Bytes)

@@ -3,7 +3,7 @@
 //! serde_json gives up on a huge exponent, a lone surrogate or deep nesting, which many servers
 //! accept. One such member would then hide all the others from the rules.
 
-use tamis_engine::expr::{Arena, ArenaVec, ValueRef};
+use crate::expr::{Arena, ArenaVec, ValueRef};
 
 /// Containers nested deeper are checked, but not kept.
 pub(super) const DEEPEST: usize = 128;
@@ -176,7 +176,7 @@ fn code_unit(digits: &[u8]) -> Option<u16> {
 #[cfg(test)]
 mod tests {
     use serde_json::Value as Json;
-    use tamis_engine::Value;
+    use tamis_http::Value;
 
     use super::*;
 

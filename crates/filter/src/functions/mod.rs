@@ -14,9 +14,11 @@ mod transforms;
 
 use std::sync::LazyLock;
 
-use tamis_engine::expr::{Arena, Argument, ValueRef};
-
-use crate::{Fault, term::Term};
+use crate::{
+    Fault,
+    expr::{Arena, Argument, ValueRef},
+    term::Term,
+};
 pub(crate) use call::Call;
 pub use host::HostFunction;
 pub(crate) use {digests::absorb, network::mask, text::slice};

@@ -1,13 +1,13 @@
 //! Functions of addresses and bits, and those whose answers the host supplies.
 
-use tamis_engine::{
-    IpRange,
-    Type::{Bool, Bytes, Int, Ip},
-    expr::{Function, ValueRef},
-};
+use tamis_http::Type::{Bool, Bytes, Int, Ip};
+use tamis_scan::IpRange;
 
 use super::{Bound, Call};
-use crate::term::Operation;
+use crate::{
+    expr::{Function, ValueRef},
+    term::Operation,
+};
 
 pub(super) fn cidr(call: Call<'_>) -> Bound {
     call.takes(&[Ip, Int, Int], 0)?;

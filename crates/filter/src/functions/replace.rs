@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use tamis_engine::{Type::Bytes, Wildcard, expr::ArenaVec};
+use tamis_http::Type::Bytes;
+use tamis_scan::Wildcard;
 
 use super::{Bound, Call, joined};
-use crate::Fault;
+use crate::{Fault, expr::ArenaVec};
 
 const MOST_REFERENCES: usize = 8;
 

@@ -1,13 +1,14 @@
 //! Functions that test or cut a text.
 
-use tamis_engine::{
-    ByteSet, Matcher,
-    Type::{Bool, Bytes, Int},
-    expr::{ArenaVec, Function, ValueRef},
-};
+use tamis_http::Type::{Bool, Bytes, Int};
+use tamis_scan::{ByteSet, Matcher};
 
 use super::{Bound, Call, joined};
-use crate::{syntax::SliceRange, term::Operation};
+use crate::{
+    expr::{ArenaVec, Function, ValueRef},
+    syntax::SliceRange,
+    term::Operation,
+};
 
 pub(super) fn starts_with(call: Call<'_>) -> Bound {
     affix(call, |prefix| Matcher::StartsWith(prefix.into()), <[u8]>::starts_with)

@@ -2,14 +2,11 @@
 
 use std::cell::RefCell;
 
-use tamis_engine::{
-    Detector, Matcher, Transform,
-    Type::{Bool, Bytes},
-    expr::ValueRef,
-};
+use tamis_http::Type::{Bool, Bytes};
+use tamis_scan::{Detector, Matcher, Transform};
 
 use super::{Bound, BuiltIn, Call};
-use crate::term::Operation;
+use crate::{expr::ValueRef, term::Operation};
 
 pub(super) fn all() -> impl Iterator<Item = BuiltIn> {
     let transforms = Transform::ALL.iter().filter_map(|&transform| {

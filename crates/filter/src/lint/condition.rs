@@ -1,12 +1,10 @@
 //! Compares conditions. Each answer is either sure or `false`.
 
-use tamis_engine::{
-    Type, Value,
-    expr::{Junction, NodeId, Test},
-    review,
-};
+use tamis_http::{Type, Value};
 
+use super::compare;
 use crate::{
+    expr::{Junction, NodeId, Test},
     lower::Lowering,
     term::{Predicate, Term, TermKind},
 };
@@ -77,7 +75,7 @@ impl<'t> Condition<'t> {
             (
                 Shape::Passes { subject, test, .. },
                 Shape::Passes { subject: same, test: wide, .. },
-            ) => subject == same && review::accepts_all(wide, test),
+            ) => subject == same && compare::accepts_all(wide, test),
             _ => false,
         }
     }
@@ -90,7 +88,7 @@ impl<'t> Condition<'t> {
             (
                 Shape::Passes { subject, test, is_any: false },
                 Shape::Passes { subject: same, test: theirs, .. },
-            ) => subject == same && review::are_disjoint(test, theirs),
+            ) => subject == same && compare::are_disjoint(test, theirs),
             _ => false,
         }
     }

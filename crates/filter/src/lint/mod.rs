@@ -1,5 +1,6 @@
 //! Finds rules that load, but are unlikely to do what was meant.
 
+mod compare;
 mod condition;
 mod never;
 
@@ -7,10 +8,11 @@ use std::mem::discriminant;
 
 use foldhash::{HashMap, HashSet};
 use tamis_diagnostic::Diagnostic;
-use tamis_engine::{Matcher, expr::Junction, review::is_unguardable};
+use tamis_scan::{Matcher, review::is_unguardable};
 
 use crate::{
     Entry, Fault, Program,
+    expr::Junction,
     lower::Lowering,
     rules::Effect,
     term::{Predicate, Term, TermKind},

@@ -1,10 +1,11 @@
 //! Finds tests that no request can pass.
 
-use tamis_engine::{expr::Junction, review::lacks};
+use tamis_scan::review::lacks;
 
 use super::condition::{Condition, Shape};
 use crate::{
     Fault,
+    expr::Junction,
     fault::brief,
     rules::Expression,
     term::{Predicate, Term, TermKind},

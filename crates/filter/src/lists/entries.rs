@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use tamis_engine::{IpRange, IpRangeError, expr::Members};
+use tamis_scan::{IpRange, IpRangeError};
 
-use crate::{Fault, Span};
+use crate::{Fault, Span, expr::Members};
 
 pub(super) struct Entry<'t> {
     pub text: Cow<'t, str>,

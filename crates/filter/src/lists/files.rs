@@ -3,7 +3,6 @@
 use std::{collections::HashSet, sync::Arc};
 
 use tamis_diagnostic::{Diagnostic, Source, pasted};
-use tamis_engine::expr::Members;
 
 use super::{
     entries::{Entry, members},
@@ -12,6 +11,7 @@ use super::{
 use crate::{
     Fault,
     document::{Kind, Node, parse_json},
+    expr::Members,
     fault::brief,
 };
 

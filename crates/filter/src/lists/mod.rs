@@ -6,10 +6,9 @@ mod table;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tamis_engine::{
-    Type,
-    expr::{List, Members},
-};
+use tamis_http::Type;
+
+use crate::expr::{List, Members};
 
 pub use entries::members_of;
 pub use files::{read_list, read_lists};

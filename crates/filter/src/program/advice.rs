@@ -1,14 +1,14 @@
 //! What `profile` bases its advice on.
 
 use regex_syntax::{ParserBuilder, hir::Hir};
-use tamis_engine::{
+use tamis_scan::{
     Matcher, Transform,
-    expr::Test,
     review::{Anchor, Pipeline, PlainForm, Simplification},
 };
 
 use super::Program;
 use crate::{
+    expr::Test,
     syntax::{self, ExprKind},
     term::{Operation, Predicate, Term, TermKind},
 };
@@ -32,7 +32,7 @@ impl Program {
             expression.term.walk().filter_map(|term| {
                 let (regex, hir) = term.regex(&expression.text)?;
                 let subject = &expression.text[term.search()?.0.span.clone()];
-                let is_each = term.ty != tamis_engine::Type::Bool;
+                let is_each = term.ty != tamis_http::Type::Bool;
                 let replacement = plain_test(subject, is_each, &PlainForm::of(&hir)?)?;
                 Some(Simplification { rule: entry.rule.id.clone(), regex, replacement })
             })

@@ -7,14 +7,14 @@ use std::{collections::BTreeMap, time::Duration};
 
 use foldhash::HashMap;
 use sha2::{Digest, Sha256};
-use tamis_engine::{
-    Store,
-    expr::{Argument, ValueRef},
-};
-use tamis_http::Exchange;
+use tamis_http::{Exchange, Store};
 
 use super::Entry;
-use crate::{functions::absorb, rules::RateLimit};
+use crate::{
+    expr::{Argument, ValueRef},
+    functions::absorb,
+    rules::RateLimit,
+};
 
 /// Up to this many counts the window is exact. Beyond, counts within this fraction of the period of
 /// each other are joined, which bounds a record at twice as many.

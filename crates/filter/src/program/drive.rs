@@ -1,14 +1,15 @@
 //! Takes the steps whose conditions hold, in order, and does what they say.
 
-use tamis_engine::{
-    Limit,
-    expr::{Arena, Argument, Evaluation, ValueRef},
-    probe::Probe,
-};
-use tamis_http::{Action, Exchange, Match, Ruling, Services, Verdict};
+use tamis_http::{Action, Exchange, Limit, Match, Ruling, Services, Verdict};
+use tamis_scan::probe::Probe;
 
 use super::{Entry, Program, Stage, Step, Task, redirect};
-use crate::{Interpreter, planned::Reader, rules::Effect};
+use crate::{
+    Interpreter,
+    expr::{Arena, Argument, Evaluation, ValueRef},
+    planned::Reader,
+    rules::Effect,
+};
 
 /// What one transaction remembers from phase to phase.
 #[derive(Debug, Default)]

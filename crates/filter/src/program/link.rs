@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use tamis_diagnostic::Diagnostic;
-use tamis_engine::{Limit, Limits};
+use tamis_http::{Limit, Limits};
 
 use super::references;
 use crate::{

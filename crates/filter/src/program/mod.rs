@@ -10,12 +10,12 @@ mod watch;
 
 use std::collections::BTreeMap;
 
-use tamis_engine::expr::NodeId;
-use tamis_http::{
-    Derivation, Exchange, FieldOptions, FieldSource, Phase, Scheme, Services, Verdict,
-};
+use tamis_http::{Exchange, Phase, Services, Verdict};
 
-use crate::{Environment, Planned, Scratch, rules::RuleList, term::Term};
+use crate::{
+    Derivation, Environment, FieldOptions, FieldSource, Planned, Scheme, Scratch, expr::NodeId,
+    rules::RuleList, term::Term,
+};
 use counter::Counters;
 pub use drive::State;
 use drive::{Driver, PlannedJudge};

@@ -1,16 +1,16 @@
 //! Runs rules for those who watch them: `explain` and `profile`.
 
-use tamis_engine::{
-    expr::{Arena, Argument, Ledger},
-    probe::{Account, Probe, Work},
-};
 use tamis_http::{Exchange, Phase, Services, Verdict};
+use tamis_scan::probe::{Account, Probe, Work};
 
 use super::{
     Program, Side, State, Step, Task,
     drive::{Driver, Judge, PlainJudge, PlannedJudge},
 };
-use crate::{Interpreter, Scratch};
+use crate::{
+    Interpreter, Scratch,
+    expr::{Arena, Argument, Ledger},
+};
 
 impl Program {
     /// Like [`Self::run`]. Its work is part of a [`Work::Stage`] for [`Self::account`].

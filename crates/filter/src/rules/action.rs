@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use tamis_engine::Type;
-use tamis_http::{Action, Response};
+use tamis_http::{Action, Response, Type};
 
 use super::{Expression, RulePhase, expression::Expressions, keys};
 use crate::{Fault, Span, document::Node};

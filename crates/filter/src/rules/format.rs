@@ -1,6 +1,6 @@
 //! Tells what a rule file holds.
 
-use tamis_http::Scheme;
+use crate::Scheme;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

@@ -2,9 +2,7 @@
 
 use std::cmp::Ordering;
 
-use tamis_engine::expr::Junction;
-
-use crate::Span;
+use crate::{Span, expr::Junction};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expr {

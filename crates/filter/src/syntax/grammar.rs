@@ -9,13 +9,13 @@ use nom::{
     multi::separated_list1,
     sequence::{preceded, separated_pair, terminated},
 };
-use tamis_engine::{expr::Junction, stack::with_room};
+use tamis_scan::stack::with_room;
 
 use super::{
     Accessor, Expr, ExprKind, Operator, Quantifier, SliceRange, integer, strings,
     tokens::{KEYWORDS, Parsed, Stop, expect, expected, fault, keyword, operator, symbol, word},
 };
-use crate::{Fault, Span};
+use crate::{Fault, Span, expr::Junction};
 
 /// Of parentheses, `not` and calls.
 const DEEPEST_NESTING: usize = 128;

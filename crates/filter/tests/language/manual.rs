@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tamis_filter::functions;
-use tamis_http::{Derivation, Scheme};
+use tamis_filter::{Derivation, Scheme, functions};
 
 /// The cells of each row that starts with code.
 fn rows(page: &str) -> Vec<Vec<String>> {

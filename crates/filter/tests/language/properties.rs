@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 use tamis_diagnostic::Source;
-use tamis_engine::{Type, expr::Members};
 use tamis_filter::{
     Environment, HostFunction, Linked, NamedList, Program, Scratch, Side, State,
+    expr::Members,
     rules::{Format, Loader},
 };
-use tamis_http::{Exchange, Phase, Services, Verdict, traffic::Record};
+use tamis_http::{Exchange, Phase, Services, Type, Verdict};
+use tamis_traffic::Record;
 
 use crate::generate::Generator;
 

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use tamis_engine::expr::{Arena, Argument, ValueRef};
-use tamis_filter::{Environment, Interpreter, Planned, Scratch, functions};
-use tamis_http::{Derivation, Exchange, FieldSource, Scheme, traffic::Record};
+use tamis_filter::{
+    Derivation, Environment, FieldSource, Interpreter, Planned, Scheme, Scratch,
+    expr::{Arena, Argument, ValueRef},
+    functions,
+};
+use tamis_http::Exchange;
+use tamis_traffic::Record;
 
 const FUNCTIONS: &str = include_str!("functions.txt");
 const FIELDS: &str = include_str!("fields.txt");

@@ -1,11 +1,16 @@
 //! What `profile` bases its advice on.
 
 use regex_syntax::hir::Hir;
-use tamis_engine::Matcher;
-use tamis_engine::review::{Anchor, Pipeline, PlainForm, Simplification};
+use tamis_scan::{
+    Matcher,
+    review::{Anchor, Pipeline, PlainForm, Simplification},
+};
 
-use crate::model::{Link, Operator};
-use crate::{Program, pcre};
+use crate::{
+    Program,
+    model::{Link, Operator},
+    pcre,
+};
 
 impl Program {
     pub fn pipelines(&self) -> Vec<Pipeline> {

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use tamis_diagnostic::Diagnostic;
-use tamis_engine::review::{covers, is_unguardable, lacks};
+use tamis_scan::review::{covers, is_unguardable, lacks};
 
-use crate::Program;
-use crate::model::{
-    Config, Disruption, Effect, Engine, Kind, LOGGING, Link, Operator, Rule, Selector, Target,
+use crate::{
+    Program,
+    model::{
+        Config, Disruption, Effect, Engine, Kind, LOGGING, Link, Operator, Rule, Selector, Target,
+    },
 };
 
 /// A rule is compared with this many of the rules before it that end evaluation.

@@ -5,11 +5,13 @@ mod exclusion;
 mod lint;
 mod trace;
 
-use tamis_engine::probe::{Account, Work};
+use tamis_scan::probe::{Account, Work};
 
-use crate::Program;
-use crate::model::{Link, Rule, Variable};
 pub use crate::run::{LinkTrace, ValueTrace};
+use crate::{
+    Program,
+    model::{Link, Rule, Variable},
+};
 pub use exclusion::{Exemption, write_exclusion};
 pub use trace::{Fate, Points, RuleTrace, Score, Trace};
 

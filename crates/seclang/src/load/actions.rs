@@ -1,15 +1,17 @@
 //! Reads a rule's list of actions.
 
-use tamis_engine::Transform;
 use tamis_http::SEVERITIES;
+use tamis_scan::Transform;
 
-use super::Context;
-use super::edits::{Ctl, RuleFilter};
-use crate::model::{
-    Assignment, Change, Effect, Engine, Place, Processor, Scope, Template, Variable,
+use super::{
+    Context,
+    edits::{Ctl, RuleFilter},
 };
-use crate::syntax::{
-    self, ActionSyntax, Fault, Parsed, keyword, number, quoted, split_once, switch, unquote,
+use crate::{
+    model::{Assignment, Change, Effect, Engine, Place, Processor, Scope, Template, Variable},
+    syntax::{
+        self, ActionSyntax, Fault, Parsed, keyword, number, quoted, split_once, switch, unquote,
+    },
 };
 
 /// One action, before defaults and edits have had their say.

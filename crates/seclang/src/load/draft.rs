@@ -1,11 +1,13 @@
 //! Rules as they are written, and how their actions settle into a [`Rule`].
 
 use tamis_diagnostic::Diagnostic;
-use tamis_engine::Transform;
+use tamis_scan::Transform;
 
-use super::Site;
-use super::actions::{Action, Disruptive};
-use super::targets::Targets;
+use super::{
+    Site,
+    actions::{Action, Disruptive},
+    targets::Targets,
+};
 use crate::model::{
     About, Assignment, Disruption, Effect, Link, Operator, Place, Rule, Selector, Slots, Variable,
     Written,

@@ -1,11 +1,13 @@
 //! Rule files, the files that they include, and their data files.
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use tamis_diagnostic::{Source, read_file, to_utf8, why_not_text};
-use tamis_engine::Limit;
+use tamis_http::Limit;
 
 use super::{Context, Directive, Loader};
 use crate::syntax::{Fault, Parsed, quoted, unquote};

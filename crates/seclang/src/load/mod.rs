@@ -11,18 +11,23 @@ mod rules;
 mod settings;
 mod targets;
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
-use std::fmt;
-use std::ops::Range;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+    fmt,
+    ops::Range,
+    path::PathBuf,
+    sync::Arc,
+};
 
 use tamis_diagnostic::{Diagnostic, Source};
-use tamis_engine::{Limits, RegexPool};
+use tamis_http::Limits;
+use tamis_scan::RegexPool;
 
-use crate::model::{Config, PHASES, Settings, Slots, Written};
-use crate::syntax::{self, Fault, Line, Parsed};
+use crate::{
+    model::{Config, PHASES, Settings, Slots, Written},
+    syntax::{self, Fault, Line, Parsed},
+};
 use actions::Action;
 use draft::Draft;
 use edits::{Ctl, Edit, RuleFilter};
@@ -106,7 +111,7 @@ struct Context<'a> {
     /// The file being read, after those that include it. Text from no file has an empty path.
     reading: Vec<PathBuf>,
     /// Several rules often name one list.
-    phrase_files: HashMap<Vec<PathBuf>, tamis_engine::Matcher>,
+    phrase_files: HashMap<Vec<PathBuf>, tamis_scan::Matcher>,
     /// About the operator that was read last.
     warnings: Vec<String>,
     named_paths: RefCell<BTreeSet<PathBuf>>,

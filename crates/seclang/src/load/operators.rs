@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use tamis_diagnostic::pasted;
-use tamis_engine::detect::Checksum;
-use tamis_engine::{ByteSet, Detector, IpRange, Matcher, Phrases, Regex};
+use tamis_scan::{ByteSet, Detector, IpRange, Matcher, Phrases, Regex, detect::Checksum};
 
 use super::Context;
-use crate::model::{Comparison, Operator, Pattern, Quest, REGEX_FAULTS, TextTest};
-use crate::pcre::{self, Backtracker};
-use crate::syntax::{Fault, OperatorSyntax, Parsed, lookup, number, quoted, split_once, unknown};
+use crate::{
+    model::{Comparison, Operator, Pattern, Quest, REGEX_FAULTS, TextTest},
+    pcre::{self, Backtracker},
+    syntax::{Fault, OperatorSyntax, Parsed, lookup, number, quoted, split_once, unknown},
+};
 
 const SUGGESTED: &str = "beginsWith contains containsWord detectSQLi detectXSS endsWith ipMatch \
     ipMatchFromFile pmFromFile rx streq unconditionalMatch validateByteRange within";

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use tamis_engine::transform::UnicodeMap;
+use tamis_scan::transform::UnicodeMap;
 
 use super::{Directive, Loader};
-use crate::model::Engine;
-use crate::syntax::{self, Fault, Parsed, keyword, number, quoted, split_once, switch, unquote};
+use crate::{
+    model::Engine,
+    syntax::{self, Fault, Parsed, keyword, number, quoted, split_once, switch, unquote},
+};
 
 const SUGGESTED: &str = "Include SecAction SecDefaultAction SecMarker SecRequestBodyAccess \
     SecRequestBodyLimit SecResponseBodyAccess SecRule SecRuleEngine SecRuleRemoveById \

@@ -1,8 +1,7 @@
 //! The tests that rules put values to.
 
 use memchr::memmem;
-use tamis_engine::detect::Checksum;
-use tamis_engine::{IpSet, Matcher, Regex};
+use tamis_scan::{IpSet, Matcher, Regex, detect::Checksum};
 
 use super::Template;
 use crate::pcre::Backtracker;

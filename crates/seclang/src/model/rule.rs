@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use tamis_engine::Transform;
+use tamis_scan::Transform;
 
 use super::{Engine, Exclusion, Operator, Processor, Slot, Target, Template, Variable, Written};
 

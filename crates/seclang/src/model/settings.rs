@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tamis_engine::{Limits, transform::UnicodeMap};
+use tamis_http::Limits;
+use tamis_scan::transform::UnicodeMap;
 
 /// `SecRuleEngine`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

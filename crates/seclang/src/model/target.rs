@@ -1,6 +1,6 @@
 //! Which values a rule looks at.
 
-use tamis_engine::Regex;
+use tamis_scan::Regex;
 
 use super::{Slot, Variable};
 

@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use tamis_engine::{ByteSet, Limits};
+use tamis_http::Limits;
+use tamis_scan::ByteSet;
 
-use super::compile::{Code, Instruction as I, compile};
-use super::node::{Anchor, WORD};
-use super::{Error, with_tree};
+use super::{
+    Error,
+    compile::{Code, Instruction as I, compile},
+    node::{Anchor, WORD},
+    with_tree,
+};
 
 const UNSET: usize = usize::MAX;
 

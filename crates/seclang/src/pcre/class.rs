@@ -1,11 +1,13 @@
 //! Classes in square brackets.
 
-use tamis_engine::ByteSet;
+use tamis_scan::ByteSet;
 
-use super::Error;
-use super::escape::Item;
-use super::node::{DIGIT, LETTER, Node, SPACE, WORD};
-use super::parse::Parser;
+use super::{
+    Error,
+    escape::Item,
+    node::{DIGIT, LETTER, Node, SPACE, WORD},
+    parse::Parser,
+};
 
 impl Parser<'_> {
     /// Reads a class whose `[` was at `start`.

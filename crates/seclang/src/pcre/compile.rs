@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use tamis_engine::{ByteSet, Limit, Limits};
+use tamis_http::{Limit, Limits};
+use tamis_scan::ByteSet;
 
-use super::Error;
-use super::node::{Anchor, Irregular, Node, Pattern, Reference};
+use super::{
+    Error,
+    node::{Anchor, Irregular, Node, Pattern, Reference},
+};
 
 type Register = usize;
 /// An index into [`Code::labels`].

@@ -1,11 +1,13 @@
 //! What follows a backslash.
 
 use regex_syntax::hir::{Class, HirKind};
-use tamis_engine::ByteSet;
+use tamis_scan::ByteSet;
 
-use super::Error;
-use super::node::{Anchor, DIGIT, Irregular, LINE_FEED, Node, Reference, SPACE, WORD};
-use super::parse::Parser;
+use super::{
+    Error,
+    node::{Anchor, DIGIT, Irregular, LINE_FEED, Node, Reference, SPACE, WORD},
+    parse::Parser,
+};
 
 const VERTICAL_SPACE: ByteSet = ByteSet::of(b"\n\x0b\x0c\r\x85");
 

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use regex_syntax::hir::{Capture, Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
-use tamis_engine::ByteSet;
+use tamis_scan::ByteSet;
 
-use super::Error;
-use super::node::{Anchor, Irregular, Node};
+use super::{
+    Error,
+    node::{Anchor, Irregular, Node},
+};
 
 /// What the pattern goes on to after a node.
 #[derive(Clone, Copy)]

@@ -12,11 +12,11 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-use std::ops::Range;
+use std::{fmt, ops::Range};
 
 use regex_syntax::hir::Hir;
-use tamis_engine::{Regex, RegexPool, stack::with_room_for};
+use tamis_http::Limit;
+use tamis_scan::{Regex, RegexError, RegexPool, stack::with_room_for};
 
 pub use backtrack::{Backtracker, OutOfSteps};
 use node::Pattern;
@@ -57,7 +57,13 @@ pub fn compile(pattern: &[u8], caseless: bool, pool: &RegexPool) -> Result<Regex
                 [true, false] => pool.compile_without_final_line(&hir),
                 _ => pool.compile(&hir),
             };
-        regex.map_err(|error| Error::invalid(0..pattern.len(), error.to_string()))
+        regex.map_err(|error| {
+            let message = match error {
+                RegexError::TooLarge { size_limit } => Limit::RegexSize.refusal(size_limit, error),
+                RegexError::Unsupported(_) => error.to_string(),
+            };
+            Error::invalid(0..pattern.len(), message)
+        })
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tamis_engine::ByteSet;
+use tamis_scan::ByteSet;
 
 pub(super) const DIGIT: ByteSet = ByteSet::range(b'0', b'9');
 pub(super) const LETTER: ByteSet = ByteSet::range(b'A', b'Z').union(ByteSet::range(b'a', b'z'));

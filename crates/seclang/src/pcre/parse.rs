@@ -1,9 +1,11 @@
 //! The parser, and its alternatives, sequences and repeats.
 
-use tamis_engine::ByteSet;
+use tamis_scan::ByteSet;
 
-use super::Error;
-use super::node::{Anchor, Irregular, LINE_FEED, Node, Pattern, SPACE};
+use super::{
+    Error,
+    node::{Anchor, Irregular, LINE_FEED, Node, Pattern, SPACE},
+};
 
 const MAX_COUNT: usize = 65_535;
 

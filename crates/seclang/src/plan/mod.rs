@@ -9,10 +9,12 @@ mod triggers;
 mod watches;
 
 use fixedbitset::FixedBitSet;
-use tamis_engine::probe::Probe;
+use tamis_scan::probe::Probe;
 
-use crate::model::{Config, PHASES, Slot, Variable};
-use crate::run::{Buffers, Constants, Content, Rehearsal, Run};
+use crate::{
+    model::{Config, PHASES, Slot, Variable},
+    run::{Buffers, Constants, Content, Rehearsal, Run},
+};
 use fold::Outcome;
 use triggers::Trigger;
 use watches::{Findings, Watches};

@@ -1,17 +1,20 @@
 //! Finds, value by value, the rules whose triggers a request sets off.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use fixedbitset::FixedBitSet;
-use tamis_engine::probe::{Probe, Work};
-use tamis_engine::transform::UnicodeMap;
-use tamis_engine::{Selection, Sieve, SieveBuilder, SieveScratch};
+use tamis_scan::{
+    Selection, Sieve, SieveBuilder, SieveScratch,
+    probe::{Probe, Work},
+    transform::UnicodeMap,
+};
 
 use super::triggers::Trigger;
-use crate::keys::Keys;
-use crate::model::{Config, Kind, Link, Operator, Selector, Variable};
-use crate::run::{Hit, Inputs};
+use crate::{
+    keys::Keys,
+    model::{Config, Kind, Link, Operator, Selector, Variable},
+    run::{Hit, Inputs},
+};
 
 #[derive(Debug)]
 pub(super) struct Watches {

@@ -2,14 +2,13 @@
 
 use std::io::Write;
 
-use tamis_engine::{Limit, Limits};
-use tamis_http::body::{
-    Error, Form, Json, JsonLimits, Multipart, MultipartLimits, MultipartReport, Xml,
-};
-use tamis_http::{Body, Request};
+use tamis_http::{Body, Limit, Limits, Request};
 
 use super::Inputs;
-use crate::model::{Processor, Settings, Variable as V, xpath};
+use crate::{
+    body::{Error, Form, Json, JsonLimits, Multipart, MultipartLimits, MultipartReport, Xml},
+    model::{Processor, Settings, Variable as V, xpath},
+};
 
 const TOO_LARGE: Error = Error { cause: Error::TOO_LARGE, offset: None };
 const TOO_MANY_ARGUMENTS: &str = "the arguments past SecArgumentsLimit were not inspected";

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use tamis_engine::Limit;
-use tamis_http::{Action, Detail, Match, Response, Ruling};
+use tamis_http::{Action, Detail, Limit, Match, Response, Ruling};
 
 use super::{Run, Workspace};
 use crate::model::{

@@ -18,9 +18,8 @@ mod view;
 
 use std::ops::Range;
 
-use tamis_engine::Limit;
-use tamis_engine::probe::{Probe, Work};
-use tamis_http::{Geo, Verdict};
+use tamis_http::{Geo, Limit, Verdict};
+use tamis_scan::probe::{Probe, Work};
 
 use crate::model::{Config, Rule, Variable};
 pub(crate) use body::Bodies;

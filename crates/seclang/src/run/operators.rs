@@ -1,15 +1,15 @@
 //! Puts one text to a link's operator, and stores what it captures.
 
-use std::net::IpAddr;
-use std::ops::Range;
+use std::{net::IpAddr, ops::Range};
 
-use tamis_engine::detect::sqli_fingerprint;
-use tamis_engine::{Detector, Limit, Limits, Matcher, Regex, RegexPool};
+use tamis_http::{Limit, Limits};
+use tamis_scan::{Detector, Matcher, Regex, RegexPool, detect::sqli_fingerprint};
 
-use super::link::Step;
-use super::{Run, Workspace};
-use crate::model::{CAPTURE_SLOTS, Operator, Pattern, Quest, REGEX_FAULTS, Template};
-use crate::pcre;
+use super::{Run, Workspace, link::Step};
+use crate::{
+    model::{CAPTURE_SLOTS, Operator, Pattern, Quest, REGEX_FAULTS, Template},
+    pcre,
+};
 
 type Groups = Vec<Option<Range<usize>>>;
 
@@ -36,8 +36,9 @@ impl Patterns {
         if let Some((_, known)) = self.latest.iter().find(|(known, _)| known == text) {
             return known.clone();
         }
-        let regex = pcre::compile(text, false, &RegexPool::default().within(*limits))
-            .map_err(|it| it.message);
+        let regex =
+            pcre::compile(text, false, &RegexPool::default().within(limits.get(Limit::RegexSize)))
+                .map_err(|it| it.message);
         self.latest.truncate(Self::KEPT - 1);
         self.latest.insert(0, (text.to_vec(), regex.clone()));
         regex

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tamis_engine::Store;
+use tamis_http::Store;
 
 use crate::model::{Change, Variable};
 

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use tamis_engine::MemoryStore;
-use tamis_http::Verdict;
+use tamis_http::{MemoryStore, Verdict};
 
-use super::link::Step;
-use super::{Buffers, Constants, Content, Inputs, Memory, Records, Run};
+use super::{Buffers, Constants, Content, Inputs, Memory, Records, Run, link::Step};
 use crate::model::{Config, Link, Place, Rule, Slot};
 
 /// Stands for a value that is known only at run time, so that any write to it shows.

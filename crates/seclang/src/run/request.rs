@@ -1,15 +1,18 @@
 //! The variables of the request line, the headers and the connection.
 
-use std::io::Write;
-use std::sync::LazyLock;
+use std::{io::Write, sync::LazyLock};
 
-use tamis_engine::{Field, Transform, Type, Value};
-use tamis_http::Request;
+use tamis_http::{Field, Request, Type, Value};
+use tamis_scan::Transform;
 
-use super::Bodies;
-use super::values::{Inputs, Span};
-use crate::model::{Processor, Settings, Variable as V};
-use crate::syntax::split_once;
+use super::{
+    Bodies,
+    values::{Inputs, Span},
+};
+use crate::{
+    model::{Processor, Settings, Variable as V},
+    syntax::split_once,
+};
 
 /// The variables that only the host knows, and the fields that it gives them in.
 static HOST_FIELDS: LazyLock<[(V, Field); 3]> = LazyLock::new(|| {

@@ -1,13 +1,10 @@
 //! Runs rules as the plain interpreter does, and writes down what they see.
 
-use std::collections::HashSet;
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
-use tamis_engine::Transform;
+use tamis_scan::Transform;
 
-use super::link::Step;
-use super::values::Pairs;
-use super::{Buffers, Run};
+use super::{Buffers, Run, link::Step, values::Pairs};
 use crate::model::{Kind, Link, Operator, Pattern, Selector, Slot, Variable, leading_integer};
 
 /// What one link of a rule made of its values.

@@ -2,12 +2,14 @@
 
 use std::sync::atomic::Ordering;
 
-use tamis_engine::Limit;
+use tamis_http::Limit;
 
-use super::memory::Memory;
-use super::persistent::Records;
-use super::tables::Constants;
-use super::values::{Inputs, Pairs};
+use super::{
+    memory::Memory,
+    persistent::Records,
+    tables::Constants,
+    values::{Inputs, Pairs},
+};
 use crate::model::{Config, Kind, Part, Processor, Rule, Selector, Target, Template, Variable};
 
 /// Everything that one rule can see.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use tamis_diagnostic::Diagnostic;
-use tamis_engine::RegexPool;
+use tamis_scan::RegexPool;
 use tamis_seclang::{Options, RuleFile, parse};
 
 use crate::Twins;

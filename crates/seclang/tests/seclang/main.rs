@@ -8,8 +8,8 @@ mod variables;
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use tamis_engine::RegexPool;
 use tamis_http::{Exchange, Phase, Request, Response, Services, Verdict};
+use tamis_scan::RegexPool;
 use tamis_seclang::{Options, Program, RuleFile, State, parse};
 
 /// The planned program and the plain interpreter, each with a store of its own.

@@ -1,7 +1,6 @@
 //! Bodies that come in chunks, and how much of them the rules saw.
 
-use tamis_engine::{Limit, Limits};
-use tamis_http::Body;
+use tamis_http::{Body, Limit, Limits};
 
 use super::inflate::{Outcome, inflate};
 

@@ -2,8 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
-use tamis_filter::{Environment, Planned, term::Term};
-use tamis_http::{Exchange, FieldOptions, FieldSource, Geo};
+use tamis_filter::{Environment, FieldOptions, FieldSource, Planned, term::Term};
+use tamis_http::{Exchange, Geo};
 
 use super::scratch::with_filter_scratch;
 use crate::{Compiler, LoadError, Request};

@@ -51,7 +51,7 @@ impl List {
 
     /// A list of texts, even if they look like numbers or addresses.
     pub fn from_texts(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        Self(NamedList::new(tamis_engine::expr::Members::texts(
+        Self(NamedList::new(tamis_filter::expr::Members::texts(
             texts.into_iter().map(|it| it.as_ref().into()),
         )))
     }

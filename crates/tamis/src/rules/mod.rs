@@ -22,10 +22,9 @@ mod verdict;
 pub(crate) use compiler::Parsed;
 
 pub mod public {
-    pub use tamis_engine::{Field, Limit, MemoryStore, ParseLimitError, Store, Type, Value};
-    pub use tamis_http::{
-        Action, FieldTypeError, ImageHit, Request, Response, Scheme, SchemeError,
-    };
+    pub use tamis_filter::{Scheme, SchemeError};
+    pub use tamis_http::{Action, FieldTypeError, ImageHit, Request, Response};
+    pub use tamis_http::{Field, Limit, MemoryStore, ParseLimitError, Store, Type, Value};
 
     #[cfg(feature = "image")]
     pub use super::images::ImageIndex;

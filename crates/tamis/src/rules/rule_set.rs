@@ -8,10 +8,11 @@ use std::{
 };
 
 use tamis_filter::{
-    Environment, Side,
+    Derivation, Environment, Side,
     term::{Operation, Term, TermKind},
 };
-use tamis_http::{Derivation, Exchange, Phase, Services, traffic::Record};
+use tamis_http::{Exchange, Phase, Services};
+use tamis_traffic::Record;
 
 use super::{
     body::{BodyLimits, truncation},

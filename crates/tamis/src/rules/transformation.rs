@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tamis_engine::Transform;
+use tamis_scan::Transform;
 
 /// One of the functions from bytes to bytes that rules apply before they compare.
 ///

@@ -8,7 +8,7 @@ use tamis_filter::{
     document::{Kind, Node, parse_json, parse_yaml},
     rules::Format,
 };
-use tamis_http::traffic::members;
+use tamis_traffic::members;
 
 use super::{Case, Expectation, request};
 use crate::{Action, LoadError, Scheme};

@@ -5,7 +5,7 @@ use tamis_filter::{
     Fault,
     document::{Kind, Node},
 };
-use tamis_http::traffic::members;
+use tamis_traffic::members;
 
 use super::read::refuse_unknown_keys;
 use crate::{Scheme, Type, traffic::Record};

@@ -2,15 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tamis_engine::{
-    Matcher,
-    expr::{Arena, Argument, Junction, ValueRef},
-};
 use tamis_filter::{
+    expr::{Arena, Argument, Junction, ValueRef},
     rules::{Effect, Rule},
     term::{Term, TermKind},
 };
 use tamis_http::Phase;
+use tamis_scan::Matcher;
 
 use super::{
     ExplainedRule, NO_RESPONSE, Outcome, ended,

@@ -6,8 +6,8 @@ use std::{
     time::Duration,
 };
 
-use tamis_engine::probe::{Account, Tape, Work};
 use tamis_http::Verdict;
+use tamis_scan::probe::{Account, Tape, Work};
 
 use super::{Cost, Memo, MemoEntry, Profile, RuleCost, lane::SECLANG};
 use crate::RuleSet;

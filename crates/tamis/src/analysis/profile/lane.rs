@@ -5,8 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tamis_engine::probe::{Probe, Work};
 use tamis_http::{Services, Verdict};
+use tamis_scan::probe::{Probe, Work};
 
 use crate::{
     MemoryStore, RuleSet,

@@ -11,7 +11,7 @@ mod text;
 use std::{fmt, time::Duration};
 
 use serde::Serialize;
-use tamis_engine::probe::Tape;
+use tamis_scan::probe::Tape;
 
 use crate::{RuleSet, traffic::Record};
 use advice::Advice;

@@ -5,7 +5,7 @@ use std::{
     hash::{BuildHasher, RandomState},
 };
 
-use tamis_engine::{Limit, Limits};
+use tamis_http::{Limit, Limits};
 
 use super::ImageIndex;
 use crate::{

@@ -1,0 +1,170 @@
+//! The fields of the Rules language, derived from an exchange on demand.
+
+mod content;
+mod headers;
+mod pairs;
+mod parts;
+mod place;
+mod table;
+mod uri;
+
+use std::time::UNIX_EPOCH;
+
+use tamis_http::{Exchange, Geo, Phase};
+
+use crate::expr::{Arena, Argument, ValueRef};
+use content::PartView;
+use pairs::View;
+use place::Place;
+pub(crate) use table::{ALIASES, standard_fields};
+use uri::UriPart;
+
+/// How one field is derived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Derivation(Kind);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Method,
+    Version,
+    Host,
+    /// The header with this name, and what joins its repeats.
+    Header(&'static str, &'static str),
+    Uri {
+        part: UriPart,
+        raw: bool,
+    },
+    Headers(View),
+    HeadersTruncated,
+    Cookies,
+    Languages,
+    Body,
+    BodySize,
+    BodyTruncated,
+    BodyMime,
+    Form(View),
+    Multipart(PartView),
+    Ip,
+    Ssl,
+    Seconds,
+    Milliseconds,
+    Place(Place),
+    Status,
+    ResponseHeaders(View),
+    ResponseMediaType,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FieldOptions {
+    /// Whether the fields that are not `raw.` see a normalised URI.
+    pub normalize_urls: bool,
+    /// How many bytes of a body are inspected.
+    pub body_limit: usize,
+    pub limits: tamis_http::Limits,
+}
+
+impl Default for FieldOptions {
+    fn default() -> Self {
+        Self { normalize_urls: false, body_limit: 1 << 20, limits: Default::default() }
+    }
+}
+
+/// All that fields are derived from.
+#[derive(Clone, Copy)]
+pub struct FieldSource<'a> {
+    pub exchange: &'a Exchange<'a>,
+    pub options: &'a FieldOptions,
+    pub geo: Option<&'a dyn Geo>,
+}
+
+impl Derivation {
+    /// The first phase in which the field is known.
+    pub fn phase(self) -> Phase {
+        use Kind::*;
+        match self.0 {
+            Body | BodySize | BodyTruncated | BodyMime | Form(_) | Multipart(_) => {
+                Phase::RequestBody
+            }
+            Status | ResponseHeaders(_) | ResponseMediaType => Phase::ResponseHeaders,
+            _ => Phase::RequestHeaders,
+        }
+    }
+
+    /// Whether it is missing without a [`Geo`].
+    pub fn needs_geo(self) -> bool {
+        matches!(self.0, Kind::Place(_))
+    }
+
+    /// Its value, if the request holds that as it is.
+    #[inline]
+    pub fn at_hand(self, request: &tamis_http::Request) -> Argument<'_> {
+        match self.0 {
+            Kind::Method => Some(ValueRef::Bytes(request.method())),
+            Kind::Version => Some(ValueRef::Bytes(request.version())),
+            Kind::Ip => request.ip().map(ValueRef::Ip),
+            Kind::Ssl => Some(ValueRef::Bool(request.is_https())),
+            _ => None,
+        }
+    }
+
+    pub fn derive<'a>(self, source: FieldSource<'a>, arena: &'a Arena) -> Argument<'a> {
+        use ValueRef::{Bool, Bytes, Int};
+        let Exchange { request, request_body, response, .. } = *source.exchange;
+        let body =
+            || &request_body.bytes[..request_body.bytes.len().min(source.options.body_limit)];
+        let arrival = || request.time()?.duration_since(UNIX_EPOCH).ok();
+        Some(match self.0 {
+            Kind::Method | Kind::Version | Kind::Ip | Kind::Ssl => self.at_hand(request)?,
+            Kind::Host if source.options.normalize_urls => {
+                let host = lower_cased(headers::host(request, arena), arena);
+                Bytes(host.strip_suffix(b".").unwrap_or(host))
+            }
+            Kind::Host => Bytes(headers::host(request, arena)),
+            Kind::Header(name, glue) => {
+                Bytes(headers::join(headers::named(request.headers(), name), glue, arena))
+            }
+            Kind::Uri { part, raw } => {
+                part.of(request, source.options.normalize_urls && !raw, arena)
+            }
+            Kind::Headers(view) => headers::view(request.headers(), view, arena),
+            Kind::HeadersTruncated => Bool(false),
+            Kind::Cookies => headers::cookies(request, arena),
+            Kind::Languages => headers::languages(request, arena),
+            Kind::Body => Bytes(body()),
+            Kind::BodySize => Int(request_body.size.try_into().ok()?),
+            Kind::BodyTruncated => Bool(request_body.size > body().len() as u64),
+            Kind::BodyMime => Bytes(content::sniff(body()).as_bytes()),
+            Kind::Form(view) => content::form(request, body(), view, arena),
+            Kind::Multipart(view) => view.of(request, body(), arena),
+            Kind::Seconds => Int(arrival()?.as_secs().try_into().ok()?),
+            Kind::Milliseconds => Int(arrival()?.subsec_millis().into()),
+            Kind::Place(place) => place.of(request, source.geo?, arena)?,
+            Kind::Status => Int(response?.status().into()),
+            Kind::ResponseHeaders(view) => headers::view(response?.headers(), view, arena),
+            Kind::ResponseMediaType => {
+                let content_type = headers::named(response?.headers(), "content-type").next();
+                Bytes(lower_cased(headers::media_type(content_type.unwrap_or_default()), arena))
+            }
+        })
+    }
+}
+
+/// What the host set a standard field to, for the fields that are built on it.
+fn supplied<'a>(request: &'a tamis_http::Request, name: &str, arena: &'a Arena) -> Argument<'a> {
+    Some(ValueRef::of(request.field(crate::Scheme::standard().field(name)?)?, arena))
+}
+
+fn lower_cased<'a>(text: &'a [u8], arena: &'a Arena) -> &'a [u8] {
+    if !text.iter().any(u8::is_ascii_uppercase) {
+        return text;
+    }
+    let copy = arena.alloc_slice_copy(text);
+    copy.make_ascii_lowercase();
+    copy
+}
+
+/// What stands before and after the first `separator`; with none, the text and nothing.
+#[inline]
+fn cut(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
+    memchr::memchr(separator, text).map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
+}

@@ -1,0 +1,133 @@
+//! The limits that a host can set.
+
+use std::{fmt, str::FromStr};
+
+macro_rules! limits {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $default:expr;)*) => {
+        /// A limit on a size or a count, for `Compiler::limit`. Sizes are in bytes.
+        ///
+        /// What passes one is a load error, or a notice in the verdict, that gives its name.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Limit {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Limit {
+            /// Every limit.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            /// Its name in messages and options, such as `regex-size`.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// What it is until it is set.
+            pub const fn default_value(self) -> u64 {
+                match self {
+                    $(Self::$variant => $default,)*
+                }
+            }
+        }
+    };
+}
+
+limits! {
+    /// One compiled regex, in either language.
+    RegexSize = "regex-size", 10 << 20;
+    /// All that the aliases of a YAML file stand for. Each value counts as its text and 16 bytes.
+    AliasSize = "alias-size", 16 << 20;
+    /// The rules that all the `execute` actions add.
+    ExecutedRules = "executed-rules", 1_000_000;
+    /// The files that SecLang's `Include` reads, repeats counted.
+    IncludedFiles = "included-files", 100_000;
+    /// The result of a function, or all its results on `[*]` together.
+    ResultSize = "result-size", 32 << 20;
+    /// A SecLang text once its macros are expanded, and so a value that `setvar` writes.
+    MacroSize = "macro-size", 2 << 20;
+    /// The text of a SecLang regex once its macros are expanded.
+    MacroRegexSize = "macro-regex-size", 16 << 10;
+    /// The matches in one value that a `@verify...` operator or `@rxGlobal` looks at.
+    RegexMatches = "regex-matches", 1000;
+    /// One record of a SecLang collection, such as `IP`. A name or a value can take a quarter of it.
+    CollectionSize = "collection-size", 64 << 10;
+    /// The compiler's own store of rate-limit counters and collections. A change empties it.
+    StoreSize = "store-size", 64 << 20;
+    /// Each text that a verdict keeps of a SecLang match. A longer one is cut, with no notice.
+    MatchTextSize = "match-text-size", 4 << 10;
+    /// The text that XML entities or repeated JSON keys stand for, past what the body's length earns.
+    BodyExpansion = "body-expansion", 128 << 10;
+    /// The headers of one part of a multipart body, as SecLang reads it.
+    PartHeaders = "part-headers", 64;
+    /// The `Content-Encoding`s that are undone on one body.
+    ContentCodings = "content-codings", 3;
+    /// The images that are checked in one request.
+    Images = "images", 32;
+    /// The pixels of an image that is checked.
+    ImagePixels = "image-pixels", 120_000_000;
+}
+
+impl Limit {
+    /// Says that `what` has passed this limit, which stood at `value`, and how to raise it.
+    pub fn refusal(self, value: usize, what: impl fmt::Display) -> String {
+        format!("{what}; raise the limit `{self}` from {value}, as with `--limit {self}=N`")
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Reads a [name](Limit::name), in any case, and with `_` for `-`.
+impl FromStr for Limit {
+    type Err = ParseLimitError;
+
+    fn from_str(text: &str) -> Result<Self, ParseLimitError> {
+        let name = text.replace('_', "-");
+        let found = Self::ALL.iter().find(|limit| limit.name().eq_ignore_ascii_case(&name));
+        found.copied().ok_or_else(|| ParseLimitError(text.into()))
+    }
+}
+
+/// No [`Limit`] has this name. It displays the names that there are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseLimitError(String);
+
+impl fmt::Display for ParseLimitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = Vec::from_iter(Limit::ALL.iter().map(|limit| limit.name())).join(", ");
+        write!(f, "unknown limit `{}`; expected one of: {names}", self.0.escape_debug())
+    }
+}
+
+impl std::error::Error for ParseLimitError {}
+
+/// A value for each [`Limit`].
+#[derive(Clone, Copy, Debug)]
+pub struct Limits([usize; Limit::ALL.len()]);
+
+impl Limits {
+    #[inline]
+    pub fn get(&self, limit: Limit) -> usize {
+        self.0[limit as usize]
+    }
+
+    pub fn set(&mut self, limit: Limit, value: u64) {
+        self.0[limit as usize] = value.try_into().unwrap_or(usize::MAX);
+    }
+
+    /// `what` has passed `limit`: the same, and how to allow it.
+    pub fn refusal(&self, limit: Limit, what: impl fmt::Display) -> String {
+        limit.refusal(self.get(limit), what)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self(std::array::from_fn(|at| Limit::ALL[at].default_value() as usize))
+    }
+}

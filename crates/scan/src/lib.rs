@@ -1,0 +1,27 @@
+//! Internal to tamis: transformations, searchers, prefilters and the sieve.
+
+mod byte_set;
+pub mod detect;
+pub mod interner;
+pub mod lists_by;
+pub mod marks;
+mod matcher;
+mod prefilter;
+pub mod probe;
+mod ranges;
+mod regex;
+pub mod review;
+mod search;
+mod sieve;
+pub mod stack;
+pub mod transform;
+
+pub use byte_set::ByteSet;
+pub use detect::Detector;
+pub use matcher::Matcher;
+pub use prefilter::Prefilter;
+pub use ranges::{IpRange, IpRangeError, IpSet, RangeSet};
+pub use regex::{Regex, RegexError, RegexPool};
+pub use search::{Needle, Phrases, Wildcard, WildcardError};
+pub use sieve::{Selection, Sieve, SieveBuilder, SieveScratch};
+pub use transform::Transform;

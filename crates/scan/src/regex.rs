@@ -1,0 +1,241 @@
+//! Linear-time regexes, shared among the rule sets that use them.
+
+use std::{
+    cell::RefCell,
+    fmt,
+    hash::{Hash, Hasher},
+    ops::Range,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+};
+
+use foldhash::HashMap;
+use regex_automata::{Input, meta, util::captures::Captures};
+use regex_syntax::hir::{Hir, HirKind};
+use thread_local::ThreadLocal;
+
+use crate::{Prefilter, prefilter::Alphabet};
+
+/// The most that one automaton of a pattern may cache on one thread.
+const CACHE_LIMIT: usize = 2 << 20;
+
+/// Longer patterns start in too many ways for a search for their literals to repay building it.
+const LONGEST_ACCELERATED: usize = 512;
+
+type Members = Mutex<HashMap<Arc<str>, Weak<Compiled>>>;
+
+/// Compiles each distinct pattern once. It keeps none alive: a pattern goes with its last user.
+#[derive(Clone, Debug)]
+pub struct RegexPool {
+    members: Arc<Members>,
+    size_limit: usize,
+}
+
+impl Default for RegexPool {
+    fn default() -> Self {
+        Self { members: Arc::default(), size_limit: 10 << 20 }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RegexError {
+    #[error("the regex is too large once compiled")]
+    TooLarge { size_limit: usize },
+    #[error("the regex cannot be compiled: {0}")]
+    Unsupported(String),
+}
+
+impl RegexPool {
+    /// The same pool, for patterns that compile to at most `size_limit` bytes.
+    pub fn within(self, size_limit: usize) -> Self {
+        Self { size_limit, ..self }
+    }
+
+    pub fn compile(&self, hir: &Hir) -> Result<Regex, RegexError> {
+        self.intern(hir, true)
+    }
+
+    /// The same, but nothing matches after a line feed that ends the text, where PCRE sees no line.
+    pub fn compile_without_final_line(&self, hir: &Hir) -> Result<Regex, RegexError> {
+        self.intern(hir, false)
+    }
+
+    fn intern(&self, hir: &Hir, has_final_line: bool) -> Result<Regex, RegexError> {
+        let guard = if has_final_line { "" } else { r"(?!(?<=\n)\z)" };
+        let pattern: Arc<str> = format!("{guard}{}", unambiguous(hir)).into();
+        let known = lock(&self.members).get(&pattern).and_then(Weak::upgrade);
+        let size_limit = self.size_limit;
+        if let Some(compiled) = known.filter(|it| it.size_limit <= size_limit) {
+            return Ok(Regex(compiled));
+        }
+        let config = meta::Config::new()
+            .utf8_empty(false)
+            .nfa_size_limit(Some(size_limit))
+            .hybrid_cache_capacity(CACHE_LIMIT)
+            .pool_capacity(1)
+            .auto_prefilter(pattern.len() <= LONGEST_ACCELERATED)
+            // Most patterns never get past their prefilter, so states are best built on demand.
+            .dfa(false);
+        let automata = meta::Builder::new().configure(config).build_from_hir(hir);
+        let automata = automata.map_err(|error| match error.size_limit() {
+            Some(_) => RegexError::TooLarge { size_limit },
+            None => RegexError::Unsupported(error.to_string()),
+        })?;
+        let compiled = Arc::new(Compiled {
+            automata,
+            has_final_line,
+            size_limit,
+            scratch: ThreadLocal::new(),
+            prefilters: Alphabet::ALL.map(|alphabet| Prefilter::of_regex(hir, alphabet)),
+            pattern: pattern.clone(),
+            pool: Arc::downgrade(&self.members),
+        });
+        lock(&self.members).insert(pattern, Arc::downgrade(&compiled));
+        Ok(Regex(compiled))
+    }
+
+    /// How many patterns are in use.
+    pub fn live(&self) -> usize {
+        lock(&self.members).len()
+    }
+}
+
+/// The pattern's text, and a comment on each repeat, since `(?:a+)?` and `a+?` print alike.
+fn unambiguous(hir: &Hir) -> String {
+    let (mut text, mut pending) = (format!("{hir}(?#"), vec![hir]);
+    while let Some(hir) = pending.pop() {
+        if let HirKind::Repetition(repetition) = hir.kind() {
+            text.push(if repetition.greedy { 'g' } else { 'l' });
+        }
+        pending.extend(hir.kind().subs());
+    }
+    text + ")"
+}
+
+fn lock(members: &Members) -> MutexGuard<'_, HashMap<Arc<str>, Weak<Compiled>>> {
+    members.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A compiled pattern. Clones are cheap.
+#[derive(Clone)]
+pub struct Regex(Arc<Compiled>);
+
+struct Compiled {
+    automata: meta::Regex,
+    has_final_line: bool,
+    /// The limit that it is known to fit.
+    size_limit: usize,
+    /// Held here so that it is freed with the pattern, and by thread so that no search takes a lock.
+    scratch: ThreadLocal<RefCell<Box<(meta::Cache, Captures)>>>,
+    prefilters: [Prefilter; Alphabet::ALL.len()],
+    pattern: Arc<str>,
+    pool: Weak<Members>,
+}
+
+impl Drop for Compiled {
+    fn drop(&mut self) {
+        let Some(members) = self.pool.upgrade() else { return };
+        let mut members = lock(&members);
+        // Another thread may have compiled the pattern anew in the meantime.
+        if members.get(&self.pattern).is_some_and(|member| member.strong_count() == 0) {
+            members.remove(&self.pattern);
+        }
+    }
+}
+
+impl Regex {
+    #[inline]
+    pub fn is_match(&self, text: &[u8]) -> bool {
+        if self.is_excluded(text, text.len()) {
+            return self.find(text).is_some();
+        }
+        let input = Input::new(text).earliest(true);
+        self.search(|automata, cache, _| automata.search_half_with(cache, &input).is_some())
+    }
+
+    /// The leftmost match.
+    pub fn find(&self, text: &[u8]) -> Option<Range<usize>> {
+        let found =
+            self.search(|automata, cache, _| automata.search_with(cache, &Input::new(text)));
+        found.map(|found| found.range()).filter(|found| !self.is_excluded(text, found.start))
+    }
+
+    /// Whether there is a match from `start` on. If so, `groups` is given its span and then each
+    /// group's, with `None` for a group that took no part.
+    pub fn captures(
+        &self,
+        text: &[u8],
+        start: usize,
+        groups: &mut impl Extend<Option<Range<usize>>>,
+    ) -> bool {
+        self.search(|automata, cache, captures| {
+            automata.search_captures_with(cache, &Input::new(text).range(start..), captures);
+            let found = captures.get_match().is_some_and(|it| !self.is_excluded(text, it.start()));
+            if found {
+                groups.extend(captures.iter().map(|span| span.map(|span| span.range())));
+            }
+            found
+        })
+    }
+
+    /// The number of groups, the whole match included.
+    pub fn group_count(&self) -> usize {
+        self.0.automata.captures_len()
+    }
+
+    pub(crate) fn prefilter(&self, alphabet: Alphabet) -> &Prefilter {
+        &self.0.prefilters[alphabet as usize]
+    }
+
+    /// Whether a match cannot start at `start`.
+    #[inline]
+    fn is_excluded(&self, text: &[u8], start: usize) -> bool {
+        !self.0.has_final_line && start == text.len() && text.ends_with(b"\n")
+    }
+
+    #[inline]
+    fn search<T>(&self, run: impl FnOnce(&meta::Regex, &mut meta::Cache, &mut Captures) -> T) -> T {
+        let automata = &self.0.automata;
+        let create =
+            || RefCell::new(Box::new((automata.create_cache(), automata.create_captures())));
+        let (cache, captures) = &mut **self.0.scratch.get_or(create).borrow_mut();
+        run(automata, cache, captures)
+    }
+}
+
+/// Equal patterns from one pool are one object.
+impl PartialEq for Regex {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Regex {}
+
+impl Hash for Regex {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
+
+impl fmt::Debug for Regex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "/{}/", self.0.pattern)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equal_patterns_are_shared_and_freed_with_their_last_user() {
+        let pool = RegexPool::default();
+        let compile = |pattern| pool.compile(&regex_syntax::parse(pattern).unwrap()).unwrap();
+        let (first, second, other) = (compile("a+b"), compile("(?:a)+b"), compile("a*b"));
+        assert!(first == second && first != other);
+        drop((first, other));
+        assert_eq!((pool.live(), second.find(b"xaab")), (1, Some(1..4)));
+        drop(second);
+        assert_eq!(pool.live(), 0);
+    }
+}

@@ -1,0 +1,64 @@
+//! Records that have been cut from a file, for any thread to parse.
+
+use std::{fmt, ops::Range, sync::Arc};
+
+use tamis_filter::Scheme;
+
+use super::{Error, Format, Record, access_log, har, json, logpush, raw};
+
+/// Consecutive records of a file, not yet parsed.
+pub struct Batch {
+    pub(super) name: Arc<str>,
+    pub(super) scheme: Arc<Scheme>,
+    pub(super) format: Option<Format>,
+    pub(super) text: Vec<u8>,
+    pub(super) pieces: Vec<Result<Piece, Error>>,
+}
+
+pub(super) struct Piece {
+    pub(super) span: Range<usize>,
+    pub(super) line: u64,
+    pub(super) entry: Option<u64>,
+}
+
+impl fmt::Debug for Batch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch")
+            .field("name", &self.name)
+            .field("records", &self.pieces.len())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Batch {
+    /// The file's format, unless no record has shown it yet.
+    pub fn format(&self) -> Option<Format> {
+        self.format
+    }
+
+    /// Parses each record in turn.
+    pub fn records(&self) -> impl Iterator<Item = Result<Record, Error>> {
+        self.pieces.iter().filter_map(|piece| match piece {
+            Ok(piece) => self.parse(piece).transpose(),
+            Err(error) => Some(Err(error.clone())),
+        })
+    }
+
+    fn parse(&self, piece: &Piece) -> Result<Option<Record>, Error> {
+        let text = &self.text[piece.span.clone()];
+        let trimmed = text.trim_ascii_end();
+        let parsed = match self.format.unwrap_or(Format::JsonLines) {
+            Format::JsonLines => json::parse(trimmed, &self.scheme).map(Some),
+            Format::Har => har::parse(trimmed),
+            Format::AccessLog => access_log::parse(trimmed).map(Some),
+            Format::Logpush => logpush::parse(trimmed, &self.scheme).map(Some),
+            Format::RawHttp => raw::parse(text).map(Some),
+        };
+        match parsed {
+            Ok(record) => {
+                Ok(record.map(|it| Record { line: piece.entry.unwrap_or(piece.line), ..it }))
+            }
+            Err(error) => Err(error.in_record(piece.line, piece.entry).in_file(&self.name)),
+        }
+    }
+}

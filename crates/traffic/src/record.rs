@@ -1,0 +1,107 @@
+//! One request of a traffic file.
+
+use std::io;
+
+use tamis_filter::Scheme;
+use tamis_http::{Request, Response};
+
+use super::{Error, json, url::Url, write};
+
+/// A recorded request, and its response if that was recorded too.
+///
+/// It serialises as a line of JSON Lines traffic, so `#[serde(flatten)]` can add members to one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+// Whether there is a response is read along with the start of the request.
+#[repr(C)]
+pub struct Record {
+    pub(super) response: Option<Response>,
+    pub(super) request: Request,
+    pub(super) line: u64,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Record {
+    /// A record on line 1.
+    pub fn new(request: Request, response: Option<Response>) -> Self {
+        Self { line: 1, request, response, warnings: Vec::new() }
+    }
+
+    /// Parses one object of JSON Lines traffic. `scheme` gives the types of its `fields`.
+    pub fn from_json(json: impl AsRef<[u8]>, scheme: &Scheme) -> Result<Self, Error> {
+        json::parse(json.as_ref(), scheme)
+    }
+
+    /// [`Self::from_json`] for another language's objects. It is for tamis's own bindings.
+    #[doc(hidden)]
+    pub fn from_object<'de>(
+        object: impl serde::Deserializer<'de>,
+        line: u64,
+        scheme: &Scheme,
+    ) -> Result<Self, Error> {
+        json::deserialize(object, scheme).map(|record| Self { line, ..record })
+    }
+
+    /// Makes it what [`Self::from_object`] gives for an empty object, and keeps its memory.
+    #[doc(hidden)]
+    #[inline]
+    pub fn clear(&mut self, line: u64) {
+        self.request.clear();
+        self.warnings.clear();
+        (self.response, self.line) = (None, line);
+    }
+
+    /// The request that a client would send for `url`, with `Host` as its only header.
+    /// Like curl, it takes a URL with no scheme for HTTP; a bare path gives no `Host`.
+    pub fn from_url(method: impl AsRef<[u8]>, url: impl AsRef<[u8]>) -> Result<Self, Error> {
+        let url = Url::parse(url.as_ref())
+            .ok_or_else(|| Error::new("expected a URL that starts with http:// or https://"))?;
+        let mut request = url.request(method.as_ref());
+        if !url.host.is_empty() {
+            request.add_header("Host", url.host);
+        }
+        Ok(Self::new(request, None))
+    }
+
+    /// Writes it as a line of JSON Lines traffic, newline included.
+    pub fn write_json(&self, out: impl io::Write) -> io::Result<()> {
+        tamis_diagnostic::write_json_line(out, self)
+    }
+
+    /// The line that it starts on, from 1. In a HAR file or a JSON array, which may be one long
+    /// line, this is its position among the entries.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// The request.
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    /// The request, to add what the file could not tell.
+    pub fn request_mut(&mut self) -> &mut Request {
+        &mut self.request
+    }
+
+    /// The response.
+    pub fn response(&self) -> Option<&Response> {
+        self.response.as_ref()
+    }
+
+    /// What was ignored or assumed in reading it, such as a member with a mistyped name. Like an
+    /// error, each is safe to print.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The request and the response.
+    pub fn into_parts(self) -> (Request, Option<Response>) {
+        (self.request, self.response)
+    }
+}
+
+impl serde::Serialize for Record {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        write::record(self, serializer)
+    }
+}
