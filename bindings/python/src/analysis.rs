@@ -10,7 +10,7 @@ use tamis::{
 
 use crate::{
     rules::RuleSet,
-    traffic::{self, Order, Traffic},
+    traffic::{Traffic, dicts},
     verdict::Verdict,
 };
 
@@ -39,7 +39,8 @@ pub fn diff<'py>(
     traffic: &mut Traffic,
     examples: usize,
 ) -> PyResult<Bound<'py, PyTuple>> {
-    let order = if old.order() == Order::Any { new.order() } else { old.order() };
+    old.prepare(traffic);
+    new.prepare(traffic);
     let start = || Diff::with_examples(examples);
     let compare = |part: &mut Diff, record: Option<&Record>| {
         if let Some(record) = record {
@@ -47,10 +48,7 @@ pub fn diff<'py>(
         }
     };
     let mut total = start();
-    traffic.replay(py, order, start, compare, |part| {
-        total.append(part);
-        Ok(())
-    })?;
+    traffic.run(py, start, compare, |part| total.append(part))?;
     let changes = total.groups().into_iter().filter_map(|group| change(py, group));
     let changes = changes.collect::<PyResult<Vec<_>>>()?;
     (total.requests(), total.changed(), total.decided_differently(), changes).into_pyobject(py)
@@ -63,7 +61,7 @@ pub fn explain<'py>(
     request: &Bound<'py, PyAny>,
     also: Vec<String>,
 ) -> PyResult<Bound<'py, PyTuple>> {
-    let (py, record) = (request.py(), traffic::one_record(request, rules.rules.scheme())?);
+    let (py, record) = (request.py(), dicts::read_one(request, rules.rules.scheme())?);
     let also = Vec::from_iter(also.iter().map(String::as_str));
     let found = py.detach(|| rules.with(|rules| analysis::explain(rules, &record, &also)));
     let found = found.map_err(|unknown| PyValueError::new_err(unknown.to_string()))?;
@@ -78,7 +76,7 @@ pub fn profile(
     rules: &RuleSet,
     traffic: &mut Traffic,
 ) -> PyResult<(String, String, String)> {
-    const UNPOISONED: &str = "an interruption ends the replay";
+    const UNPOISONED: &str = "a panic ends the replay";
     let profiler = Mutex::new(py.detach(|| Profiler::new(&rules.rules)));
     let add = |_: &mut (), record: Option<&Record>| {
         if let Some(record) = record {
@@ -86,8 +84,9 @@ pub fn profile(
         }
     };
     // Timings are taken on one thread, whether or not the rules need an order.
-    let order = if rules.rules.is_stateful() { Order::Replayed } else { Order::Live };
-    traffic.replay(py, order, || (), add, Ok)?;
+    traffic.use_one_thread();
+    traffic.replay.for_rules(&rules.rules);
+    traffic.run(py, || (), add, drop)?;
     Ok(py.detach(|| {
         let profile = profiler.into_inner().expect(UNPOISONED).profile();
         (profile.to_string(), json(&profile), profile.to_html())

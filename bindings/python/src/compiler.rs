@@ -1,18 +1,14 @@
-//! From the texts of rules, lists and schemes to compiled rules.
+//! The compiler that a `tamis.Options` describes.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use pyo3::{exceptions::PyValueError, prelude::*, pybacked::PyBackedBytes};
-use tamis::{Limit, List, LoadError, RuleFile, Scheme};
+use tamis::{Limit, List, LoadError, Scheme};
 
-use crate::{
-    counters::Counters,
-    errors,
-    rules::{Filter, RuleSet},
-};
+use crate::errors;
 
 /// A file's name and content.
-type File = (String, PyBackedBytes);
+pub type File = (String, PyBackedBytes);
 
 /// The attributes of `tamis._options.Settings`.
 #[derive(FromPyObject)]
@@ -66,9 +62,9 @@ impl Settings {
 
 #[pyclass(frozen, module = "tamis._native")]
 pub struct Compiler {
-    compiler: tamis::Compiler,
+    pub compiler: tamis::Compiler,
     pub scheme: Scheme,
-    store_size: usize,
+    pub store_size: usize,
 }
 
 #[pymethods]
@@ -94,21 +90,5 @@ impl Compiler {
     /// The type of each field, by each of its names.
     fn fields(&self) -> Vec<(&str, String)> {
         self.scheme.fields().map(|(name, field)| (name, field.ty().to_string())).collect()
-    }
-
-    fn filter(&self, py: Python<'_>, expression: &str) -> PyResult<Filter> {
-        let filter = py.detach(|| self.compiler.filter(expression)).map_err(errors::of_loading)?;
-        Ok(Filter { filter, scheme: self.scheme.clone() })
-    }
-
-    /// Each rule set has counters of its own.
-    fn compile(&self, py: Python<'_>, files: Vec<(File, PathBuf)>) -> PyResult<RuleSet> {
-        let files = files
-            .into_iter()
-            .map(|((name, text), path)| RuleFile::new(name, &*text).located_at(path));
-        let (files, mut compiler) = (Vec::from_iter(files), self.compiler.clone());
-        compiler.store(Arc::new(Counters::with_capacity(self.store_size)));
-        let rules = py.detach(|| compiler.compile(&files)).map_err(errors::of_loading)?;
-        Ok(RuleSet::new(rules, self.store_size))
     }
 }

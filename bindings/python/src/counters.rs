@@ -5,10 +5,10 @@ use std::{cell::RefCell, sync::Arc, time::Duration};
 use tamis::{MemoryStore, Store};
 
 thread_local! {
-    static REPLAY: RefCell<Option<Replay>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<ReplayCounters>> = const { RefCell::new(None) };
 }
 
-/// A rule set's own store, unless this thread has entered a [`Replay`].
+/// A store that uses the rule set's own counters, unless this thread has entered a replay's.
 pub struct Counters(MemoryStore);
 
 impl Counters {
@@ -19,32 +19,32 @@ impl Counters {
 
 impl Store for Counters {
     fn update(&self, key: &[u8], now: Duration, change: &mut dyn FnMut(&mut Vec<u8>) -> Duration) {
-        REPLAY.with_borrow(|replay| {
+        CURRENT.with_borrow(|replay| {
             replay.as_ref().map_or(&self.0, |it| &*it.0).update(key, now, change);
         });
     }
 }
 
-/// Counters that start from nothing.
+/// The counters of one replay, which start from nothing.
 #[derive(Clone)]
-pub struct Replay(Arc<MemoryStore>);
+pub struct ReplayCounters(Arc<MemoryStore>);
 
-/// Ends a replay's turn when dropped.
+/// While it lives, this thread uses the counters of a replay.
 pub struct Entered;
 
-impl Replay {
+impl ReplayCounters {
     pub fn with_capacity(bytes: usize) -> Self {
         Self(Arc::new(MemoryStore::with_capacity(bytes)))
     }
 
     pub fn enter(&self) -> Entered {
-        REPLAY.set(Some(self.clone()));
+        CURRENT.set(Some(self.clone()));
         Entered
     }
 }
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        REPLAY.set(None);
+        CURRENT.set(None);
     }
 }

@@ -5,7 +5,6 @@
 mod analysis;
 mod arrow;
 mod compiler;
-mod conveyor;
 mod counters;
 mod errors;
 mod hash;
@@ -15,7 +14,7 @@ mod traffic;
 mod verdict;
 mod workers;
 
-// Reading dicts, and surviving a fork, both rest on the interpreter lock.
+// The interpreter lock keeps a dict still while it is read, and makes the thread pools safe to fork.
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]

@@ -1,18 +1,21 @@
 //! Filters, rule sets and transformations.
 
+use std::{path::PathBuf, sync::Arc};
+
 use numpy::PyArray1;
 use pyo3::{
     exceptions::PyValueError,
     prelude::*,
     types::{PyBytes, PyList},
 };
-use tamis::{Field, Scheme, Transformation, traffic::Record};
+use tamis::{Field, RuleFile, Scheme, Transformation, traffic::Record};
 
 use crate::{
-    counters::Replay,
+    compiler::{Compiler, File},
+    counters::{Counters, ReplayCounters},
     errors,
     labels::{LabelBuilder, Labels},
-    traffic::{self, Order, Traffic},
+    traffic::{Traffic, dicts},
     verdict::Verdict,
 };
 
@@ -24,8 +27,14 @@ pub struct Filter {
 
 #[pymethods]
 impl Filter {
+    #[new]
+    fn new(py: Python<'_>, compiler: &Compiler, expression: &str) -> PyResult<Self> {
+        let filter = py.detach(|| compiler.compiler.filter(expression));
+        Ok(Self { filter: filter.map_err(errors::of_loading)?, scheme: compiler.scheme.clone() })
+    }
+
     fn matches(&self, request: &Bound<'_, PyAny>) -> PyResult<bool> {
-        traffic::on_one(request, &self.scheme, |record| self.filter.matches(record.request()))
+        dicts::with_one(request, &self.scheme, |record| self.filter.matches(record.request()))
     }
 
     fn mask<'py>(
@@ -37,10 +46,7 @@ impl Filter {
         let test = |part: &mut Vec<bool>, record: Option<&Record>| {
             part.push(record.is_some_and(|it| self.filter.matches(it.request())));
         };
-        traffic.replay(py, Order::Any, Vec::new, test, |part| {
-            mask.extend(part);
-            Ok(())
-        })?;
+        traffic.run(py, Vec::new, test, |part| mask.extend(part))?;
         Ok(PyArray1::from_vec(py, mask))
     }
 }
@@ -48,28 +54,27 @@ impl Filter {
 #[pyclass(frozen, module = "tamis._native")]
 pub struct RuleSet {
     pub rules: tamis::RuleSet,
-    /// Stands in for the rules' own counters.
-    replay: Option<Replay>,
+    /// If present, these are used in place of the rules' own counters.
+    counters: Option<ReplayCounters>,
     store_size: usize,
 }
 
 impl RuleSet {
-    pub fn new(rules: tamis::RuleSet, store_size: usize) -> Self {
-        Self { rules, replay: None, store_size }
-    }
-
-    pub fn order(&self) -> Order {
-        match (self.rules.is_stateful(), &self.replay) {
-            (false, _) => Order::Any,
-            (true, Some(_)) => Order::Replayed,
-            (true, None) => Order::Live,
+    /// Stateful rules take the records one after another. With their own counters, a record that
+    /// has no time is judged by the system's clock, as in `evaluate`.
+    pub fn prepare(&self, traffic: &mut Traffic) {
+        if self.rules.is_stateful() {
+            traffic.use_one_thread();
+        }
+        if self.counters.is_some() {
+            traffic.replay.for_rules(&self.rules);
         }
     }
 
-    /// Lends the rules, with the right counters in force.
+    /// Runs `work` on the rules, with the right counters in use.
     #[inline]
     pub fn with<T>(&self, work: impl FnOnce(&tamis::RuleSet) -> T) -> T {
-        let _in_force = self.replay.as_ref().map(Replay::enter);
+        let _entered = self.counters.as_ref().map(ReplayCounters::enter);
         work(&self.rules)
     }
 
@@ -81,15 +86,29 @@ impl RuleSet {
 
 #[pymethods]
 impl RuleSet {
-    /// The same rules, counting from nothing.
+    /// Each rule set has counters of its own.
+    #[new]
+    fn new(py: Python<'_>, compiler: &Compiler, files: Vec<(File, PathBuf)>) -> PyResult<Self> {
+        let files = files
+            .into_iter()
+            .map(|((name, text), path)| RuleFile::new(name, &*text).located_at(path));
+        let (files, store_size) = (Vec::from_iter(files), compiler.store_size);
+        let mut compiler = compiler.compiler.clone();
+        compiler.store(Arc::new(Counters::with_capacity(store_size)));
+        let rules = py.detach(|| compiler.compile(&files)).map_err(errors::of_loading)?;
+        Ok(Self { rules, counters: None, store_size })
+    }
+
+    /// The same rules, with counters that start from nothing.
     fn afresh(&self) -> Self {
-        let replay = self.rules.is_stateful().then(|| Replay::with_capacity(self.store_size));
-        Self { rules: self.rules.clone(), replay, store_size: self.store_size }
+        let Self { rules, store_size, .. } = self;
+        let counters = rules.is_stateful().then(|| ReplayCounters::with_capacity(*store_size));
+        Self { rules: rules.clone(), counters, store_size: *store_size }
     }
 
     fn evaluate<'py>(&self, request: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Verdict>> {
         let verdict =
-            traffic::on_one(request, self.rules.scheme(), |record| self.evaluate_record(record))?;
+            dicts::with_one(request, self.rules.scheme(), |record| self.evaluate_record(record))?;
         Verdict::wrap(request.py(), Verdict::keep(verdict))
     }
 
@@ -98,14 +117,14 @@ impl RuleSet {
         py: Python<'py>,
         traffic: &mut Traffic,
     ) -> PyResult<Bound<'py, PyList>> {
-        let all = PyList::empty(py);
+        let mut all = Vec::new();
         let add = |part: &mut Vec<_>, record: Option<&Record>| {
             part.extend(record.map(|record| Verdict::keep(self.evaluate_record(record))));
         };
-        traffic.replay(py, self.order(), Vec::new, add, |part| {
-            part.into_iter().try_for_each(|kept| all.append(Verdict::wrap(py, kept)?))
-        })?;
-        Ok(all)
+        self.prepare(traffic);
+        traffic.run(py, Vec::new, add, |part| all.extend(part))?;
+        let all = all.into_iter().map(|kept| Verdict::wrap(py, kept));
+        PyList::new(py, all.collect::<PyResult<Vec<_>>>()?)
     }
 
     fn label(&self, py: Python<'_>, traffic: &mut Traffic) -> PyResult<Labels> {
@@ -113,10 +132,8 @@ impl RuleSet {
         let add = |part: &mut LabelBuilder, record: Option<&Record>| {
             part.push(record.map(|record| self.evaluate_record(record)).as_ref());
         };
-        traffic.replay(py, self.order(), LabelBuilder::default, add, |part| {
-            labels.append(part);
-            Ok(())
-        })?;
+        self.prepare(traffic);
+        traffic.run(py, LabelBuilder::default, add, |part| labels.append(part))?;
         Ok(labels)
     }
 

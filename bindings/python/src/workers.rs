@@ -1,4 +1,4 @@
-//! Long work: on other threads, without the interpreter lock, and until Ctrl-C.
+//! Thread pools for long work, which runs without the interpreter lock and stops on Ctrl-C.
 
 use std::{
     collections::BTreeMap,
@@ -9,32 +9,25 @@ use std::{
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver, RecvTimeoutError},
+        mpsc::{self, RecvTimeoutError},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use pyo3::{
-    exceptions::{PyException, PyRuntimeError},
-    prelude::*,
-};
+use pyo3::{exceptions::PyRuntimeError, prelude::*};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// `None` is one for each core.
+/// A number of threads. `None` means one for each core.
 pub type Threads = Option<NonZeroUsize>;
 
-const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(50);
+pub const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Tells work that its caller has been interrupted.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
-    pub fn raise(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    /// If so, unwinds out of the work. Unlike a panic, this prints nothing.
+    /// Unwinds out of the work if the caller was interrupted. Unlike a panic, this prints nothing.
     #[inline]
     pub fn check(&self) {
         if self.0.load(Ordering::Relaxed) {
@@ -43,95 +36,49 @@ impl Interrupt {
     }
 }
 
-/// Whether it asks the program to stop, as `KeyboardInterrupt` and `SystemExit` do.
-pub fn is_interruption(py: Python<'_>, error: &PyErr) -> bool {
-    !error.is_instance_of::<PyException>(py)
-}
-
 /// Runs `work` in a rayon pool, while this thread lets Python handle signals.
 pub fn run<T: Send>(
     py: Python<'_>,
     threads: Threads,
     work: impl FnOnce(&Interrupt) -> T + Send,
 ) -> PyResult<T> {
-    run_beside(py, threads, work, || Ok(()))
-}
-
-/// [`run`], and this thread first does `meanwhile`, whose error interrupts the work. Since that
-/// has the interpreter lock, `work` must never need it.
-pub fn run_beside<T: Send>(
-    py: Python<'_>,
-    threads: Threads,
-    work: impl FnOnce(&Interrupt) -> T + Send,
-    meanwhile: impl FnOnce() -> PyResult<()>,
-) -> PyResult<T> {
     let (interrupt, (sender, receiver)) = (&Interrupt::default(), mpsc::channel());
     pool(py, Jobs::Long, threads)?.in_place_scope(|scope| {
         scope.spawn(move |_| {
             let _ = sender.send(panic::catch_unwind(AssertUnwindSafe(|| work(interrupt))));
         });
-        let begun = meanwhile();
-        py.detach(move || match begun.and_then(|()| wait(&receiver)) {
-            Ok(result) => Ok(result.unwrap_or_else(|it| panic::resume_unwind(it))),
-            Err(error) => {
-                interrupt.raise();
-                let _ = receiver.recv();
-                Err(error)
+        py.detach(move || {
+            loop {
+                match receiver.recv_timeout(SIGNAL_CHECK_INTERVAL) {
+                    Ok(result) => return Ok(result.unwrap_or_else(|it| panic::resume_unwind(it))),
+                    Err(RecvTimeoutError::Disconnected) => unreachable!("the work always reports"),
+                    Err(RecvTimeoutError::Timeout) => check_signals().inspect_err(|_| {
+                        interrupt.0.store(true, Ordering::Relaxed);
+                        let _ = receiver.recv();
+                    })?,
+                }
             }
         })
     })
 }
 
-fn wait<T>(receiver: &Receiver<T>) -> PyResult<T> {
-    loop {
-        match receiver.recv_timeout(BETWEEN_SIGNAL_CHECKS) {
-            Ok(result) => return Ok(result),
-            Err(RecvTimeoutError::Disconnected) => unreachable!("the work always reports"),
-            Err(RecvTimeoutError::Timeout) => check_signals()?,
-        }
-    }
-}
-
-fn check_signals() -> PyResult<()> {
+/// Runs Python's signal handlers, and returns what they raise.
+pub fn check_signals() -> PyResult<()> {
     Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()))
 }
 
-/// Takes short steps on this thread, without the interpreter lock and until Ctrl-C.
-pub fn run_here<T: Send>(
-    py: Python<'_>,
-    steps: impl Iterator<Item = T> + Send,
-) -> PyResult<Vec<T>> {
-    let mut checked = Instant::now();
-    let check = |step| {
-        if checked.elapsed() > BETWEEN_SIGNAL_CHECKS {
-            check_signals()?;
-            checked = Instant::now();
-        }
-        Ok(step)
-    };
-    py.detach(|| steps.map(check).collect())
-}
-
-/// How many threads [`run`] uses.
-pub fn count(py: Python<'_>, threads: Threads) -> PyResult<usize> {
-    let cores = || Ok(pool(py, Jobs::Long, None)?.current_num_threads());
-    threads.map_or_else(cores, |it| Ok(it.get()))
-}
-
-/// A pool of `count` threads for short jobs only, where none waits for another caller's [`run`].
-pub fn helpers(py: Python<'_>, count: usize) -> PyResult<Arc<ThreadPool>> {
-    pool(py, Jobs::Short, NonZeroUsize::new(count))
-}
-
+/// Short jobs have their own pools, so that they never wait behind another caller's long ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Jobs {
+pub enum Jobs {
     Short,
     Long,
 }
 
-/// Pools belong to a process, since a fork keeps none of their threads; rayon's global pool would
-/// hang there. Holding the interpreter lock means that no fork finds the mutex taken.
-fn pool(_: Python<'_>, jobs: Jobs, threads: Threads) -> PyResult<Arc<ThreadPool>> {
+/// Returns this process's pool for these jobs and this many threads.
+///
+/// A forked child inherits no threads, so it would hang on its parent's pools or on rayon's global
+/// one. The caller holds the interpreter lock, so no fork can happen while the mutex is taken.
+pub fn pool(_: Python<'_>, jobs: Jobs, threads: Threads) -> PyResult<Arc<ThreadPool>> {
     type Pools = BTreeMap<(Jobs, Threads), Arc<ThreadPool>>;
     static POOLS: Mutex<(u32, Pools)> = Mutex::new((0, BTreeMap::new()));
     let (owner, pools) = &mut *POOLS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -137,8 +138,14 @@ def interrupt(call, first=lambda: None):
 
 @pytest.mark.parametrize(
     "prepare",
-    [lambda: endless_rows, lambda: endless_dicts(1), lambda: endless_dicts(2), endless_queries],
-    ids=["table", "dicts", "dicts with helpers", "hashes"],
+    [
+        lambda: endless_rows,
+        lambda: partial(endless_rows, 1),
+        lambda: endless_dicts(1),
+        lambda: endless_dicts(2),
+        endless_queries,
+    ],
+    ids=["table", "table on one thread", "dicts on one thread", "dicts", "hashes"],
 )
 def test_ctrl_c_stops_a_batch_call(prepare):
     interrupt(prepare())
@@ -152,5 +159,5 @@ def test_dicts_do_not_wait_for_the_call_of_another_thread():
         def judge_dicts():
             finished.extend(wait([pool.submit(RULES.evaluate_many, [{}] * 100, threads=2)], timeout=60).done)
 
-        interrupt(lambda: endless_rows(threads=1), first=judge_dicts)
+        interrupt(lambda: endless_rows(threads=2), first=judge_dicts)
     assert [len(it.result()) for it in finished] == [100]

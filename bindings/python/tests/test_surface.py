@@ -1,4 +1,4 @@
-"""What the package offers stays compatible for good, so any change to it has to be meant."""
+"""A snapshot of what the package offers, so that any change to it shows in review."""
 
 import os
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tamis import _tables
+from tamis import _native, _tables
 from tamis._columns import Columns
 from tamis._options import Options, or_default
 from tamis._traffic import Request, Traffic, opened
@@ -66,7 +66,7 @@ class Filter:
 
     def _compile(self, expression: str, options: Options) -> None:
         self._expression, self._options = expression, options
-        self._native = options._compiler.filter(expression)
+        self._native = _native.Filter(options._compiler, expression)
 
     def __getstate__(self) -> tuple[str, Options]:
         return self._expression, self._options

@@ -138,7 +138,7 @@ class RuleSet:
 
     def _compile(self, files: list[Located], options: Options) -> None:
         self._files, self._options = files, options
-        self._native = options._compiler.compile(files)
+        self._native = _native.RuleSet(options._compiler, files)
 
     def _for_replay(self, fresh: bool) -> _native.RuleSet:
         return self._native.afresh() if fresh else self._native

@@ -18,12 +18,14 @@ pub struct Cell<'a> {
     row: usize,
 }
 
-impl<'a> Cell<'a> {
+impl Column {
     #[inline]
-    pub fn new(column: &'a Column, row: usize) -> Self {
-        Self { column, row }
+    pub fn cell(&self, row: usize) -> Cell<'_> {
+        Cell { column: self, row }
     }
+}
 
+impl<'a> Cell<'a> {
     #[inline(always)]
     pub fn is_null(self) -> bool {
         let Self { column: Column { nulls, values }, row } = self;
@@ -49,7 +51,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// For a cell that is not null.
+    /// The value as that of a field. The cell must not be null.
     #[inline]
     pub fn scalar(self) -> Option<Scalar<'a>> {
         let row = self.row;
@@ -81,7 +83,7 @@ impl<'a> Cell<'a> {
         let rows = lists.of(self.row);
         let halves = pairs.start(rows.start)..=pairs.start(rows.end);
         match texts {
-            _ if self.is_null() || !pairs.are_twos(rows) => return None,
+            _ if self.is_null() || !pairs.are_pairs(rows) => return None,
             Offsets::Small(offsets) => add(request, &offsets[halves], bytes),
             Offsets::Large(offsets) => add(request, &offsets[halves], bytes),
             Offsets::Fixed(_) => return None,
@@ -101,7 +103,7 @@ impl<'a> Cell<'a> {
         rows.map(|row| items.cell(row))
     }
 
-    /// The halves of a list or a struct of two.
+    /// The two items of a list or a struct that has exactly two.
     #[inline]
     pub fn pair(self) -> Option<(Self, Self)> {
         match &self.column.values {

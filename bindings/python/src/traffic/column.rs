@@ -9,8 +9,6 @@ use arrow_array::{
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, TimeUnit};
 
-use super::cell::Cell;
-
 pub struct Column {
     pub nulls: Option<NullBuffer>,
     pub values: Values,
@@ -21,7 +19,7 @@ pub enum Values {
     Bool(BooleanArray),
     Int(Vec<i64>),
     Unsigned(Vec<u64>),
-    /// Times too, as Unix seconds.
+    /// Floats, and times that are not whole Unix seconds.
     Float(Vec<f64>),
     /// Strings or bytes, end to end.
     Text(Offsets, Buffer),
@@ -56,7 +54,7 @@ impl Offsets {
 
     /// Whether each of these rows has two items.
     #[inline]
-    pub fn are_twos(&self, rows: Range<usize>) -> bool {
+    pub fn are_pairs(&self, rows: Range<usize>) -> bool {
         let ends = rows.start..=rows.end;
         match self {
             Self::Small(offsets) => offsets[ends].windows(2).all(|it| it[1] - it[0] == 2),
@@ -77,7 +75,7 @@ fn widened<T: ArrowPrimitiveType<Native: Into<Wide>>, Wide>(array: &dyn Array) -
     array.as_primitive::<T>().values().iter().map(|&it| it.into()).collect()
 }
 
-/// Numbers that are counted in parts of a unit, as times and decimals are.
+/// Reads fixed-point numbers that have this many decimal digits, as times and decimals do.
 fn scaled<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &dyn Array, digits: u32) -> Values {
     let counts = array.as_primitive::<T>().values().iter().map(|&it| it.into());
     let unit = 10i128.pow(digits);
@@ -91,7 +89,7 @@ fn scaled<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &dyn Array, digits: 
 }
 
 impl Column {
-    /// The error is a type that no part of a request can have.
+    /// Fails with the type of the array if no part of a request can have that type.
     pub fn new(array: &dyn Array) -> Result<Self, DataType> {
         let inner = |array: &dyn Array| Self::new(array).map(Box::new);
         let values = match array.data_type() {
@@ -156,11 +154,6 @@ impl Column {
             other => return Err(other.clone()),
         };
         Ok(Self { nulls: array.logical_nulls(), values })
-    }
-
-    #[inline]
-    pub fn cell(&self, row: usize) -> Cell<'_> {
-        Cell::new(self, row)
     }
 
     /// Whether each cell is a sequence of pairs of texts, in whatever way Arrow can say so.

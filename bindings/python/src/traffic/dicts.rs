@@ -1,117 +1,137 @@
-//! Dicts as records. Those of the usual shape are read directly, and the others through serde.
+//! Dicts as records. One that has only the common members and types is read directly, and any
+//! other goes through serde.
 
-use std::mem;
+use std::ffi::CString;
 
-use pyo3::prelude::*;
+use pyo3::{
+    PyTypeInfo,
+    prelude::*,
+    types::{IntoPyDict, PyBool, PyBytes, PyDict, PyInt, PyList, PyString, PyTuple},
+};
 use tamis::{Request, Scheme, traffic::Record};
 
-use super::{Fault, object, parts::Part, peek::Peek};
+use super::{
+    error::RecordError,
+    object,
+    parts::{Part, Scalar},
+};
+use crate::errors::TrafficWarning;
 
-/// Members that are left to serde.
-type Rest<'py> = Vec<(&'static str, Bound<'py, PyAny>)>;
+type Entry<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>);
 
-/// Reads `dict` into `record`, whose memory it reuses. The outer error is for what is no dict,
-/// and for an interruption.
+/// Reads a dict, which is at `position` if it is one of many. The outer error is for what is no
+/// dict at all, and for an exception that is no fault of the dict's.
 pub fn read(
     dict: &Bound<'_, PyAny>,
     position: Option<u64>,
     scheme: &Scheme,
-    record: &mut Record,
-) -> PyResult<Result<(), Fault>> {
+) -> PyResult<Result<Record, RecordError>> {
     let line = position.unwrap_or(1);
-    if read_usual(dict, line, scheme, record)? {
-        return Ok(Ok(()));
-    }
-    let whole = object::record(dict, position, line, scheme)?;
-    Ok(whole.map(|it| *record = it).map_err(|error| Fault::Item(position, error.to_string())))
-}
-
-/// Whether it was usual.
-fn read_usual(
-    dict: &Bound<'_, PyAny>,
-    line: u64,
-    scheme: &Scheme,
-    record: &mut Record,
-) -> PyResult<bool> {
-    let mut rest = Rest::new();
+    let (mut record, mut rest) = (Record::new(Request::default(), None), Vec::new());
     record.clear(line);
-    // SAFETY: the module keeps the interpreter lock on, and `fill` calls nothing of Python's but
-    // the methods of `Peek`, and returns at the first `None`.
-    #[allow(unsafe_code)]
-    let members = unsafe { Peek::new(dict) };
-    if fill(dict.py(), members, scheme, record.request_mut(), &mut rest).is_none() {
-        return Ok(false);
-    }
-    if !rest.is_empty() {
-        let Ok(mut whole) = object::of_members(rest, line, scheme)? else { return Ok(false) };
-        if let Some(time) = whole.request().time() {
-            record.request_mut().set_time(time);
+    if read_directly(dict, scheme, record.request_mut(), &mut rest).is_some() {
+        if rest.is_empty() {
+            return Ok(Ok(record));
         }
-        mem::swap(whole.request_mut(), record.request_mut());
-        *record = whole;
+        let rest = rest.into_py_dict(dict.py())?;
+        if let Ok(mut whole) = object::record(&rest, position, line, scheme)? {
+            if let Some(time) = whole.request().time() {
+                record.request_mut().set_time(time);
+            }
+            *whole.request_mut() = record.into_parts().0;
+            return Ok(Ok(whole));
+        }
     }
-    Ok(true)
+    let record = object::record(dict, position, line, scheme)?;
+    Ok(record.map_err(|error| RecordError::Item(position, error.to_string())))
 }
 
-fn fill<'py>(
-    py: Python<'py>,
-    members: Peek<'_>,
+/// Reads a single dict, and issues its warnings.
+pub fn read_one(dict: &Bound<'_, PyAny>, scheme: &Scheme) -> PyResult<Record> {
+    let record = read(dict, None, scheme)??;
+    for warning in record.warnings() {
+        let message = CString::new(warning.as_str())?;
+        PyErr::warn(dict.py(), &TrafficWarning::type_object(dict.py()), &message, 2)?;
+    }
+    Ok(record)
+}
+
+/// Reads a single dict and runs `work` on it, without the interpreter lock if that will take long.
+pub fn with_one<T: Send>(
+    dict: &Bound<'_, PyAny>,
+    scheme: &Scheme,
+    work: impl FnOnce(&Record) -> T + Send,
+) -> PyResult<T> {
+    let record = &read_one(dict, scheme)?;
+    Ok(if has_short_bodies(record) { work(record) } else { dict.py().detach(|| work(record)) })
+}
+
+pub fn body_bytes(record: &Record) -> usize {
+    record.request().body().len() + record.response().map_or(0, |it| it.body().len())
+}
+
+/// Whether judging it is quicker than taking the interpreter lock back, which can cost milliseconds.
+pub fn has_short_bodies(record: &Record) -> bool {
+    body_bytes(record) < 16 << 10
+}
+
+/// Fills in `request`, and leaves `time` and `response` in `rest` for serde. Returns `None` for
+/// whatever is uncommon or wrong. It runs no Python code, so the dict cannot change meanwhile.
+fn read_directly<'py>(
+    dict: &Bound<'py, PyAny>,
     scheme: &Scheme,
     request: &mut Request,
-    rest: &mut Rest<'py>,
+    rest: &mut Vec<Entry<'py>>,
 ) -> Option<()> {
-    in_runs(members.entries()?, |run| {
-        for &(name, value) in run.iter().filter(|(_, value)| !value.is_none()) {
-            match name.str()?.as_bytes() {
-                b"headers" => add_headers(value, request)?,
-                b"fields" => set_fields(value, scheme, request)?,
-                b"time" => rest.push(("time", value.to_owned(py))),
-                b"response" => rest.push(("response", value.to_owned(py))),
-                b"line" => {}
-                name => Part::from_name(name)?.set(request, value.text()?)?,
-            }
+    for (name, value) in entries(dict)? {
+        match as_str(&name)? {
+            "headers" => add_headers(&value, request)?,
+            "fields" => entries(&value)?.try_for_each(|(name, value)| {
+                scalar(&value)?.set(request, scheme.field(as_str(&name)?)?)
+            })?,
+            "time" | "response" => rest.push((name, value)),
+            "line" => {}
+            name => Part::from_name(name)?.set(request, as_bytes(&value)?)?,
         }
-        Some(())
-    })
-}
-
-fn add_headers(headers: Peek<'_>, request: &mut Request) -> Option<()> {
-    let mut add = |run: &[Option<(Peek<'_>, Peek<'_>)>]| {
-        for &pair in run {
-            let (name, value) = pair?;
-            request.add_header(name.text()?, value.text()?);
-        }
-        Some(())
-    };
-    match headers.items() {
-        Some(items) => in_runs(items, |run| in_runs(run.iter().map(|it| it.pair()), &mut add)),
-        None => in_runs(headers.entries()?.map(Some), add),
-    }
-}
-
-fn set_fields(fields: Peek<'_>, scheme: &Scheme, request: &mut Request) -> Option<()> {
-    in_runs(fields.entries()?, |run| {
-        let mut present = run.iter().filter(|(_, value)| !value.is_none());
-        present
-            .try_for_each(|(name, value)| value.scalar()?.set(request, scheme.field(name.str()?)?))
-    })
-}
-
-/// Takes several items before it looks into any, so that they come from memory together.
-#[inline(always)]
-fn in_runs<T: Copy>(
-    mut items: impl Iterator<Item = T>,
-    mut visit: impl FnMut(&[T]) -> Option<()>,
-) -> Option<()> {
-    const RUN: usize = 16;
-    while let Some(first) = items.next() {
-        let (mut run, mut count) = ([first; RUN], 1);
-        while count < RUN
-            && let Some(item) = items.next()
-        {
-            (run[count], count) = (item, count + 1);
-        }
-        visit(&run[..count])?;
     }
     Some(())
+}
+
+fn add_headers(headers: &Bound<'_, PyAny>, request: &mut Request) -> Option<()> {
+    let mut add = |name: Bound<'_, PyAny>, value: Bound<'_, PyAny>| {
+        request.add_header(as_bytes(&name)?, as_bytes(&value)?);
+        Some(())
+    };
+    let Ok(pairs) = headers.cast_exact::<PyList>() else {
+        return entries(headers)?.try_for_each(|(name, value)| add(name, value));
+    };
+    pairs.iter().try_for_each(|pair| match pair.cast_exact::<PyList>() {
+        Ok(list) if list.len() == 2 => add(list.get_item(0).ok()?, list.get_item(1).ok()?),
+        _ => {
+            let tuple = pair.cast_exact::<PyTuple>().ok().filter(|it| it.len() == 2)?;
+            add(tuple.get_item(0).ok()?, tuple.get_item(1).ok()?)
+        }
+    })
+}
+
+/// The entries of a dict whose values are not `None`.
+fn entries<'py>(dict: &Bound<'py, PyAny>) -> Option<impl Iterator<Item = Entry<'py>>> {
+    Some(dict.cast_exact::<PyDict>().ok()?.iter().filter(|(_, value)| !value.is_none()))
+}
+
+fn as_str<'a>(value: &'a Bound<'_, PyAny>) -> Option<&'a str> {
+    value.cast_exact::<PyString>().ok()?.to_str().ok()
+}
+
+fn as_bytes<'a>(value: &'a Bound<'_, PyAny>) -> Option<&'a [u8]> {
+    let bytes = || Some(value.cast_exact::<PyBytes>().ok()?.as_bytes());
+    as_str(value).map(str::as_bytes).or_else(bytes)
+}
+
+fn scalar<'a>(value: &'a Bound<'_, PyAny>) -> Option<Scalar<'a>> {
+    match value.cast_exact::<PyBool>() {
+        Ok(truth) => Some(Scalar::Bool(truth.is_true())),
+        _ if value.is_exact_instance_of::<PyInt>() => value.extract().ok().map(Scalar::Int),
+        _ => as_bytes(value).map(Scalar::Text),
+    }
 }

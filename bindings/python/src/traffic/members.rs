@@ -1,4 +1,4 @@
-//! Shows a row to serde, so that it is read by the code that reads a line of traffic.
+//! A serde deserializer for a row, so that it is read by the same code as a line of traffic.
 
 use serde::de::{
     self, DeserializeSeed, Deserializer, MapAccess, Visitor,
@@ -7,9 +7,11 @@ use serde::de::{
 
 use super::column::Column;
 
-/// A column, and what it gives.
-pub struct Input {
+/// A column that gives a part of a request.
+pub struct NamedColumn {
+    /// The member, field or header that it gives.
     pub key: String,
+    /// Its name in the table, for errors.
     pub name: String,
     pub column: Column,
 }
@@ -17,10 +19,10 @@ pub struct Input {
 /// A member of the object that a row stands for.
 #[allow(clippy::large_enum_variant, reason = "a table has a handful")]
 pub enum Member {
-    Column(Input),
+    Column(NamedColumn),
     Object(&'static str, Vec<Member>),
     /// A path and a query.
-    Uri(Option<Input>, Option<Input>),
+    Uri(Option<NamedColumn>, Option<NamedColumn>),
 }
 
 impl Member {
@@ -50,7 +52,11 @@ pub fn object<'a>(
 }
 
 /// The parts of a URI, to be joined.
-pub fn uri<'a>(path: &'a Option<Input>, query: &'a Option<Input>, row: usize) -> [&'a [u8]; 3] {
+pub fn uri<'a>(
+    path: &'a Option<NamedColumn>,
+    query: &'a Option<NamedColumn>,
+    row: usize,
+) -> [&'a [u8]; 3] {
     let [path, query] = [path, query].map(|it| it.as_ref()?.column.cell(row).bytes());
     let query = query.unwrap_or_default();
     // Some logs keep the question mark with the query.
@@ -78,7 +84,7 @@ impl<'de, I: Iterator<Item = &'de Member>> MapAccess<'de> for Members<'de, I> {
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, value: V) -> Result<V::Value, Error> {
         let row = self.row;
         match self.current.expect("a key comes before its value") {
-            Member::Column(Input { name, column, .. }) => value
+            Member::Column(NamedColumn { name, column, .. }) => value
                 .deserialize(column.cell(row))
                 .map_err(|cause| de::Error::custom(format_args!("{cause} (column {name:?})"))),
             Member::Object(_, members) => value.deserialize(Present(object(members.iter(), row))),

@@ -1,77 +1,46 @@
-//! Requests from files, dicts and tables, and their replay on every core.
+//! Requests from files, dicts and tables, and their replay.
 
 mod cell;
 mod column;
-mod dicts;
-mod fault;
-mod feed;
+pub mod dicts;
+mod direct;
+mod error;
 mod members;
 mod object;
 mod parts;
-mod peek;
-mod remarks;
-mod replay;
 mod rows;
-mod shortcut;
 mod source;
 
-use std::{ffi::CString, path::PathBuf, sync::Mutex};
+use std::{collections::BTreeSet, num::NonZeroUsize, ops::ControlFlow, path::PathBuf, sync::Mutex};
 
-use pyo3::{PyTypeInfo, prelude::*, types::PyIterator};
+use pyo3::{prelude::*, types::PyIterator};
 use tamis::{
-    Request, Scheme,
+    analysis::replay::Replay,
     traffic::{Reader, Record},
 };
 
-pub use self::replay::Order;
 use self::{
-    fault::Fault,
-    feed::Feed,
-    remarks::{Remarks, walk},
+    error::RecordError,
     rows::Layout,
-    source::{FileObject, Raised, Source},
+    source::{FileException, FileObject, Input, Source},
 };
-use crate::{arrow::ArrowStream, compiler::Compiler, errors::TrafficWarning, workers::Threads};
+use crate::{
+    arrow::ArrowStream,
+    compiler::Compiler,
+    workers::{self, Jobs, Threads},
+};
 
-/// Taking the interpreter lock back can cost milliseconds, so work on shorter bodies keeps it.
-const LONG_BODY: usize = 16 << 10;
-
-/// Is given each record of a piece, or what kept it from being read.
-type Visit<'a> = &'a mut dyn FnMut(Result<&mut Record, Fault>) -> Result<(), Fault>;
-
-fn body_bytes(record: &Record) -> usize {
-    record.request().body().len() + record.response().map_or(0, |it| it.body().len())
-}
-
-/// The record that a dict describes.
-pub fn one_record(request: &Bound<'_, PyAny>, scheme: &Scheme) -> PyResult<Record> {
-    let mut record = Record::new(Request::default(), None);
-    dicts::read(request, None, scheme, &mut record)??;
-    for warning in record.warnings() {
-        let message = CString::new(warning.as_str())?;
-        PyErr::warn(request.py(), &TrafficWarning::type_object(request.py()), &message, 2)?;
-    }
-    Ok(record)
-}
-
-/// What `work` makes of the record that a dict describes.
-pub fn on_one<T: Send>(
-    request: &Bound<'_, PyAny>,
-    scheme: &Scheme,
-    work: impl FnOnce(&Record) -> T + Send,
-) -> PyResult<T> {
-    let record = &one_record(request, scheme)?;
-    let is_short = body_bytes(record) < LONG_BODY;
-    Ok(if is_short { work(record) } else { request.py().detach(|| work(record)) })
-}
+/// A record's line number and its JSON.
+type JsonLine = (u64, String);
 
 /// Requests to be read once.
 #[pyclass(module = "tamis._native")]
 pub struct Traffic {
-    /// The mutex only makes it `Sync`.
+    /// The mutex is never locked. It is there because a Python class must be `Sync`.
     source: Mutex<Source>,
-    scheme: Scheme,
-    remarks: Remarks,
+    pub replay: Replay,
+    warnings: BTreeSet<String>,
+    first_skipped: Option<RecordError>,
     #[pyo3(get, set)]
     skip_invalid: bool,
     #[pyo3(get, set)]
@@ -79,9 +48,68 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    fn new(source: Source, compiler: &Compiler) -> Self {
-        let (source, scheme) = (Mutex::new(source), compiler.scheme.clone());
-        Self { source, scheme, remarks: Remarks::default(), skip_invalid: false, threads: None }
+    fn new(input: Input, compiler: &Compiler) -> Self {
+        Self {
+            source: Mutex::new(Source::new(input, compiler.scheme.clone())),
+            replay: Replay::new(),
+            warnings: BTreeSet::new(),
+            first_skipped: None,
+            skip_invalid: false,
+            threads: None,
+        }
+    }
+
+    /// Has the calling thread take the records one after another.
+    pub fn use_one_thread(&mut self) {
+        self.threads = Some(NonZeroUsize::MIN);
+    }
+
+    /// Replays all the records without the interpreter lock, as [`Replay::run`] describes.
+    pub fn run<T: Send>(
+        &mut self,
+        py: Python<'_>,
+        start: impl Fn() -> T + Sync,
+        add: impl Fn(&mut T, Option<&Record>) + Sync,
+        mut collect: impl FnMut(T) + Send,
+    ) -> PyResult<()> {
+        let result = self.run_until(py, start, add, |output| {
+            collect(output);
+            ControlFlow::Continue(())
+        });
+        self.source.get_mut().expect("it is never locked").close();
+        result
+    }
+
+    fn run_until<T: Send>(
+        &mut self,
+        py: Python<'_>,
+        start: impl Fn() -> T + Sync,
+        add: impl Fn(&mut T, Option<&Record>) + Sync,
+        mut collect: impl FnMut(T) -> ControlFlow<()> + Send,
+    ) -> PyResult<()> {
+        let Self { source, replay, warnings, first_skipped, skip_invalid, threads } = self;
+        let source = source.get_mut().expect("it is never locked");
+        let jobs = if source.reads_dicts() { Jobs::Short } else { Jobs::Long };
+        let pool = workers::pool(py, jobs, *threads)?;
+        source.threads = pool.current_num_threads();
+        let keeps_lock = source.has_few_dicts();
+        let pool =
+            if keeps_lock { workers::pool(py, jobs, Some(NonZeroUsize::MIN))? } else { pool };
+        replay.pool(pool).skip_invalid(*skip_invalid);
+        let (start, add) = (&start, &add);
+        let mut run = || {
+            replay.run(
+                source,
+                |_| start(),
+                add,
+                |outcome| {
+                    warnings.extend(outcome.warnings.into_iter().map(|(_, warning)| warning));
+                    *first_skipped = first_skipped.take().or(outcome.skipped.into_iter().next());
+                    Ok(collect(outcome.output))
+                },
+            )
+        };
+        if keeps_lock { run() } else { py.detach(run) }
     }
 }
 
@@ -94,51 +122,50 @@ impl Traffic {
         max_record_bytes: usize,
         compiler: &Compiler,
     ) -> PyResult<Self> {
-        let reader = py.detach(|| Reader::open(path, &compiler.scheme)).map_err(Fault::File)?;
+        let reader =
+            py.detach(|| Reader::open(path, &compiler.scheme)).map_err(RecordError::File)?;
         let reader = Box::new(reader.max_record_bytes(max_record_bytes));
-        Ok(Self::new(Source::File(reader, Raised::default()), compiler))
+        Ok(Self::new(Input::File(reader, FileException::default()), compiler))
     }
 
     #[staticmethod]
     fn of_file(name: &str, file: Py<PyAny>, max_record_bytes: usize, compiler: &Compiler) -> Self {
-        let raised = Raised::default();
-        let file = FileObject { file, raised: raised.clone() };
+        let exception = FileException::default();
+        let file = FileObject { file, exception: exception.clone() };
         let reader = Reader::new(name, file, &compiler.scheme).max_record_bytes(max_record_bytes);
-        Self::new(Source::File(Box::new(reader), raised), compiler)
+        Self::new(Input::File(Box::new(reader), exception), compiler)
     }
 
     #[staticmethod]
     fn of_dicts(dicts: Py<PyIterator>, compiler: &Compiler) -> Self {
-        Self::new(Source::Dicts(Feed::new(dicts)), compiler)
+        Self::new(Input::Dicts(dicts), compiler)
     }
 
     #[staticmethod]
     fn of_table(table: &ArrowStream, layout: Layout, compiler: &Compiler) -> PyResult<Self> {
-        Ok(Self::new(Source::Table { batches: table.take()?, layout, position: 0 }, compiler))
+        Ok(Self::new(Input::Table(table.take()?, layout), compiler))
     }
 
-    /// The next few records, each as its line and its JSON, and the fault that ended them.
-    #[allow(clippy::type_complexity)]
-    fn read(&mut self, py: Python<'_>) -> PyResult<Option<(Vec<(u64, String)>, Option<PyErr>)>> {
-        let Self { source, scheme, remarks, skip_invalid, .. } = self;
-        let source = source.get_mut().expect("it is never locked");
-        let (mut pieces, mut lines) =
-            (source.next_pieces(py, scheme, None, Vec::new())?, Vec::new());
-        let mut write = |record: Option<&mut Record>| {
+    /// Returns the next batch of records and any error that cut it short, or `None` at the end.
+    fn read(&mut self, py: Python<'_>) -> Option<(Vec<JsonLine>, Option<PyErr>)> {
+        let add = |lines: &mut Vec<_>, record: Option<&Record>| {
             let json = |it: &Record| serde_json::to_string(it).expect("a record has only texts");
             lines.extend(record.map(|record| (record.line(), json(record))));
         };
-        let walked = py.detach(|| {
-            pieces.iter_mut().try_for_each(|piece| {
-                walk(piece, scheme, *skip_invalid, &mut write).map(|it| remarks.append(it))
-            })
+        let mut lines = None;
+        self.use_one_thread();
+        let result = self.run_until(py, Vec::new, add, |batch| {
+            lines = Some(batch);
+            ControlFlow::Break(())
         });
-        let fault = walked.err().map(|it| source.check(py).err().unwrap_or_else(|| it.into()));
-        Ok((!pieces.is_empty()).then_some((lines, fault)))
+        (lines.is_some() || result.is_err()).then(|| (lines.unwrap_or_default(), result.err()))
     }
 
-    /// What was ignored or skipped.
+    /// Says what was ignored or skipped.
     fn warnings(&self) -> Vec<String> {
-        self.remarks.in_words()
+        let count = self.replay.skipped();
+        let skipped = (self.first_skipped.iter())
+            .map(|first| format!("invalid records skipped: {count}; the first is {first}"));
+        self.warnings.iter().cloned().chain(skipped).collect()
     }
 }

@@ -1,4 +1,5 @@
-//! Shows Python objects to serde, so that a dict is read by the code that reads a line of traffic.
+//! A serde deserializer for Python objects, so that a dict is read by the same code as a
+//! line of traffic.
 
 use std::cell::OnceCell;
 
@@ -19,14 +20,17 @@ use tamis::{
 
 use super::cell::{visit_integer, visit_number};
 
-/// What Python raised that was no fault of a value, such as `KeyboardInterrupt`. serde keeps only
-/// the message.
+/// An exception that is not about a bad value, such as `KeyboardInterrupt`. It is kept here because
+/// serde would keep only its message.
 type Raised = OnceCell<PyErr>;
 
 /// The outer error is for what is no dict at all, and for what was [`Raised`].
-type Read = PyResult<Result<Record, traffic::Error>>;
-
-pub fn record(request: &Bound<'_, PyAny>, row: Option<u64>, line: u64, scheme: &Scheme) -> Read {
+pub fn record(
+    request: &Bound<'_, PyAny>,
+    row: Option<u64>,
+    line: u64,
+    scheme: &Scheme,
+) -> PyResult<Result<Record, traffic::Error>> {
     static AS_DICT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let dict = match request.is_exact_instance_of::<PyDict>() {
         true => request.clone(),
@@ -39,17 +43,9 @@ pub fn record(request: &Bound<'_, PyAny>, row: Option<u64>, line: u64, scheme: &
     raised.into_inner().map_or(Ok(record), Err)
 }
 
-/// The record that has only these members.
-pub fn of_members(members: Vec<(&str, Bound<'_, PyAny>)>, line: u64, scheme: &Scheme) -> Read {
-    let raised = Raised::new();
-    let members = members.into_iter().map(|(name, value)| (name, Object::new(value, &raised)));
-    let record = Record::from_object(MapDeserializer::<_, Error>::new(members), line, scheme);
-    raised.into_inner().map_or(Ok(record), Err)
-}
-
 struct Object<'py, 'r> {
     value: Bound<'py, PyAny>,
-    /// It has been through `plain` already.
+    /// Whether the value is a result of [`Self::plain`], and so cannot be converted further.
     is_plain: bool,
     raised: &'r Raised,
 }
@@ -114,7 +110,8 @@ impl<'de> Deserializer<'de> for Object<'_, '_> {
         } else if let Ok(tuple) = value.cast::<PyTuple>() {
             visitor.visit_seq(SeqDeserializer::new(tuple.iter().map(inner)))
         } else if let Ok(dict) = value.cast_exact::<PyDict>() {
-            // `plain` lets other code run, which could change it. A subclass has an order of its own.
+            // It is copied because `plain` runs Python code, which could change it. A subclass may
+            // have its own order, so it is left to `plain`.
             let dict = dict.copy().map_err(|error| self.failure(error))?;
             let entries = dict.iter().map(|(key, value)| (inner(key), inner(value)));
             visitor.visit_map(MapDeserializer::new(entries.filter(|(_, it)| !it.is_missing())))
@@ -142,7 +139,7 @@ impl<'de> Deserializer<'de> for Object<'_, '_> {
         if this.is_missing() { visitor.visit_none() } else { visitor.visit_some(this) }
     }
 
-    /// What is ignored may be anything, even a list that holds itself.
+    /// An ignored value is not looked into: it may be anything, even a list that holds itself.
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_unit()
     }

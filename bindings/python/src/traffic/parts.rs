@@ -1,7 +1,7 @@
 //! The parts of a request that dicts and rows fill in directly, without serde.
 //!
 //! Each function gives `None` for whatever is unusual or wrong. The whole record is then read by
-//! [`Record::from_object`](tamis::traffic::Record), which alone words errors.
+//! [`Record::from_object`](tamis::traffic::Record), which gives the error message.
 
 use tamis::{Field, Request, Value};
 
@@ -18,14 +18,14 @@ pub enum Part {
 
 impl Part {
     #[inline]
-    pub fn from_name(name: &[u8]) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         Some(match name {
-            b"method" => Self::Method,
-            b"uri" => Self::Uri,
-            b"version" => Self::Version,
-            b"scheme" => Self::Scheme,
-            b"ip" => Self::Ip,
-            b"body" => Self::Body,
+            "method" => Self::Method,
+            "uri" => Self::Uri,
+            "version" => Self::Version,
+            "scheme" => Self::Scheme,
+            "ip" => Self::Ip,
+            "body" => Self::Body,
             _ => return None,
         })
     }

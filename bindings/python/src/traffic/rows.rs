@@ -1,20 +1,23 @@
 //! The rows of a table as records.
 
-use std::ops::Range;
+use std::{
+    ops::{ControlFlow, Range},
+    sync::Arc,
+};
 
 use arrow_array::{Array, RecordBatch};
 use pyo3::{exceptions::PyTypeError, prelude::*};
 use tamis::{Request, Scheme, traffic::Record};
 
 use super::{
-    Fault, Visit,
     column::Column,
-    members::{self, Input, Member},
+    direct::DirectReader,
+    error::RecordError,
+    members::{self, Member, NamedColumn},
     parts::Part,
-    shortcut::Shortcut,
 };
 
-/// The attributes of `tamis._columns.Layout`: which column, by position, gives what.
+/// The attributes of `tamis._columns.Layout`: for each part of a request, the position of its column.
 #[derive(FromPyObject)]
 pub struct Layout {
     members: Vec<(String, usize)>,
@@ -25,16 +28,23 @@ pub struct Layout {
     query: Option<usize>,
 }
 
+/// The columns of one Arrow record batch, sorted by the part of a request that each gives.
 pub struct Rows {
+    scheme: Arc<Scheme>,
     members: Vec<Member>,
     /// Most of a row is headers, so those in the usual shapes do not go through serde.
-    header_pairs: Option<Input>,
-    single_headers: Vec<Input>,
+    header_pairs: Option<NamedColumn>,
+    single_headers: Vec<NamedColumn>,
     first_position: u64,
 }
 
 impl Rows {
-    pub fn new(batch: &RecordBatch, layout: &Layout, first_position: u64) -> PyResult<Self> {
+    pub fn new(
+        batch: &RecordBatch,
+        layout: &Layout,
+        first_position: u64,
+        scheme: Arc<Scheme>,
+    ) -> PyResult<Self> {
         let refuse = |at: usize, expected: &str| {
             let field = batch.schema_ref().field(at);
             let (name, found) = (field.name(), field.data_type());
@@ -44,7 +54,7 @@ impl Rows {
             let expected = "text, bytes, numbers, booleans, timestamps, or lists or maps of those";
             let column = Column::new(batch.column(at)).map_err(|_| refuse(at, expected))?;
             let name = batch.schema_ref().field(at).name().clone();
-            PyResult::Ok(Input { key: key.into(), name, column })
+            PyResult::Ok(NamedColumn { key: key.into(), name, column })
         };
         let text = |key: &str, at: usize| match input(key, at)? {
             input if input.column.holds_text() => Ok(input),
@@ -53,7 +63,7 @@ impl Rows {
 
         let (mut members, mut header_pairs) = (Vec::new(), None);
         for (key, at) in &layout.members {
-            let is_text = Part::from_name(key.as_bytes()).is_some() || key == "body_base64";
+            let is_text = Part::from_name(key).is_some() || key == "body_base64";
             match input(key, *at)? {
                 _ if is_text && holds_integers(batch.column(*at)) => {
                     return Err(refuse(*at, "text or bytes"));
@@ -76,29 +86,32 @@ impl Rows {
         }
         let single_headers =
             layout.headers.iter().map(|(name, at)| text(name, *at)).collect::<PyResult<_>>()?;
-        Ok(Self { members, header_pairs, single_headers, first_position })
+        Ok(Self { scheme, members, header_pairs, single_headers, first_position })
     }
 
-    /// Reads these rows into one record in turn.
-    pub fn try_for_each(
+    /// Passes each of these rows to `visit`. They all reuse the memory of one record.
+    pub fn read(
         &self,
         mut rows: Range<usize>,
-        scheme: &Scheme,
-        visit: Visit<'_>,
-    ) -> Result<(), Fault> {
-        let shortcut = Shortcut::new(&self.members, scheme);
+        mut visit: impl FnMut(Result<&mut Record, RecordError>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let direct = DirectReader::new(&self.members, &self.scheme);
         let mut record = Record::new(Request::default(), None);
         rows.try_for_each(|row| {
             let position = self.first_position + row as u64;
             let mut read = || {
-                if shortcut.read(row, position, &mut record).is_none() {
+                if direct.read(row, position, &mut record).is_none() {
                     let object = members::object(self.members.iter(), row);
-                    let whole = Record::from_object(object, position, scheme);
+                    let whole = Record::from_object(object, position, &self.scheme);
                     record = whole.map_err(|error| error.to_string())?;
                 }
                 self.add_headers(row, record.request_mut())
             };
-            visit(read().map(|()| &mut record).map_err(|cause| Fault::Item(Some(position), cause)))
+            visit(
+                read()
+                    .map(|()| &mut record)
+                    .map_err(|cause| RecordError::Item(Some(position), cause)),
+            )
         })
     }
 
@@ -106,7 +119,7 @@ impl Rows {
         if let Some(input) = &self.header_pairs {
             add_pairs(input, row, request)?;
         }
-        for Input { key, column, .. } in &self.single_headers {
+        for NamedColumn { key, column, .. } in &self.single_headers {
             if let Some(value) = column.cell(row).bytes()
                 && !request.headers().any(|(name, _)| name.eq_ignore_ascii_case(key.as_bytes()))
             {
@@ -122,16 +135,16 @@ fn holds_integers(array: &dyn Array) -> bool {
     array.data_type().is_integer() && array.null_count() < array.len()
 }
 
-fn add_pairs(input: &Input, row: usize, request: &mut Request) -> Result<(), String> {
+fn add_pairs(input: &NamedColumn, row: usize, request: &mut Request) -> Result<(), String> {
     let cell = input.column.cell(row);
     if cell.add_joined_headers(request).is_some() {
         return Ok(());
     }
     for item in cell.items() {
         let pair = item.pair().and_then(|(name, value)| Some((name.bytes()?, value)));
-        let fault =
+        let error =
             || format!("`headers`: expected a [name, value] pair (column {:?})", input.name);
-        let (name, value) = pair.ok_or_else(fault)?;
+        let (name, value) = pair.ok_or_else(error)?;
         if let Some(value) = value.bytes() {
             request.add_header(name, value);
         }

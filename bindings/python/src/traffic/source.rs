@@ -1,129 +1,240 @@
-//! Cuts each kind of traffic into pieces that any thread can turn into records.
+//! Cuts files, dicts and tables into batches that any thread can turn into records.
 
 use std::{
+    collections::VecDeque,
     io, iter,
-    ops::Range,
+    ops::{ControlFlow, Range},
     sync::{Arc, OnceLock},
+    time::Instant,
 };
 
 use arrow_array::ffi_stream::RecordBatchStreamReader;
-use pyo3::{prelude::*, pybacked::PyBackedBytes};
+use pyo3::{exceptions::PyException, prelude::*, pybacked::PyBackedBytes, types::PyIterator};
 use tamis::{
     Scheme,
-    traffic::{Batch, Reader, Record},
+    analysis::replay,
+    traffic::{self, Reader, Record},
 };
 
 use super::{
-    Fault, LONG_BODY, Visit, body_bytes,
-    feed::Feed,
+    dicts,
+    error::RecordError,
     rows::{Layout, Rows},
 };
+use crate::workers;
 
-// How much is taken from a source for one round of the threads, and in what pieces.
-const BATCHES_OF_LINES: usize = 128;
-const ROWS: u64 = 1 << 17;
-const ROWS_IN_A_PIECE: (usize, usize) = (16, 4096);
-const PIECES_OF_ROWS_FOR_A_THREAD: usize = 16;
+/// Taking the interpreter lock can cost milliseconds, so this many dicts are read each time,
+/// unless their bodies come to this many bytes first.
+const DICTS_PER_READ: usize = 1024;
+const BODY_BYTES_PER_READ: usize = 4 << 20;
+/// The most dicts that are judged without releasing the interpreter lock.
+const FEW_DICTS: usize = 32;
 
-/// What a Python file's `read` raised, such as `KeyboardInterrupt`. A reader keeps only the message.
-pub type Raised = Arc<OnceLock<PyErr>>;
-
-pub enum Source {
-    File(Box<Reader>, Raised),
-    Dicts(Feed),
-    Table { batches: RecordBatchStreamReader, layout: Layout, position: u64 },
+pub enum Input {
+    File(Box<Reader>, FileException),
+    Dicts(Py<PyIterator>),
+    Table(RecordBatchStreamReader, Layout),
 }
 
-pub enum Piece {
-    Lines(Batch),
-    Records(Vec<(Record, Option<Fault>)>),
+pub enum Batch {
+    Lines(traffic::Batch),
+    Dicts(Vec<Result<Record, RecordError>>),
     Rows(Arc<Rows>, Range<usize>),
 }
 
+/// Reads on the caller's thread, because a generator may be bound to it.
+pub struct Source {
+    /// `None` once it has ended, since some iterators would go on if they were asked again.
+    input: Option<Input>,
+    scheme: Arc<Scheme>,
+    /// How many threads share the batches.
+    pub threads: usize,
+    /// How many dicts or rows have been read.
+    position: u64,
+    ready: VecDeque<Batch>,
+    /// An exception waits here until the batches before it are done, so that it does not hide an
+    /// invalid record in one of them. An interrupt does not wait.
+    exception: Option<PyErr>,
+    signals_checked: Instant,
+}
+
 impl Source {
-    /// Work for this many threads, or with `None` only a little. Dicts come one piece at a time.
-    /// It is empty at the end.
-    ///
-    /// It frees `spent`, then reads on the caller's thread, which a generator may be bound to.
-    pub fn next_pieces(
-        &mut self,
-        py: Python<'_>,
-        scheme: &Scheme,
-        threads: Option<usize>,
-        spent: Vec<Piece>,
-    ) -> PyResult<Vec<Piece>> {
-        let mut pieces = Vec::new();
-        match self {
-            Self::File(reader, _) => py.detach(|| {
-                let batches = iter::from_fn(|| reader.next_batch()).map(Piece::Lines);
-                drop(spent);
-                pieces.extend(batches.take(threads.map_or(1, |_| BATCHES_OF_LINES)));
-            }),
-            Self::Dicts(feed) => pieces.extend(feed.next_piece(py, scheme, None)?),
-            Self::Table { batches, layout, position } => {
-                drop(spent);
-                let enough = *position + threads.map_or(1, |_| ROWS);
-                while *position < enough
-                    && let Some(batch) = py.detach(|| batches.next())
-                {
-                    // The producer may have stopped because it saw the signal.
-                    py.check_signals()?;
-                    let batch = batch.map_err(|it| Fault::Item(Some(*position), it.to_string()))?;
-                    let rows = Arc::new(py.detach(|| Rows::new(&batch, layout, *position))?);
-                    let count = batch.num_rows();
-                    *position += count as u64;
-                    let size = rows_in_a_piece(*position as usize, threads);
-                    let ranges = (0..count).step_by(size).map(|at| at..count.min(at + size));
-                    pieces.extend(ranges.map(|range| Piece::Rows(rows.clone(), range)));
+    pub fn new(input: Input, scheme: Scheme) -> Self {
+        let (input, ready, signals_checked) = (Some(input), VecDeque::new(), Instant::now());
+        let scheme = Arc::new(scheme);
+        Self { input, scheme, threads: 1, position: 0, ready, exception: None, signals_checked }
+    }
+
+    pub fn reads_dicts(&self) -> bool {
+        matches!(self.input, Some(Input::Dicts(_)))
+    }
+
+    /// Reads the first dicts. Returns whether they are all that there is, and too little work to
+    /// release the interpreter lock for.
+    pub fn has_few_dicts(&mut self) -> bool {
+        if !self.reads_dicts() {
+            return false;
+        }
+        self.fill();
+        let is_short = |batch: &Batch| match batch {
+            Batch::Dicts(records) => records.iter().flatten().all(dicts::has_short_bodies),
+            _ => false,
+        };
+        let is_few = self.input.is_none() && self.position <= FEW_DICTS as u64;
+        is_few && self.ready.iter().all(is_short)
+    }
+
+    /// Lets go of the input, and of an exception, which would keep the caller's frames alive.
+    pub fn close(&mut self) {
+        (self.input, self.exception) = (None, None);
+    }
+
+    /// Reads until there is a batch, or the input has ended or failed.
+    fn fill(&mut self) {
+        while self.ready.is_empty()
+            && let Some(mut input) = self.input.take()
+        {
+            let has_more = match &mut input {
+                Input::File(reader, exception) => self.read_lines(reader, exception),
+                Input::Dicts(dicts) => Python::attach(|py| self.read_dicts(dicts.bind(py))),
+                Input::Table(stream, layout) => self.read_rows(stream, layout),
+            };
+            match has_more {
+                Ok(has_more) => self.input = has_more.then_some(input),
+                Err(error) => {
+                    if is_interrupt(&error) {
+                        self.ready.clear();
+                    }
+                    self.exception = Some(error);
                 }
             }
         }
-        Ok(pieces)
     }
 
-    /// Raises again what a Python file raised.
-    pub fn check(&self, py: Python<'_>) -> PyResult<()> {
-        let Self::File(_, raised) = self else { return Ok(()) };
-        raised.get().map_or(Ok(()), |error| Err(error.clone_ref(py)))
+    fn read_lines(&mut self, reader: &mut Reader, exception: &FileException) -> PyResult<bool> {
+        let Some(batch) = reader.next_batch() else { return Ok(false) };
+        if let Some(error) = exception.get() {
+            return Err(Python::attach(|py| error.clone_ref(py)));
+        }
+        self.ready.push_back(Batch::Lines(batch));
+        Ok(true)
     }
-}
 
-/// Small pieces share the work evenly, but each becomes a chunk of the result.
-fn rows_in_a_piece(rows_so_far: usize, threads: Option<usize>) -> usize {
-    let (fewest, most) = ROWS_IN_A_PIECE;
-    match threads {
-        None | Some(1) => most,
-        Some(threads) => {
-            (rows_so_far / (threads * PIECES_OF_ROWS_FOR_A_THREAD)).clamp(fewest, most)
+    fn read_dicts(&mut self, dicts: &Bound<'_, PyIterator>) -> PyResult<bool> {
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        let mut read = || {
+            for dict in dicts {
+                let record = dicts::read(&dict?, Some(self.position), &self.scheme)?;
+                bytes += record.as_ref().map_or(0, dicts::body_bytes);
+                records.push(record);
+                self.position += 1;
+                if records.len() == DICTS_PER_READ || bytes >= BODY_BYTES_PER_READ {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        };
+        let has_more = read();
+        let (size, mut records) = (self.batch_size(), records.into_iter());
+        let batches = iter::repeat_with(|| Vec::from_iter(records.by_ref().take(size)));
+        self.ready.extend(batches.take_while(|it| !it.is_empty()).map(Batch::Dicts));
+        has_more
+    }
+
+    fn read_rows(
+        &mut self,
+        stream: &mut RecordBatchStreamReader,
+        layout: &Layout,
+    ) -> PyResult<bool> {
+        let first = self.position;
+        let table = match stream.next() {
+            None => return Ok(false),
+            Some(Ok(table)) => table,
+            Some(Err(cause)) => {
+                // The producer may have stopped because it saw Ctrl-C.
+                workers::check_signals()?;
+                return Err(RecordError::Item(Some(first), cause.to_string()).into());
+            }
+        };
+        let rows = Arc::new(Rows::new(&table, layout, first, self.scheme.clone())?);
+        let count = table.num_rows();
+        self.position += count as u64;
+        let size = self.batch_size();
+        let ranges = (0..count).step_by(size).map(|start| start..count.min(start + size));
+        self.ready.extend(ranges.map(|range| Batch::Rows(rows.clone(), range)));
+        Ok(true)
+    }
+
+    /// Small batches share the work evenly, but each has a cost, and becomes one chunk of a table
+    /// of labels. So they grow with the traffic, at about 16 for each thread.
+    fn batch_size(&self) -> usize {
+        const LARGEST: usize = 4096;
+        match self.threads {
+            1 => LARGEST,
+            threads => (self.position as usize / (16 * threads)).clamp(16, LARGEST),
         }
     }
 }
 
-impl Piece {
-    /// Whether it is too little work to let go of the interpreter lock for.
-    pub fn is_light(&self) -> bool {
-        let Self::Records(records) = self else { return false };
-        records.iter().map(|(record, _)| body_bytes(record)).sum::<usize>() < LONG_BODY
+/// Whether it asks the program to stop, as `KeyboardInterrupt` and `SystemExit` do.
+fn is_interrupt(error: &PyErr) -> bool {
+    Python::attach(|py| !error.is_instance_of::<PyException>(py))
+}
+
+impl replay::Source for Source {
+    type Batch = Batch;
+    type Error = PyErr;
+
+    fn next_batch(&mut self) -> PyResult<Option<Batch>> {
+        self.fill();
+        match self.ready.pop_front() {
+            None => self.exception.take().map_or(Ok(None), Err),
+            batch => Ok(batch),
+        }
     }
 
-    pub fn try_for_each(&mut self, scheme: &Scheme, visit: Visit<'_>) -> Result<(), Fault> {
+    fn is_ready(&mut self) -> bool {
+        self.fill();
+        !self.ready.is_empty() || self.exception.as_ref().is_some_and(is_interrupt)
+    }
+
+    fn check_interrupt(&mut self) -> PyResult<()> {
+        if self.signals_checked.elapsed() >= workers::SIGNAL_CHECK_INTERVAL {
+            workers::check_signals()?;
+            self.signals_checked = Instant::now();
+        }
+        Ok(())
+    }
+}
+
+impl replay::Batch for Batch {
+    type Error = RecordError;
+
+    fn read(
+        &mut self,
+        mut visit: impl FnMut(Result<&mut Record, RecordError>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         match self {
-            Self::Lines(batch) => batch.records().try_for_each(|record| match record {
-                Ok(mut record) => visit(Ok(&mut record)),
-                Err(error) => visit(Err(Fault::File(error))),
-            }),
-            Self::Records(records) => records
-                .iter_mut()
-                .try_for_each(|(record, fault)| visit(fault.take().map_or(Ok(record), Err))),
-            Self::Rows(rows, range) => rows.try_for_each(range.clone(), scheme, visit),
+            Self::Lines(batch) => batch.read(|record| visit(record.map_err(RecordError::File))),
+            Self::Dicts(records) => {
+                records.iter_mut().try_for_each(|it| visit(it.as_mut().map_err(|it| it.clone())))
+            }
+            Self::Rows(rows, range) => rows.read(range.clone(), visit),
         }
     }
+
+    fn is_fatal(error: &RecordError) -> bool {
+        matches!(error, RecordError::File(error) if error.is_fatal())
+    }
 }
+
+/// The exception that a Python file's `read` raised. A [`Reader`] would keep only its message.
+pub type FileException = Arc<OnceLock<PyErr>>;
 
 /// A Python file that is open in binary mode.
 pub struct FileObject {
     pub file: Py<PyAny>,
-    pub raised: Raised,
+    pub exception: FileException,
 }
 
 impl io::Read for FileObject {
@@ -132,7 +243,7 @@ impl io::Read for FileObject {
             let read = self.file.call_method1(py, "read", (buffer.len(),));
             let bytes = read.and_then(|it| Ok(it.extract::<PyBackedBytes>(py)?));
             let bytes = bytes.map_err(|error| {
-                io::Error::other(self.raised.get_or_init(|| error).clone_ref(py))
+                io::Error::other(self.exception.get_or_init(|| error).clone_ref(py))
             })?;
             let room = buffer.get_mut(..bytes.len()).ok_or(io::ErrorKind::InvalidData)?;
             room.copy_from_slice(&bytes);

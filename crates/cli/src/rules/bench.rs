@@ -102,15 +102,15 @@ impl Arguments {
 
         let mut records = Vec::new();
         let replay = self.traffic.open(self.files, loaded.rules().scheme())?;
-        replay.for_rules(loaded.rules()).for_each(|_, record| {
+        replay.for_rules(loaded.rules()).for_each(|record| {
             if records.len() == self.max_requests.get() {
                 let requests = counted(records.len(), "request", "requests");
                 note(format_args!("note: using the first {requests}; --max-requests changes that"));
-                return Ok(ControlFlow::Break(()));
+                return ControlFlow::Break(());
             }
             // A copy has no spare capacity, and lies next to the one before.
             records.push(record.clone());
-            Ok(ControlFlow::Continue(()))
+            ControlFlow::Continue(())
         })?;
 
         let measurements = loaded.execute(records);

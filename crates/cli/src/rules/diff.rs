@@ -91,10 +91,10 @@ impl Arguments {
         let replay = if self.json { replay.beside_results() } else { replay };
 
         let compare =
-            move |file: &str, record: Record, (out, diff): &mut (Vec<u8>, Option<Diff>)| {
-                let (old, new) = (old.evaluate_record(&record), new.evaluate_record(&record));
+            move |file: &str, record: &Record, (out, diff): &mut (Vec<u8>, Option<Diff>)| {
+                let (old, new) = (old.evaluate_record(record), new.evaluate_record(record));
                 let diff = diff.get_or_insert_with(|| Diff::with_examples(self.examples));
-                if diff.add(file, &record, &old, &new) && self.json {
+                if diff.add(file, record, &old, &new) && self.json {
                     let (old, new) = (VerdictJson::new(&old), VerdictJson::new(&new));
                     let line =
                         Line { file: names_files.then_some(file), line: record.line(), old, new };

@@ -73,14 +73,14 @@ impl Arguments {
         let names_files = replay.has_several_files();
         let replay = replay.for_rules(&rules).beside_results();
 
-        let judge = move |file: &str, record: Record, (out, tally): &mut (Vec<u8>, Tally)| {
-            let verdict = rules.evaluate_record(&record);
+        let judge = move |file: &str, record: &Record, (out, tally): &mut (Vec<u8>, Tally)| {
+            let verdict = rules.evaluate_record(record);
             let is_notable = tally.add(&verdict);
             let (file, line) = (names_files.then_some(file), record.line());
             let written = if self.only_matches && !is_notable {
                 Ok(())
             } else if self.json {
-                let record = self.with_request.then_some(&record);
+                let record = self.with_request.then_some(record);
                 json_line(out, &Line { file, line, verdict: VerdictJson::new(&verdict), record })
             } else {
                 print::verdict(out, &print::place(file, line), record.request(), &verdict)

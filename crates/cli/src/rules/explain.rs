@@ -60,23 +60,21 @@ impl Arguments {
         let rules = self.rules.take_sources(&mut self.files)?.compile()?;
         ensure!(self.files.len() <= 1, "give one file of requests");
         let (mut chosen, mut before, mut after) = (None::<Record>, None, None);
-        self.traffic.open(self.files, rules.scheme())?.for_rules(&rules).for_each(
-            |_, record| {
-                match self.line.unwrap_or(record.line()) {
-                    wanted if record.line() == wanted => chosen = Some(record),
-                    wanted if record.line() > wanted => after = Some(record.line()),
-                    _ => {
-                        // Rate limits must stand where `eval` would find them.
-                        if rules.is_stateful() {
-                            rules.evaluate_record(&record);
-                        }
-                        before = Some(record.line());
-                        return Ok(ControlFlow::Continue(()));
+        self.traffic.open(self.files, rules.scheme())?.for_rules(&rules).for_each(|record| {
+            match self.line.unwrap_or(record.line()) {
+                wanted if record.line() == wanted => chosen = Some(record),
+                wanted if record.line() > wanted => after = Some(record.line()),
+                _ => {
+                    // Rate limits must stand where `eval` would find them.
+                    if rules.is_stateful() {
+                        rules.evaluate_record(&record);
                     }
+                    before = Some(record.line());
+                    return ControlFlow::Continue(());
                 }
-                Ok(ControlFlow::Break(()))
-            },
-        )?;
+            }
+            ControlFlow::Break(())
+        })?;
         let record = match (chosen, self.line, after.or(before)) {
             (Some(record), ..) => record,
             (None, Some(line), Some(near)) => {

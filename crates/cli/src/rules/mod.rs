@@ -1,5 +1,6 @@
 //! The commands on rules.
 
+mod batches;
 mod bench;
 mod check;
 mod diff;
@@ -11,7 +12,6 @@ mod images;
 pub mod load;
 pub mod print;
 mod profile;
-mod remarks;
 mod replay;
 mod report;
 mod test;

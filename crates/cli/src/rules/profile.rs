@@ -48,12 +48,10 @@ impl Arguments {
     pub fn run(mut self) -> anyhow::Result<Status> {
         let rules = self.rules.take_sources(&mut self.files)?.compile()?;
         let mut profiler = Profiler::new(&rules);
-        self.traffic.open(self.files, rules.scheme())?.for_rules(&rules).for_each(
-            |_, record| {
-                profiler.add(&record);
-                Ok(ControlFlow::Continue(()))
-            },
-        )?;
+        self.traffic.open(self.files, rules.scheme())?.for_rules(&rules).for_each(|record| {
+            profiler.add(&record);
+            ControlFlow::Continue(())
+        })?;
         let profile = profiler.profile();
         let rule_budget = self.rule_budget.or(self.budget);
         ensure!(

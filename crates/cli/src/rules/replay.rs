@@ -1,96 +1,54 @@
-//! Runs a job over traffic: on every core, in constant memory, with its results in input order.
+//! Replays traffic for a command, and says on standard error what was skipped or missing.
 
-use std::{
-    ops::ControlFlow,
-    sync::{Arc, mpsc},
-    thread,
-};
+use std::{collections::HashSet, ops::ControlFlow, sync::Arc};
 
+use anyhow::anyhow;
 use indicatif::ProgressBar;
 use tamis::{
-    Field, RuleSet, Scheme,
-    analysis::ReplayClock,
-    traffic::{Batch, Error, Format, Reader, Record},
+    Field, RuleSet,
+    analysis::replay::{self, Outcome},
+    traffic::{self, Format, Record},
 };
 
-use super::{
-    remarks::Remarks,
-    traffic::{Additions, Source},
-};
-use crate::progress;
+use super::batches::{Batches, FileBatch, OpenFile, Traffic};
+use crate::terminal::{Plain, counted, note};
+
+/// The skipped records after these are only counted.
+const MAX_SKIPPED_TO_NAME: usize = 20;
 
 /// Traffic that is about to be read.
 pub struct Replay {
-    sources: Vec<Source>,
-    scheme: Scheme,
-    additions: Additions,
-    max_record_bytes: usize,
-    skips_invalid: bool,
-    is_ordered: bool,
+    traffic: Traffic,
+    replay: replay::Replay,
     prints_results: bool,
-    remarks: Remarks,
+    /// The fields that only the traffic can set, each with a rule that reads it.
+    host_fields: Vec<(Field, String)>,
 }
 
-/// An open file.
-struct Origin {
-    name: String,
-    bar: ProgressBar,
-}
-
-/// What a batch of records came to.
-#[derive(Default)]
-pub struct Findings {
-    pub format: Option<Format>,
-    pub records: u64,
-    pub errors: Vec<Error>,
-    /// With the line of each.
-    pub warnings: Vec<(u64, String)>,
-    /// Those of the watched fields that some record set.
-    pub supplied: Vec<Field>,
-}
-
-/// The part of the work that any thread can do.
-struct Worker<J> {
-    job: J,
-    additions: Additions,
-    watched: Vec<Field>,
-    skips_invalid: bool,
-    is_ordered: bool,
-}
-
-struct Outcome<T> {
-    origin: Arc<Origin>,
-    findings: Findings,
+/// A command's output for one batch, with what the notes need to know of the batch.
+struct BatchOutput<T> {
     output: T,
-    /// The records that must wait their turn for the job.
-    waiting: Vec<Record>,
+    file: Arc<OpenFile>,
+    format: Option<Format>,
+    /// The host fields that none of its records set.
+    unset: Vec<Field>,
 }
 
 impl Replay {
-    pub fn new(
-        sources: Vec<Source>,
-        scheme: &Scheme,
-        additions: Additions,
-        max_record_bytes: usize,
-        skips_invalid: bool,
-    ) -> Self {
-        Self {
-            sources,
-            scheme: scheme.clone(),
-            additions,
-            max_record_bytes,
-            skips_invalid,
-            is_ordered: false,
-            prints_results: false,
-            remarks: Remarks::default(),
-        }
+    pub fn new(traffic: Traffic, skip_invalid: bool) -> Self {
+        let mut replay = replay::Replay::new();
+        replay.skip_invalid(skip_invalid);
+        Self { traffic, replay, prints_results: false, host_fields: Vec::new() }
     }
 
-    /// Prepares for `rules`: if they keep state, the job gets each record in order and with a
-    /// time, and the fields that they need from the traffic are watched for.
+    /// Prepares for a job that evaluates `rules`, and watches for the fields that they need.
     pub fn for_rules(mut self, rules: &RuleSet) -> Self {
-        self.is_ordered |= rules.is_stateful();
-        self.remarks.watch(rules);
+        self.replay.for_rules(rules);
+        for (field, rule) in rules.host_fields_and_readers() {
+            if self.host_fields.iter().all(|(known, _)| known != field) {
+                self.host_fields.push((field.clone(), rule.into()));
+            }
+        }
         self
     }
 
@@ -101,148 +59,96 @@ impl Replay {
     }
 
     pub fn has_several_files(&self) -> bool {
-        self.sources.len() > 1
+        self.traffic.inputs.len() > 1
     }
 
-    /// Shows `visit` each record in order, with the name of its file, until it breaks.
-    pub fn for_each(
-        mut self,
-        mut visit: impl FnMut(&str, Record) -> anyhow::Result<ControlFlow<()>>,
-    ) -> anyhow::Result<()> {
-        let mut clock = std::mem::take(&mut self.is_ordered).then(ReplayClock::default);
-        let keep = |file: &str, record: Record, kept: &mut (String, Vec<Record>)| {
-            file.clone_into(&mut kept.0);
-            kept.1.push(record);
-        };
-        self.run(keep, |(file, records)| {
-            for mut record in records {
-                if let Some(clock) = &mut clock {
-                    clock.stamp(record.request_mut());
-                }
-                if visit(&file, record)?.is_break() {
-                    return Ok(ControlFlow::Break(()));
-                }
-            }
-            Ok(ControlFlow::Continue(()))
-        })
+    /// Passes each record to `visit` in order, on this thread, until it breaks.
+    pub fn for_each(self, mut visit: impl FnMut(Record) -> ControlFlow<()>) -> anyhow::Result<()> {
+        let keep = |_: &str, record: &Record, kept: &mut Vec<Record>| kept.push(record.clone());
+        self.run(keep, |records| Ok(records.into_iter().try_for_each(&mut visit)))
     }
 
     /// `job` adds each record of a batch, with the name of its file, to that batch's `T`.
     /// `deliver` gets each `T` in order, as soon as it is ready.
-    pub fn run<T, J>(
+    pub fn run<T: Default + Send>(
         self,
-        job: J,
+        job: impl Fn(&str, &Record, &mut T) + Sync,
         mut deliver: impl FnMut(T) -> anyhow::Result<ControlFlow<()>>,
-    ) -> anyhow::Result<()>
-    where
-        T: Default + Send + 'static,
-        J: Fn(&str, Record, &mut T) + Send + Sync + 'static,
-    {
-        let Self { sources, scheme, additions, skips_invalid, is_ordered, mut remarks, .. } = self;
-        let watched = remarks.watched();
-        let worker = Arc::new(Worker { job, additions, watched, skips_invalid, is_ordered });
-        let batches = batches(sources, scheme, self.max_record_bytes, self.prints_results);
-        let mut clock = ReplayClock::default();
-        for outcome in outcomes(batches, worker.clone()) {
-            let Outcome { origin, findings, mut output, waiting } = outcome?;
-            for mut record in waiting {
-                clock.stamp(record.request_mut());
-                (worker.job)(&origin.name, record, &mut output);
-            }
-            let flow = remarks
-                .around(&origin.name, &origin.bar, findings, skips_invalid, || deliver(output));
-            if !matches!(flow, Ok(ControlFlow::Continue(()))) {
-                origin.bar.finish_and_clear();
-                return flow.map(|_| remarks.note_skipped());
-            }
+    ) -> anyhow::Result<()> {
+        let Self { traffic, mut replay, prints_results, mut host_fields } = self;
+        let watched: Vec<Field> = host_fields.iter().map(|(field, _)| field.clone()).collect();
+        let start = |batch: &FileBatch| {
+            let (file, format) = (batch.file.clone(), batch.records.format());
+            BatchOutput { output: T::default(), file, format, unset: watched.clone() }
+        };
+        let add = |batch: &mut BatchOutput<T>, record: Option<&Record>| {
+            let Some(record) = record else { return };
+            batch.unset.retain(|field| record.request().field(field).is_none());
+            job(&batch.file.name, record, &mut batch.output);
+        };
+
+        let (mut notes, mut bar) = (Notes::default(), ProgressBar::hidden());
+        let mut flow = ControlFlow::Continue(());
+        let batches = &mut Batches::new(traffic, prints_results);
+        let result = replay.run(batches, start, add, |outcome| {
+            bar = outcome.output.file.bar.clone();
+            notes.new_in(&outcome).for_each(|it| bar.suspend(|| note(Plain(&it))));
+            host_fields.retain(|(field, _)| outcome.output.unset.contains(field));
+            flow = deliver(outcome.output.output)?;
+            anyhow::Ok(flow)
+        });
+        bar.finish_and_clear();
+        result.map_err(|error| match error.downcast_ref::<traffic::Error>() {
+            Some(invalid) if !invalid.is_fatal() => anyhow!("{invalid} (--skip-invalid goes on)"),
+            _ => error,
+        })?;
+
+        if flow.is_continue() {
+            note_what_was_missing(&replay, &host_fields);
         }
-        remarks.finish(&clock);
+        if replay.skipped() > 0 {
+            let records = counted(replay.skipped(), "invalid record", "invalid records");
+            note(format_args!("skipped {records}"));
+        }
         Ok(())
     }
 }
 
-type Work = anyhow::Result<(Arc<Origin>, Batch)>;
-
-fn batches(
-    sources: Vec<Source>,
-    scheme: Scheme,
-    max_record_bytes: usize,
-    prints_results: bool,
-) -> impl Iterator<Item = Work> + Send {
-    sources.into_iter().flat_map(move |source| -> Box<dyn Iterator<Item = Work> + Send> {
-        let input = match source.open() {
-            Ok(input) => input,
-            Err(error) => return Box::new(std::iter::once(Err(error))),
-        };
-        let bar = progress::of_bytes(&input.name, input.size);
-        let bar = if prints_results { progress::beside_results(bar) } else { bar };
-        let mut reader = Reader::new(&input.name, bar.wrap_read(input.reader), &scheme)
-            .max_record_bytes(max_record_bytes);
-        let origin = Arc::new(Origin { name: input.name, bar });
-        Box::new(std::iter::from_fn(move || Some(Ok((origin.clone(), reader.next_batch()?)))))
-    })
-}
-
-/// Works on a bounded number of batches ahead of the one that is asked for.
-fn outcomes<T, J>(
-    batches: impl Iterator<Item = Work> + Send + 'static,
-    worker: Arc<Worker<J>>,
-) -> Box<dyn Iterator<Item = anyhow::Result<Outcome<T>>>>
-where
-    T: Default + Send + 'static,
-    J: Fn(&str, Record, &mut T) + Send + Sync + 'static,
-{
-    let threads = rayon::current_num_threads();
-    if threads == 1 {
-        return Box::new(batches.map(move |work| worker.work(work)));
+fn note_what_was_missing(replay: &replay::Replay, unset: &[(Field, String)]) {
+    for (field, rule) in unset.iter().filter(|_| replay.records() > 0) {
+        let (field, rule) = (field.name(), Plain(rule));
+        note(format_args!("warning: rule {rule} reads {field}, which the traffic never sets"));
     }
-    let (queue, queued) = mpsc::sync_channel(4 * threads);
-    // Joined only if the traffic ends: after an error it may be waiting on a pipe that stays open.
-    let reading = thread::spawn(move || {
-        for work in batches {
-            let (done, outcome) = mpsc::sync_channel(1);
-            if queue.send(outcome).is_err() {
-                break;
-            }
-            let worker = worker.clone();
-            rayon::spawn(move || drop(done.send(worker.work(work))));
-        }
-    });
-    let failure = std::iter::once_with(|| reading.join().err()).flatten();
-    let failure = failure.map(|panic| std::panic::resume_unwind(panic));
-    Box::new(queued.into_iter().map(|outcome| outcome.recv()?).chain(failure))
+    if replay.stamped() > 0 {
+        let requests = counted(replay.stamped(), "request", "requests");
+        note(format_args!("note: no time passed for {requests} without a `time`"));
+    }
 }
 
-impl<J> Worker<J> {
-    fn work<T: Default>(&self, work: Work) -> anyhow::Result<Outcome<T>>
-    where
-        J: Fn(&str, Record, &mut T),
-    {
-        let (origin, batch) = work?;
-        let mut findings = Findings { format: batch.format(), ..Findings::default() };
-        let (mut output, mut waiting) = (T::default(), Vec::new());
-        let mut unseen = self.watched.clone();
-        for record in batch.records() {
-            let mut record = match record {
-                Ok(record) => record,
-                Err(error) => {
-                    findings.errors.push(error);
-                    if self.skips_invalid { continue } else { break }
-                }
-            };
-            self.additions.apply(record.request_mut());
-            findings.records += 1;
-            findings
-                .warnings
-                .extend(record.warnings().iter().map(|it| (record.line(), it.clone())));
-            let is_set = |field: &mut Field| record.request().field(field).is_some();
-            findings.supplied.extend(unseen.extract_if(.., is_set));
-            if self.is_ordered {
-                waiting.push(record);
-            } else {
-                (self.job)(&origin.name, record, &mut output);
-            }
-        }
-        Ok(Outcome { origin, findings, output, waiting })
+/// What has been said about the batches so far.
+#[derive(Default)]
+struct Notes {
+    formats: HashSet<Format>,
+    skipped: usize,
+}
+
+impl Notes {
+    /// The lines to print about a batch: what its format lacks, then its warnings by line.
+    fn new_in<T>(
+        &mut self,
+        outcome: &Outcome<BatchOutput<T>, traffic::Error>,
+    ) -> impl Iterator<Item = String> {
+        let file = &outcome.output.file.name;
+        let lack = outcome.output.format.filter(|&it| self.formats.insert(it)).and_then(|format| {
+            Some(format!("note: {file} is {format}, which cannot supply {}", format.lacks()?))
+        });
+        let named = outcome.skipped.iter().take(MAX_SKIPPED_TO_NAME.saturating_sub(self.skipped));
+        self.skipped += outcome.skipped.len();
+        let mut warnings: Vec<(u64, String)> = (outcome.warnings.iter())
+            .map(|(line, warning)| (*line, format!("{file}, line {line}: {warning}")))
+            .chain(named.map(|error| (error.line().unwrap_or(0), error.to_string())))
+            .collect();
+        warnings.sort();
+        lack.into_iter().chain(warnings.into_iter().map(|(_, it)| format!("warning: {it}")))
     }
 }

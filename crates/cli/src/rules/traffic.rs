@@ -2,9 +2,9 @@
 
 use std::{
     ffi::OsString,
-    io::Cursor,
     net::IpAddr,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, bail, ensure};
@@ -13,8 +13,12 @@ use tamis::{
     traffic::{Reader, Record},
 };
 
-use super::{load::read, replay::Replay};
-use crate::input::{Input, or_standard_input};
+use super::{
+    batches::{Traffic, TrafficInput},
+    load::read,
+    replay::Replay,
+};
+use crate::input::or_standard_input;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Traffic")]
@@ -54,19 +58,23 @@ impl TrafficArguments {
     pub fn open(self, files: Vec<PathBuf>, scheme: &Scheme) -> anyhow::Result<Replay> {
         let headers: Vec<Header> =
             self.headers.iter().map(Header::parse).collect::<Result<_, _>>()?;
-        let sources = match &self.url {
-            None => or_standard_input(files).into_iter().map(Source::File).collect(),
+        let inputs = match &self.url {
+            None => or_standard_input(files).into_iter().map(TrafficInput::File).collect(),
             Some(url) => {
                 ensure!(files.is_empty(), "give --url or traffic files, not both");
-                vec![Source::Url(Box::new(self.request(url, &headers)?))]
+                vec![TrafficInput::Url(Box::new(self.request(url, &headers)?))]
             }
         };
-        let additions = Additions { headers, ip: self.ip };
-        let max_record_bytes = self.max_record_bytes.unwrap_or(Reader::DEFAULT_MAX_RECORD_BYTES);
-        Ok(Replay::new(sources, scheme, additions, max_record_bytes, self.skip_invalid))
+        let traffic = Traffic {
+            inputs,
+            scheme: scheme.clone(),
+            max_record_bytes: self.max_record_bytes.unwrap_or(Reader::DEFAULT_MAX_RECORD_BYTES),
+            fill_in: Arc::new(move |request| fill_in(request, &headers, self.ip)),
+        };
+        Ok(Replay::new(traffic, self.skip_invalid))
     }
 
-    /// What curl would send, but for its `User-Agent` and `Accept`.
+    /// The request that curl would send, without its `User-Agent` and `Accept` headers.
     fn request(&self, url: &OsString, headers: &[Header]) -> anyhow::Result<Record> {
         let usual = if self.data.is_empty() { "GET" } else { "POST" };
         let method = self.method.as_ref().map_or(usual.as_bytes(), |it| it.as_encoded_bytes());
@@ -123,42 +131,17 @@ impl Header {
     }
 }
 
-/// What each request is given if it lacks it.
-pub struct Additions {
-    headers: Vec<Header>,
-    ip: Option<IpAddr>,
-}
-
-impl Additions {
-    pub fn apply(&self, request: &mut Request) {
-        let own = request.headers().len();
-        for header in &self.headers {
-            if let Some(value) = &header.value
-                && !request.headers().take(own).any(|(name, _)| header.is_named(name))
-            {
-                request.add_header(&header.name, value);
-            }
-        }
-        if let (None, Some(ip)) = (request.ip(), self.ip) {
-            request.set_ip(ip);
+/// Gives a request those of the headers that it lacks, and the address if it has none.
+fn fill_in(request: &mut Request, headers: &[Header], ip: Option<IpAddr>) {
+    let own = request.headers().len();
+    for header in headers {
+        if let Some(value) = &header.value
+            && !request.headers().take(own).any(|(name, _)| header.is_named(name))
+        {
+            request.add_header(&header.name, value);
         }
     }
-}
-
-pub enum Source {
-    File(PathBuf),
-    Url(Box<Record>),
-}
-
-impl Source {
-    pub fn open(&self) -> anyhow::Result<Input> {
-        match self {
-            Self::File(path) => Input::open(path),
-            Self::Url(record) => {
-                let mut line = Vec::new();
-                record.write_json(&mut line)?;
-                Ok(Input { name: "--url".into(), reader: Box::new(Cursor::new(line)), size: None })
-            }
-        }
+    if let (None, Some(ip)) = (request.ip(), ip) {
+        request.set_ip(ip);
     }
 }

@@ -9,11 +9,10 @@ mod format;
 mod lint;
 mod outline;
 mod profile;
+pub mod replay;
 mod shown;
 mod turns;
 
-// For `tamis bench`, whose flags and JSON are what stays compatible.
-#[doc(hidden)]
 pub use bench::{Bench, Comparison, LoadedBench, Measurement};
 pub use cases::{Case, CaseResult, TestRun};
 pub use clock::ReplayClock;

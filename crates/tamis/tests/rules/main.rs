@@ -16,4 +16,5 @@ mod limits;
 mod lists;
 mod rate_limits;
 mod references;
+mod replay;
 mod support;

@@ -7,19 +7,14 @@ use tamis::traffic;
 
 use crate::errors::TrafficError;
 
-pub enum Fault {
+#[derive(Clone)]
+pub enum RecordError {
     File(traffic::Error),
     /// A dict or a row: its position, if it is one of many, and the cause.
     Item(Option<u64>, String),
 }
 
-impl Fault {
-    pub fn is_fatal(&self) -> bool {
-        matches!(self, Self::File(error) if error.is_fatal())
-    }
-}
-
-impl fmt::Display for Fault {
+impl fmt::Display for RecordError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(error) => error.fmt(f),
@@ -29,12 +24,12 @@ impl fmt::Display for Fault {
     }
 }
 
-impl From<Fault> for PyErr {
-    fn from(fault: Fault) -> Self {
-        let (file, line, row) = match &fault {
-            Fault::File(error) => (error.file().map(String::from), error.line(), None),
-            Fault::Item(position, _) => (None, None, *position),
+impl From<RecordError> for PyErr {
+    fn from(error: RecordError) -> Self {
+        let (file, line, row) = match &error {
+            RecordError::File(it) => (it.file().map(String::from), it.line(), None),
+            RecordError::Item(position, _) => (None, None, *position),
         };
-        TrafficError::new_err((fault.to_string(), file, line, row))
+        TrafficError::new_err((error.to_string(), file, line, row))
     }
 }

@@ -1,38 +1,39 @@
-//! Fills in a record straight from the columns of the usual types. The others go through serde.
+//! Fills in a record directly from the columns of the common types. Other columns go through serde.
 
 use tamis::{Field, Scheme, Type, traffic::Record};
 
 use super::{
     column::{Column, Values},
-    members::{self, Input, Member},
+    members::{self, Member, NamedColumn},
     parts::Part,
 };
 
-pub struct Shortcut<'a> {
+pub struct DirectReader<'a> {
     scheme: &'a Scheme,
     parts: Vec<(Part, &'a Column)>,
-    uri: Option<(&'a Option<Input>, &'a Option<Input>)>,
+    uri: Option<(&'a Option<NamedColumn>, &'a Option<NamedColumn>)>,
     fields: Vec<FieldColumn<'a>>,
+    /// The members that are left to serde.
     rest: Vec<&'a Member>,
 }
 
 struct FieldColumn<'a> {
     field: Field,
     column: &'a Column,
-    /// The struct that it is in, whose nulls hide its values.
+    /// The struct column that holds this one. Where that is null, so is this.
     parent: Option<&'a Column>,
 }
 
-impl<'a> Shortcut<'a> {
+impl<'a> DirectReader<'a> {
     pub fn new(members: &'a [Member], scheme: &'a Scheme) -> Self {
         let (mut parts, mut uri, mut rest) = (Vec::new(), None, Vec::new());
         let fields = scalar_fields(members, scheme);
-        // Only serde knows what to make of two bodies.
+        // A row may then have both forms of the body, and serde reports that.
         let has_base64 = members.iter().any(|it| it.key() == "body_base64");
         for member in members {
-            match (member, Part::from_name(member.key().as_bytes())) {
+            match (member, Part::from_name(member.key())) {
                 (_, Some(Part::Body)) if has_base64 => rest.push(member),
-                (Member::Column(Input { column, .. }), Some(part)) if column.holds_text() => {
+                (Member::Column(NamedColumn { column, .. }), Some(part)) if column.holds_text() => {
                     parts.push((part, column))
                 }
                 (Member::Uri(path, query), _) => uri = Some((path, query)),
@@ -75,14 +76,14 @@ fn scalar_fields<'a>(members: &'a [Member], scheme: &Scheme) -> Option<Vec<Field
     let mut all = Vec::new();
     let mut add = |name: &str, column, parent| {
         let field = scheme.field(name)?;
-        // A copy of its own, since threads would fight over the count of a shared one.
+        // A new field rather than a clone, or threads would contend for its reference count.
         let field = Field::new(field.name(), field.ty().clone());
         matches!(field.ty(), Type::Bytes | Type::Int | Type::Bool)
             .then(|| all.push(FieldColumn { field, column, parent }))
     };
     for member in members.iter().filter(|it| it.key() == "fields") {
         match member {
-            Member::Column(Input { column: parent, .. }) => {
+            Member::Column(NamedColumn { column: parent, .. }) => {
                 let Values::Struct(inner) = &parent.values else { return None };
                 inner.iter().try_for_each(|(name, column)| add(name, column, Some(parent)))?;
             }
