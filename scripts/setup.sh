@@ -15,9 +15,9 @@ step() {
     printf '\n== %s (at %d s)\n' "$*" "$SECONDS"
 }
 
-# Says that the checks in $1 did not run, and adds them to the summary of scripts/test.
+# Says that the checks in $1 did not run for want of $2, and adds that to the summary of scripts/test.
 skipped() {
-    echo "Skipped: $1" | tee -a "${TAMIS_SKIPPED:-/dev/null}" >&2
+    echo "Skipped for want of ${2:-TAMIS_TEST_DATA}: $1" | tee -a "${TAMIS_SKIPPED:-/dev/null}" >&2
 }
 
 need_build() {

@@ -83,10 +83,10 @@ mod counter {
 
     /// Virtual machines seldom have hardware counters, but a software one is read the same way.
     #[test]
+    #[ignore = "needs perf_event_open"]
     fn an_open_counter_counts() {
-        let Some(mut faults) = open(perf_event::events::Software::PAGE_FAULTS) else {
-            return eprintln!("skipped: the kernel does not allow perf_event_open");
-        };
+        let faults = open(perf_event::events::Software::PAGE_FAULTS);
+        let mut faults = faults.expect("the kernel does not allow perf_event_open");
         let before = read(&mut faults).unwrap();
         std::hint::black_box(vec![1_u8; 40 << 20]);
         assert!(between(before, read(&mut faults).unwrap()).unwrap() > 0);
