@@ -14,7 +14,7 @@ use crate::{
     verdict::Verdict,
 };
 
-/// The fields of `tamis.Change`. `None` for a kind of change that the package does not know.
+/// Returns the fields of `tamis.Change`, or `None` for a kind of change unknown to the package.
 fn change<'py>(
     py: Python<'py>,
     (change, group): (&Change, &Group),
@@ -30,7 +30,7 @@ fn change<'py>(
     Some((kind, rule, old, new, group.count(), examples).into_pyobject(py))
 }
 
-/// The fields of `tamis.Diff`.
+/// Returns the fields of `tamis.Diff`.
 #[pyfunction]
 pub fn diff<'py>(
     py: Python<'py>,
@@ -54,7 +54,7 @@ pub fn diff<'py>(
     (total.requests(), total.changed(), total.decided_differently(), changes).into_pyobject(py)
 }
 
-/// The verdict, the exclusion, and the report as text and as JSON.
+/// Returns the verdict, the exclusion, and the report as text and as JSON.
 #[pyfunction]
 pub fn explain<'py>(
     rules: &RuleSet,
@@ -69,7 +69,7 @@ pub fn explain<'py>(
     (verdict, found.exclusion(), found.to_string(), json(&found)).into_pyobject(py)
 }
 
-/// The report as text, as JSON and as a page.
+/// Returns the report as text, as JSON and as a page.
 #[pyfunction]
 pub fn profile(
     py: Python<'_>,

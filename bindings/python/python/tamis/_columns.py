@@ -52,7 +52,7 @@ def is_target(name: object, options: Options) -> bool:
 
 
 def choose(names: Sequence[object], columns: Columns | None, options: Options) -> dict[str, object]:
-    """The column for each target: those of `columns`, then those whose own name is a target."""
+    """Maps each target (a part of a request) to its column: as `columns` says, or else by the column's own name."""
     if not isinstance(columns, Mapping | None):
         raise wrong_type("columns", "a mapping of column names to fields", columns)
     columns = columns or {}

@@ -29,9 +29,9 @@ class Change:
     rule: str | None
     """The rule that was gained or lost."""
     old: tuple[str, str | None] | None
-    """The action and the rule of a decision, before."""
+    """For a change of decision, the old action and rule."""
     new: tuple[str, str | None] | None
-    """The same, after."""
+    """For a change of decision, the new action and rule."""
     count: int
     examples: list[Example]
 

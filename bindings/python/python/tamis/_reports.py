@@ -54,7 +54,7 @@ class Profile(Report):
 
     @property
     def rules(self) -> list[dict[str, Any]]:
-        """The `id`, `total_ns`, `ns_per_run`, `runs` and `matches` of each rule, the dearest first."""
+        """The `id`, `total_ns`, `ns_per_run`, `runs` and `matches` of each rule, the most costly first."""
         return list(self.to_dict()["rules"])
 
     def to_html(self) -> str:

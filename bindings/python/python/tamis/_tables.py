@@ -1,4 +1,4 @@
-"""Tables of pandas, Polars, PyArrow and whatever else speaks Arrow, behind one face."""
+"""One interface to the tables of pandas, Polars, PyArrow and any other library that exports Arrow."""
 
 import contextlib
 import importlib
@@ -81,14 +81,14 @@ class PandasTable:
         if column.dtype.kind == "f" and column.isna().all():
             # pandas reads a blank column as floats, whatever it was meant to hold.
             return arrow.nulls(len(column))
-        faults = arrow.ArrowException, OverflowError, UnicodeError
+        errors = arrow.ArrowException, OverflowError, UnicodeError
         if column.dtype == object:
             column = _cells.in_order(target, column.to_numpy())
-        with contextlib.suppress(*faults):
+        with contextlib.suppress(*errors):
             return arrow.array(column, from_pandas=True)
         try:
             return arrow.array([_cells.uniform(it) for it in column], from_pandas=True)
-        except (*faults, RecursionError) as error:
+        except (*errors, RecursionError) as error:
             raise TypeError(f"column {name!r}: expected values of one type that Arrow has: {error}") from error
 
     def labelled(self, labels: _native.Labels, names: Sequence[str]) -> Any:

@@ -49,12 +49,12 @@ def read_traffic(
 
 def requests_of(traffic: _native.Traffic) -> Iterator[dict[str, Any]]:
     while read := traffic.read():
-        records, fault = read
+        records, error = read
         for line, text in records:
             request = {"line": line, **json.loads(text)}
             yield with_bytes(request) if '{"hex":' in text else request
-        if fault:
-            raise fault
+        if error:
+            raise error
     warn_of(traffic, stacklevel=3)
 
 

@@ -50,13 +50,13 @@ def as_request(value: Any, row: int | None) -> dict[Any, Any]:
 
 
 def is_instance(value: object, module: str, *classes: str) -> bool:
-    """Without importing the module: if nothing has, `value` is not from it."""
+    """`isinstance` for a module's classes. It imports nothing: `value` cannot be from a module that is not loaded."""
     loaded = sys.modules.get(module)
     return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
 
 
 def to_bytes(text: str) -> bytes:
-    """UTF-8, with the bytes that `errors="surrogateescape"` smuggled into `text` put back."""
+    """Encodes `text` as UTF-8, and restores any bytes that `errors="surrogateescape"` stood in for."""
     return text.encode("utf-8", "surrogateescape")
 
 

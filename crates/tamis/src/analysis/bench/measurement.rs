@@ -15,25 +15,25 @@ pub struct Measurement {
     /// The operator that the rules use, if they were partitioned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
-    /// Requests in `execute`; rules in the other stages.
+    /// The number of requests in `execute`, and of rules in the other stages.
     pub items: u64,
-    /// In the fastest round.
+    /// The time for one item, in the fastest round.
     #[serde(serialize_with = "whole")]
     pub ns_per_item: f64,
     /// The most memory that the process had held when the stage's first round ended.
     pub max_rss_bytes: Option<u64>,
-    /// In the middle round.
+    /// The time for one item, in the median round.
     #[serde(default)]
     pub median_ns_per_item: f64,
-    /// In the slowest round.
+    /// The time for one item, in the slowest round.
     #[serde(default)]
     pub max_ns_per_item: f64,
-    /// Those measured, after the warm-up.
+    /// How many rounds were measured, after the warm-up.
     #[serde(default)]
     pub rounds: usize,
-    /// In the fastest round, where the kernel lets them be counted.
+    /// The instructions for one item in the fastest round, if the kernel lets them be counted.
     pub instructions_per_item: Option<f64>,
-    /// Likewise.
+    /// The CPU cycles for one item in the fastest round, if the kernel lets them be counted.
     pub cycles_per_item: Option<f64>,
     /// The number of rules.
     #[serde(default)]
@@ -57,12 +57,12 @@ impl Rounds {
     pub fn run<T>(&mut self, meter: &mut Meter, is_measured: bool, work: impl FnOnce() -> T) -> T {
         let (result, cost) = meter.measure(work);
         self.costs.extend(is_measured.then_some(cost));
-        // In later rounds the peak is that of the stages after this one.
+        // Only the first round counts: by the second, the later stages have raised the peak.
         self.peak_memory = self.peak_memory.or_else(peak_memory);
         result
     }
 
-    /// Each round went over `items` items `passes` times. There was at least one.
+    /// Sums up the rounds, each of which went over `items` items `passes` times. There must be one.
     pub fn summarise(mut self, stage: &str, items: usize, passes: u32) -> Measurement {
         self.costs.sort_by_key(|cost| cost.time);
         let divisor = items.max(1) as f64 * f64::from(passes);
@@ -90,9 +90,9 @@ impl Rounds {
 pub struct Comparison {
     /// The name of a member of [`Measurement`].
     pub figure: &'static str,
-    /// In the baseline.
+    /// Its value in the baseline.
     pub before: f64,
-    /// In this run.
+    /// Its value in this run.
     pub after: f64,
     /// Whether it grew by more than the tolerance, and by more than the baseline's own spread.
     pub regressed: bool,
@@ -110,7 +110,7 @@ impl Measurement {
         })
     }
 
-    /// How much slower the middle round was than the fastest: 0.05 is 5%.
+    /// How much slower the median round was than the fastest: 0.05 is 5%.
     pub fn spread(&self) -> f64 {
         (self.median_ns_per_item / self.ns_per_item - 1.0).max(0.0)
     }

@@ -10,7 +10,7 @@ pub struct Cost {
     pub cycles: Option<u64>,
 }
 
-/// Counts for the thread that made it, in user mode.
+/// Counts the user-mode instructions and cycles of the thread that created it.
 pub struct Meter {
     instructions: Option<counter::Counter>,
     cycles: Option<counter::Counter>,
@@ -37,7 +37,7 @@ impl Meter {
     }
 }
 
-/// The most memory that the process has held so far, on a system that tells.
+/// The most memory that the process has held so far, where the system reports it.
 pub fn peak_memory() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
@@ -65,7 +65,8 @@ mod counter {
         counter.read_count_and_time().ok()
     }
 
-    /// Scaled up for any time in which the kernel lent the hardware to another counter.
+    /// The count between two readings, scaled up for any time in which the kernel had given the
+    /// hardware to another counter.
     pub fn between(before: Reading, after: Reading) -> Option<u64> {
         let count = u128::from(after.count - before.count);
         let enabled = u128::from(after.time_enabled - before.time_enabled);

@@ -44,7 +44,7 @@ pub struct Bench {
 #[derive(Debug)]
 pub struct LoadedBench {
     schedule: Schedule,
-    /// All the selected rules and then each group, with the stages so far.
+    /// The set of all selected rules, then each operator's set, with the measurements of its loading.
     sets: Vec<(RuleSet, Vec<Measurement>)>,
 }
 
@@ -55,7 +55,7 @@ struct Schedule {
 }
 
 impl Schedule {
-    /// Says of each round whether it is measured. At least one is.
+    /// Yields `false` for each round of warm-up, then `true` for each measured one, at least once.
     fn rounds(self) -> impl Iterator<Item = bool> {
         let (start, mut done) = (Instant::now(), 0_usize);
         std::iter::from_fn(move || {
@@ -126,7 +126,7 @@ impl Bench {
         let [mut parse, mut compile, mut analysis]: [Rounds; 3] = Default::default();
         let (mut last, mut written) = (None, 0);
         for is_measured in self.schedule.rounds() {
-            // While it lived, this round would find its regexes already compiled.
+            // The last round's rules go first, or this round would reuse their compiled regexes.
             drop(last.take());
             let parsed = parse.run(&mut meter, is_measured, || self.compiler.parse(files))?;
             let in_seclang = parsed.seclang.as_ref().map_or(0, |config| config.rule_ids().len());
@@ -142,7 +142,7 @@ impl Bench {
         let kept = rules.rule_ids().count();
         let stages =
             [("parse", parse, written), ("compile", compile, kept), ("analysis", analysis, kept)];
-        // Every subset is cut from the same parse.
+        // Parsing is the same for every subset, so only the first reports it.
         let stages = stages.into_iter().skip(usize::from(subset.group.is_some()));
         let measurements = stages.map(|(stage, rounds, count)| Measurement {
             group: subset.group.clone(),

@@ -14,7 +14,8 @@ pub struct Selection {
     pub by_operator: bool,
 }
 
-/// The rules less some. Those that only steer others are never dropped.
+/// A set of rules to measure, given by the ids to drop. Rules with no operator, which only control
+/// the others, are never dropped.
 #[derive(Default)]
 pub struct Subset {
     pub group: Option<String>,
@@ -22,7 +23,7 @@ pub struct Subset {
 }
 
 impl Selection {
-    /// All the selected rules, and then any groups of them.
+    /// Returns the set of all selected rules, followed by one for each operator if that was asked for.
     pub fn subsets(&self, rules: &RuleSet) -> Vec<Subset> {
         let mut all = outline(rules);
         all.retain(|rule| !rule.operators.is_empty());
