@@ -14,7 +14,7 @@ mod traffic;
 mod verdict;
 mod workers;
 
-// The interpreter lock keeps a dict still while it is read, and makes the thread pools safe to fork.
+// The interpreter lock keeps a dict from changing while it is read, and makes forking safe.
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]

@@ -10,7 +10,7 @@ use tokio_rustls::{
     TlsAcceptor, TlsConnector,
     rustls::{
         ClientConfig, RootCertStore, ServerConfig,
-        crypto::{CryptoProvider, ring},
+        crypto::{CryptoProvider, aws_lc_rs},
         pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     },
 };
@@ -56,12 +56,8 @@ pub fn connector(authorities: Option<&Path>) -> anyhow::Result<TlsConnector> {
     Ok(Arc::new(config).into())
 }
 
-#[allow(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but is small and quick to build"
-)]
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(ring::default_provider())
+    Arc::new(aws_lc_rs::default_provider())
 }
 
 /// A byte-order mark would hide the first section of a PEM file.
@@ -76,4 +72,9 @@ fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
         all.with_context(|| format!("cannot read PEM certificates from {}", path.display()))?;
     ensure!(!all.is_empty(), "{} holds no PEM certificate", path.display());
     Ok(all)
+}
+
+#[test]
+fn post_quantum_key_exchange_is_preferred() {
+    assert_eq!(provider().kx_groups[0].name(), tokio_rustls::rustls::NamedGroup::X25519MLKEM768);
 }

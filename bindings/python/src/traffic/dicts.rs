@@ -70,7 +70,7 @@ pub fn body_bytes(record: &Record) -> usize {
     record.request().body().len() + record.response().map_or(0, |it| it.body().len())
 }
 
-/// Whether judging it is quicker than taking the interpreter lock back, which can cost milliseconds.
+/// Whether to judge it with the interpreter lock held. Taking that back can cost milliseconds.
 pub fn has_short_bodies(record: &Record) -> bool {
     body_bytes(record) < 16 << 10
 }

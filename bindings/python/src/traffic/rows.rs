@@ -17,7 +17,7 @@ use super::{
     parts::Part,
 };
 
-/// The attributes of `tamis._columns.Layout`: for each part of a request, the position of its column.
+/// The attributes of `tamis._columns.Layout`: the position of the column for each part.
 #[derive(FromPyObject)]
 pub struct Layout {
     members: Vec<(String, usize)>,

@@ -44,7 +44,7 @@ pub struct Bench {
 #[derive(Debug)]
 pub struct LoadedBench {
     schedule: Schedule,
-    /// The set of all selected rules, then each operator's set, with the measurements of its loading.
+    /// All the selected rules, then each operator's, each set with the measurements of its loading.
     sets: Vec<(RuleSet, Vec<Measurement>)>,
 }
 

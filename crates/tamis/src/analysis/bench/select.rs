@@ -23,7 +23,7 @@ pub struct Subset {
 }
 
 impl Selection {
-    /// Returns the set of all selected rules, followed by one for each operator if that was asked for.
+    /// Returns the set of all selected rules, then one for each operator if that was asked for.
     pub fn subsets(&self, rules: &RuleSet) -> Vec<Subset> {
         let mut all = outline(rules);
         all.retain(|rule| !rule.operators.is_empty());
