@@ -31,15 +31,6 @@ pub enum SchemeError {
 impl Scheme {
     /// The standard HTTP fields.
     pub fn http() -> Self {
-        Self::standard().clone()
-    }
-
-    /// No field at all, for a host that has only its own.
-    pub fn empty() -> Self {
-        Self { entries: HashMap::default() }
-    }
-
-    pub(crate) fn standard() -> &'static Self {
         static STANDARD: LazyLock<Scheme> = LazyLock::new(|| {
             let mut entries: HashMap<Box<str>, _> =
                 standard_fields().into_iter().map(|entry| (entry.0.name().into(), entry)).collect();
@@ -48,7 +39,12 @@ impl Scheme {
             }
             Scheme { entries }
         });
-        &STANDARD
+        STANDARD.clone()
+    }
+
+    /// No field at all, for a host that has only its own.
+    pub fn empty() -> Self {
+        Self { entries: HashMap::default() }
     }
 
     /// Declares a field that the host supplies. Adding one that is already there changes nothing.

@@ -5,6 +5,7 @@
 mod exchange;
 mod field;
 mod image_hit;
+pub mod json;
 mod limit;
 mod message;
 mod store;

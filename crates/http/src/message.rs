@@ -199,12 +199,8 @@ impl Request {
         fields.sort_by_key(|(field, _)| field.name());
         fields
     }
-}
 
-/// For tamis's own bindings, which read many requests into the memory of one.
-#[doc(hidden)]
-impl Request {
-    /// Makes it the default request again.
+    /// Resets it to `GET /` and keeps its buffers, so that many requests can be read into one.
     #[inline]
     pub fn clear(&mut self) {
         let Self { ip, https, fields, head, method, uri, version, body, time } = self;
@@ -216,27 +212,37 @@ impl Request {
         *fields = FieldValues::default();
     }
 
+    /// Replaces the method.
     #[inline]
     pub fn set_method(&mut self, method: &[u8]) {
         self.method = self.head.keep(method);
     }
 
+    /// Replaces the request target.
     #[inline]
     pub fn set_uri(&mut self, uri: &[u8]) {
         self.uri = self.head.keep(uri);
     }
 
+    /// The buffer of the body, to fill in place.
     #[inline]
     pub fn body_mut(&mut self) -> &mut Vec<u8> {
         &mut self.body
     }
 
-    /// Adds headers with one copy. Each span has the offsets in `text` of a name's start, its
-    /// value's start and that value's end.
+    /// Adds headers that lie side by side in `text`, with a single copy. Each span holds three
+    /// offsets into `text`: the start of a name, the start of its value, and the end of that value.
+    ///
+    /// # Panics
+    ///
+    /// If the offsets of a span are out of order, or past the end of `text`.
     #[inline]
     pub fn add_joined_headers(&mut self, text: &[u8], spans: impl Iterator<Item = [usize; 3]>) {
         let start = self.head.keep(text).start;
-        self.head.headers.extend(spans.map(|span| span.map(|at| start + at)));
+        self.head.headers.extend(spans.map(|span| {
+            assert!(span.is_sorted() && span[2] <= text.len(), "a header lies outside its text");
+            span.map(|at| start + at)
+        }));
     }
 }
 

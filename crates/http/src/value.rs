@@ -57,7 +57,6 @@ pub enum Value {
 
 impl Value {
     /// Whether it is of type `expected`. An empty array or map suits any type of element.
-    #[doc(hidden)]
     pub fn is(&self, expected: &Type) -> bool {
         match (self, expected) {
             (Self::Bytes(_), Type::Bytes) | (Self::Int(_), Type::Int) => true,

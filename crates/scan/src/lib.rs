@@ -1,11 +1,13 @@
 //! Internal to tamis: transformations, searchers, prefilters and the sieve.
 
 mod byte_set;
+mod bytes;
 pub mod detect;
 pub mod interner;
 pub mod lists_by;
 pub mod marks;
 mod matcher;
+pub mod percent;
 mod prefilter;
 pub mod probe;
 mod ranges;

@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use tamis_filter::Scheme;
 
-use super::{Error, Format, Record, access_log, har, json, logpush, raw};
+use super::{Error, Format, Record, access_log, har, logpush, raw};
 
 /// Consecutive records of a file, not yet parsed.
 pub struct Batch {
@@ -48,7 +48,7 @@ impl Batch {
         let text = &self.text[piece.span.clone()];
         let trimmed = text.trim_ascii_end();
         let parsed = match self.format.unwrap_or(Format::JsonLines) {
-            Format::JsonLines => json::parse(trimmed, &self.scheme).map(Some),
+            Format::JsonLines => Record::from_json(trimmed, &self.scheme).map(Some),
             Format::Har => har::parse(trimmed),
             Format::AccessLog => access_log::parse(trimmed).map(Some),
             Format::Logpush => logpush::parse(trimmed, &self.scheme).map(Some),

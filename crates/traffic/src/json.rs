@@ -15,28 +15,36 @@ use super::{
     time::Time,
 };
 
-pub fn parse(json: &[u8], scheme: &Scheme) -> Result<Record, Error> {
-    // One check of the whole text is quicker than one of each string.
-    let json = str::from_utf8(json).map_err(|error| {
-        let at = error.valid_up_to() + 1;
-        Error::new(format!("byte {at} is not UTF-8; give such a body as `body_base64`"))
-    })?;
-    if !json.trim_ascii_start().starts_with('{') {
-        return Err(Error::new("expected a JSON object"));
+impl Record {
+    /// Parses one object of JSON Lines traffic. `scheme` gives the types of its `fields`.
+    pub fn from_json(json: impl AsRef<[u8]>, scheme: &Scheme) -> Result<Self, Error> {
+        // One check of the whole text is quicker than one of each string.
+        let json = str::from_utf8(json.as_ref()).map_err(|error| {
+            let at = error.valid_up_to() + 1;
+            Error::new(format!("byte {at} is not UTF-8; give such a body as `body_base64`"))
+        })?;
+        if !json.trim_ascii_start().starts_with('{') {
+            return Err(Error::new("expected a JSON object"));
+        }
+        let mut member = "";
+        let mut deserializer = serde_json::Deserializer::from_str(json);
+        let record = deserializer.deserialize_map(RecordVisitor { scheme, member: &mut member });
+        record
+            .and_then(|it| deserializer.end().map(|()| it))
+            .map_err(|it| Error::json(json.as_bytes(), &it, member))
     }
-    let mut member = "";
-    let mut deserializer = serde_json::Deserializer::from_str(json);
-    let record = deserializer.deserialize_map(RecordVisitor { scheme, member: &mut member });
-    record
-        .and_then(|it| deserializer.end().map(|()| it))
-        .map_err(|it| Error::json(json.as_bytes(), &it, member))
-}
 
-/// Reads the same object from anything that serde can walk.
-pub fn deserialize<'de, D: Deserializer<'de>>(object: D, scheme: &Scheme) -> Result<Record, Error> {
-    let mut member = "";
-    let record = object.deserialize_map(RecordVisitor { scheme, member: &mut member });
-    record.map_err(|error| Error::in_member(&error.to_string(), member))
+    /// Like [`Self::from_json`], but reads the object from any self-describing serde source, such
+    /// as a parsed YAML mapping. `line` becomes its [line](Self::line).
+    pub fn from_object<'de>(
+        object: impl Deserializer<'de>,
+        line: u64,
+        scheme: &Scheme,
+    ) -> Result<Self, Error> {
+        let mut member = "";
+        let record = object.deserialize_map(RecordVisitor { scheme, member: &mut member });
+        record.map(|it| Self { line, ..it }).map_err(|it| Error::in_member(&it.to_string(), member))
+    }
 }
 
 /// The next member whose name is `known`. It passes over the others, with a warning.

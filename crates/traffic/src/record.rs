@@ -1,11 +1,8 @@
 //! One request of a traffic file.
 
-use std::io;
-
-use tamis_filter::Scheme;
 use tamis_http::{Request, Response};
 
-use super::{Error, json, url::Url, write};
+use super::{Error, url::Url};
 
 /// A recorded request, and its response if that was recorded too.
 ///
@@ -26,23 +23,7 @@ impl Record {
         Self { line: 1, request, response, warnings: Vec::new() }
     }
 
-    /// Parses one object of JSON Lines traffic. `scheme` gives the types of its `fields`.
-    pub fn from_json(json: impl AsRef<[u8]>, scheme: &Scheme) -> Result<Self, Error> {
-        json::parse(json.as_ref(), scheme)
-    }
-
-    /// [`Self::from_json`] for another language's objects. It is for tamis's own bindings.
-    #[doc(hidden)]
-    pub fn from_object<'de>(
-        object: impl serde::Deserializer<'de>,
-        line: u64,
-        scheme: &Scheme,
-    ) -> Result<Self, Error> {
-        json::deserialize(object, scheme).map(|record| Self { line, ..record })
-    }
-
-    /// Makes it what [`Self::from_object`] gives for an empty object, and keeps its memory.
-    #[doc(hidden)]
+    /// Resets it to `GET /` on `line`, with no response, and keeps the buffers of its request.
     #[inline]
     pub fn clear(&mut self, line: u64) {
         self.request.clear();
@@ -60,11 +41,6 @@ impl Record {
             request.add_header("Host", url.host);
         }
         Ok(Self::new(request, None))
-    }
-
-    /// Writes it as a line of JSON Lines traffic, newline included.
-    pub fn write_json(&self, out: impl io::Write) -> io::Result<()> {
-        tamis_diagnostic::write_json_line(out, self)
     }
 
     /// The line that it starts on, from 1. In a HAR file or a JSON array, which may be one long
@@ -97,11 +73,5 @@ impl Record {
     /// The request and the response.
     pub fn into_parts(self) -> (Request, Option<Response>) {
         (self.request, self.response)
-    }
-}
-
-impl serde::Serialize for Record {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        write::record(self, serializer)
     }
 }

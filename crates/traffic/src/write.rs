@@ -7,32 +7,41 @@ use tamis_http::{Request, Response, Value};
 
 use super::Record;
 
-pub fn record<S: Serializer>(record: &Record, serializer: S) -> Result<S::Ok, S::Error> {
-    let request = &record.request;
-    let mut map = serializer.serialize_map(None)?;
-    if let Some(time) = request.time() {
-        let time = Timestamp::try_from(time).map_err(S::Error::custom)?;
-        map.serialize_entry("time", &format_args!("{time}"))?;
+impl Record {
+    /// Writes it as a line of JSON Lines traffic, newline included.
+    pub fn write_json(&self, out: impl std::io::Write) -> std::io::Result<()> {
+        tamis_diagnostic::write_json_line(out, self)
     }
-    if let Some(ip) = request.ip() {
-        map.serialize_entry("ip", &ip)?;
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let request = &self.request;
+        let mut map = serializer.serialize_map(None)?;
+        if let Some(time) = request.time() {
+            let time = Timestamp::try_from(time).map_err(S::Error::custom)?;
+            map.serialize_entry("time", &format_args!("{time}"))?;
+        }
+        if let Some(ip) = request.ip() {
+            map.serialize_entry("ip", &ip)?;
+        }
+        map.serialize_entry("method", &Json(request.method()))?;
+        map.serialize_entry("uri", &Json(request.uri()))?;
+        if request.version() != b"HTTP/1.1" {
+            map.serialize_entry("version", &Json(request.version()))?;
+        }
+        if request.is_https() {
+            map.serialize_entry("scheme", "https")?;
+        }
+        headers_and_body(&mut map, request.headers(), request.body())?;
+        if !request.supplied_fields().is_empty() {
+            map.serialize_entry("fields", &Fields(request))?;
+        }
+        if let Some(response) = &self.response {
+            map.serialize_entry("response", &Json(response))?;
+        }
+        map.end()
     }
-    map.serialize_entry("method", &Json(request.method()))?;
-    map.serialize_entry("uri", &Json(request.uri()))?;
-    if request.version() != b"HTTP/1.1" {
-        map.serialize_entry("version", &Json(request.version()))?;
-    }
-    if request.is_https() {
-        map.serialize_entry("scheme", "https")?;
-    }
-    headers_and_body(&mut map, request.headers(), request.body())?;
-    if !request.supplied_fields().is_empty() {
-        map.serialize_entry("fields", &Fields(request))?;
-    }
-    if let Some(response) = &record.response {
-        map.serialize_entry("response", &Json(response))?;
-    }
-    map.end()
 }
 
 fn headers_and_body<'a, M: SerializeMap>(

@@ -2,7 +2,10 @@
 
 use tamis_http::Request;
 
-use super::{View, cut, lower_cased, uri};
+use super::{
+    View,
+    text::{cut, lower_cased, percent_decoded, split_origin},
+};
 use crate::expr::{Arena, ArenaVec, ValueRef};
 
 /// The values of the headers called `name`.
@@ -32,7 +35,7 @@ pub(super) fn join<'a>(
 
 pub(super) fn host<'a>(request: &'a Request, arena: &'a Arena) -> &'a [u8] {
     match join(named(request.headers(), "host").map(without_port), ", ", arena) {
-        [] => without_port(uri::split_origin(request.uri()).0),
+        [] => without_port(split_origin(request.uri()).0),
         host => host,
     }
 }
@@ -66,7 +69,8 @@ fn items<'a>(request: &'a Request, name: &str, separator: u8) -> impl Iterator<I
 
 pub(super) fn cookies<'a>(request: &'a Request, arena: &'a Arena) -> ValueRef<'a> {
     let pairs = items(request, "cookie", b';').map(|cookie| cut(cookie, b'='));
-    View::Map.of(pairs.map(|(name, value)| (uri::decode(name, |_| true, arena), value)), arena)
+    View::Map
+        .of(pairs.map(|(name, value)| (percent_decoded(name, arena, |_, _| None), value)), arena)
 }
 
 pub(super) fn languages<'a>(request: &'a Request, arena: &'a Arena) -> ValueRef<'a> {

@@ -6,6 +6,7 @@ mod pairs;
 mod parts;
 mod place;
 mod table;
+mod text;
 mod uri;
 
 use std::time::UNIX_EPOCH;
@@ -17,6 +18,7 @@ use content::PartView;
 use pairs::View;
 use place::Place;
 pub(crate) use table::{ALIASES, standard_fields};
+use text::lower_cased;
 use uri::UriPart;
 
 /// How one field is derived.
@@ -147,24 +149,4 @@ impl Derivation {
             }
         })
     }
-}
-
-/// What the host set a standard field to, for the fields that are built on it.
-fn supplied<'a>(request: &'a tamis_http::Request, name: &str, arena: &'a Arena) -> Argument<'a> {
-    Some(ValueRef::of(request.field(crate::Scheme::standard().field(name)?)?, arena))
-}
-
-fn lower_cased<'a>(text: &'a [u8], arena: &'a Arena) -> &'a [u8] {
-    if !text.iter().any(u8::is_ascii_uppercase) {
-        return text;
-    }
-    let copy = arena.alloc_slice_copy(text);
-    copy.make_ascii_lowercase();
-    copy
-}
-
-/// What stands before and after the first `separator`; with none, the text and nothing.
-#[inline]
-fn cut(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
-    memchr::memchr(separator, text).map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
 }

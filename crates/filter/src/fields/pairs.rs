@@ -39,6 +39,6 @@ impl View {
     /// Of a query or a form. Nothing is decoded, and there is no argument between two `&`.
     pub fn of_query<'a>(self, query: &'a [u8], arena: &'a Arena) -> ValueRef<'a> {
         let pieces = query.split(|&byte| byte == b'&').filter(|piece| !piece.is_empty());
-        self.of(pieces.map(|piece| super::cut(piece, b'=')), arena)
+        self.of(pieces.map(|piece| super::text::cut(piece, b'=')), arena)
     }
 }

@@ -5,7 +5,7 @@
 
 use memchr::memmem;
 
-use super::cut;
+use super::text::{cut, percent_decoded};
 use crate::expr::{Arena, ArenaVec};
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ impl<'a> Part<'a> {
         parameter(disposition, "filename", arena).or_else(|| {
             let escaped =
                 parameter(disposition, "filename*", arena)?.splitn(3, |&it| it == b'\'').last()?;
-            Some(super::uri::decode(escaped, |_| true, arena))
+            Some(percent_decoded(escaped, arena, |_, _| None))
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The fields that come from a geolocation database.
 
-use std::{fmt, io::Write};
+use std::{fmt, io::Write, sync::LazyLock};
 
-use tamis_http::{Geo, Request};
+use tamis_http::{Field, Geo, Request, Type, Value};
 
 use crate::expr::{Arena, Argument, ValueRef};
 
@@ -25,8 +25,9 @@ pub(super) enum Place {
 
 impl Place {
     pub fn of<'a>(self, request: &'a Request, geo: &'a dyn Geo, arena: &'a Arena) -> Argument<'a> {
-        let ip = match super::supplied(request, "ip.src", arena) {
-            Some(ValueRef::Ip(ip)) => ip,
+        static SOURCE: LazyLock<Field> = LazyLock::new(|| Field::new("ip.src", Type::Ip));
+        let ip = match request.field(&SOURCE) {
+            Some(Value::Ip(ip)) => *ip,
             _ => request.ip()?,
         };
         let location = geo.locate(ip)?;

@@ -1,9 +1,19 @@
 //! The fields that come from the request target.
 
-use tamis_http::Request;
+use std::sync::LazyLock;
 
-use super::{View, cut, headers, lower_cased, supplied};
+use tamis_http::{Field, Request, Type, Value};
+use tamis_scan::percent;
+
+use super::{
+    View, headers,
+    text::{cut, lower_cased, percent_decoded, split_origin},
+};
 use crate::expr::{Arena, ArenaVec, ValueRef};
+
+// A host that supplies these fields changes the full URI too.
+static SSL: LazyLock<Field> = LazyLock::new(|| Field::new("ssl", Type::Bool));
+static HOST: LazyLock<Field> = LazyLock::new(|| Field::new("http.host", Type::Bytes));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum UriPart {
@@ -26,8 +36,8 @@ impl UriPart {
         ValueRef::Bytes(match self {
             Self::Full => {
                 let is_https =
-                    supplied(request, "ssl", arena).map_or(request.is_https(), ValueRef::is_true);
-                let host = supplied(request, "http.host", arena).and_then(ValueRef::bytes);
+                    request.field(&SSL).map_or(request.is_https(), |it| *it == Value::Bool(true));
+                let host = request.field(&HOST).and_then(|it| ValueRef::of_scalar(it)?.bytes());
                 let host = host.unwrap_or_else(|| headers::host(request, arena));
                 concatenate(
                     &[if is_https { b"https://" } else { b"http://" }, host, cut(uri, b'#').0],
@@ -47,58 +57,21 @@ impl UriPart {
     }
 }
 
-/// The host of an absolute target, or nothing, and what follows it.
-#[inline]
-pub(super) fn split_origin(target: &[u8]) -> (&[u8], &[u8]) {
-    let scheme = target.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
-    let Some(rest) = target[scheme..].strip_prefix(b"://").filter(|_| scheme > 0) else {
-        return (&[], target);
-    };
-    let (authority, rest) =
-        rest.split_at(memchr::memchr3(b'/', b'?', b'#', rest).unwrap_or(rest.len()));
-    (authority.rsplit(|&byte| byte == b'@').next().unwrap_or_default(), rest)
-}
-
 fn concatenate<'a>(parts: &[&[u8]], arena: &'a Arena) -> &'a [u8] {
     let mut text = ArenaVec::new_in(arena);
     text.extend_from_slices_copy(parts);
     text.into_bump_slice()
 }
 
-/// Decodes each `%HH` whose byte is `wanted`, and writes the others in upper case.
-pub(super) fn decode<'a>(
-    text: &'a [u8],
-    wanted: impl Fn(u8) -> bool,
-    arena: &'a Arena,
-) -> &'a [u8] {
-    if !text.contains(&b'%') {
-        return text;
-    }
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let (mut out, mut rest) = (ArenaVec::with_capacity_in(text.len(), arena), text);
-    while let [first, after @ ..] = rest {
-        rest = after;
-        if let (b'%', [high, low, after @ ..]) = (first, after)
-            && let Some(byte) =
-                digit(*high).zip(digit(*low)).map(|(high, low)| (high * 16 + low) as u8)
-        {
-            rest = after;
-            if wanted(byte) {
-                out.push(byte);
-            } else {
-                out.extend([b'%', high.to_ascii_uppercase(), low.to_ascii_uppercase()]);
-            }
-        } else {
-            out.push(*first);
-        }
-    }
-    out.into_bump_slice()
-}
-
 /// Settles the escapes of the whole target, and the slashes and dot segments of its path.
 fn normalized<'a>(uri: &'a [u8], arena: &'a Arena) -> &'a [u8] {
     let is_slash = |byte: &u8| matches!(byte, b'/' | b'\\');
-    let uri = decode(uri, |byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte), arena);
+    let is_unreserved = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._~".contains(byte);
+    let uri = percent_decoded(uri, arena, |escape, out| {
+        percent::leading_escape(escape).filter(|byte| !is_unreserved(byte))?;
+        out.extend(escape[..3].iter().map(u8::to_ascii_uppercase));
+        Some(3)
+    });
     let (path, query) = uri.split_at(cut(uri, b'?').0.len());
     let mut out = ArenaVec::with_capacity_in(uri.len() + 1, arena);
     if path.first().is_some_and(is_slash) {

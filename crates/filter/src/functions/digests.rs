@@ -6,9 +6,10 @@ use base64::{Engine, engine::general_purpose};
 use hmac::{Hmac, Mac};
 use sha2::{Digest, Sha256};
 use tamis_http::Type::{Bool, Bytes, Int, Ip};
+use tamis_scan::percent::{self, Plus};
 
 use super::{Bound, Call};
-use crate::expr::{Argument, ValueRef};
+use crate::expr::{Arena, ArenaVec, Argument, ValueRef};
 
 pub(super) fn sha256(call: Call<'_>) -> Bound {
     call.takes(&[Bytes], 0)?;
@@ -84,8 +85,9 @@ pub(super) fn timed_hmac(call: Call<'_>) -> Bound {
         if call.len() > 4 { call.literal_int(4, 0..=u16::MAX.into())? as usize } else { 0 };
     let [is_url_safe] = call.flags(5, b"s")?;
     let check = TokenCheck { mac, lifetime, separator, is_url_safe };
-    call.returns(Bool, move |arguments, _| {
-        Some(ValueRef::Bool(check.verify(arguments[1]?.bytes()?, arguments[3]?.int()?).is_some()))
+    call.returns(Bool, move |arguments, arena| {
+        let (token, now) = (arguments[1]?.bytes()?, arguments[3]?.int()?);
+        Some(ValueRef::Bool(check.verify(token, now, arena).is_some()))
     })
 }
 
@@ -102,14 +104,14 @@ impl TokenCheck {
     const MAC_CHARACTERS: usize = 43;
 
     /// `token` is a message, a separator, the time, `-` and the MAC.
-    fn verify(&self, token: &[u8], now: i64) -> Option<()> {
+    fn verify(&self, token: &[u8], now: i64, arena: &Arena) -> Option<()> {
         let dash =
             memchr::memrchr(b'-', token.get(..token.len().checked_sub(Self::MAC_CHARACTERS)?)?)?;
         let (before, time) = token[..dash].split_last_chunk::<{ Self::TIME_DIGITS }>()?;
         let message = before.get(..before.len().checked_sub(self.separator)?)?;
         let issued: i64 =
             str::from_utf8(time).ok().filter(|it| !it.starts_with(['+', '-']))?.parse().ok()?;
-        let claimed = self.decode(&token[dash + 1..])?;
+        let claimed = self.decode(&token[dash + 1..], arena)?;
         self.mac
             .clone()
             .chain_update(message)
@@ -119,23 +121,13 @@ impl TokenCheck {
         (now < issued.saturating_add(self.lifetime)).then_some(())
     }
 
-    fn decode(&self, mut text: &[u8]) -> Option<[u8; 33]> {
-        let (mut characters, mut len) = ([0; Self::MAC_CHARACTERS + 1], 0);
-        while let Some(&first) = text.split_off_first() {
-            *characters.get_mut(len)? = match first {
-                b'%' if !self.is_url_safe => {
-                    u8::from_str_radix(str::from_utf8(text.split_off(..2)?).ok()?, 16).ok()?
-                }
-                other => other,
-            };
-            len += 1;
-        }
-        let (engine, characters) = match self.is_url_safe {
-            true => (general_purpose::URL_SAFE_NO_PAD, &characters[..len]),
-            false => (
-                general_purpose::STANDARD_NO_PAD,
-                characters[..len].strip_suffix(b"=").unwrap_or(&characters[..len]),
-            ),
+    fn decode(&self, text: &[u8], arena: &Arena) -> Option<[u8; 33]> {
+        let mut decoded = ArenaVec::new_in(arena);
+        let (engine, characters) = if self.is_url_safe {
+            (general_purpose::URL_SAFE_NO_PAD, text)
+        } else {
+            percent::decode(text, Plus::Literal, &mut decoded);
+            (general_purpose::STANDARD_NO_PAD, decoded.strip_suffix(b"=").unwrap_or(&decoded))
         };
         let mut mac = [0; 33];
         (engine.decode_slice(characters, &mut mac).ok()? == 32).then_some(mac)

@@ -76,3 +76,11 @@ pub(super) fn members(entries: Vec<Entry<'_>>) -> Result<Members, Fault> {
         Ok(Members::texts(entries.into_iter().map(|entry| entry.text.as_bytes().into())))
     }
 }
+
+/// The lines that are neither blank nor comments, trimmed, each with its offset.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    // Files that were joined have byte-order marks in the middle.
+    let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
+    let kept = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', ';']));
+    kept.map(|line| (line, line.as_ptr().addr() - text.as_ptr().addr()))
+}

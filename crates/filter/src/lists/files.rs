@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use tamis_diagnostic::{Diagnostic, Source, pasted};
 
 use super::{
-    entries::{Entry, members},
+    entries::{Entry, lines, members},
     is_list_name, table,
 };
 use crate::{
@@ -73,14 +73,6 @@ fn starts_json(line: &str) -> bool {
     rest.is_some_and(|rest| {
         rest.chars().next().is_none_or(|c| "\"{}]-/".contains(c) || c.is_ascii_digit())
     })
-}
-
-/// The lines that are neither blank nor comments, trimmed, each with its offset.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
-    // Files that were joined have byte-order marks in the middle.
-    let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
-    let kept = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', ';']));
-    kept.map(|line| (line, line.as_ptr().addr() - text.as_ptr().addr()))
 }
 
 fn text_entry(line: &str, start: usize) -> Entry<'_> {

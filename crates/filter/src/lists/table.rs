@@ -1,6 +1,6 @@
 //! The entries of a list in CSV.
 
-use super::{entries::Entry, files::lines};
+use super::entries::{Entry, lines};
 use crate::Fault;
 
 const DELIMITERS: [char; 3] = [',', ';', '\t'];

@@ -1,9 +1,7 @@
 //! Checks that a text is validly encoded.
 
 pub(super) fn has_bad_percent_escape(text: &[u8]) -> bool {
-    memchr::memchr_iter(b'%', text).any(|at| {
-        !text.get(at + 1..at + 3).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
-    })
+    memchr::memchr_iter(b'%', text).any(|at| crate::percent::leading_escape(&text[at..]).is_none())
 }
 
 pub(super) fn has_bad_utf8(mut text: &[u8]) -> bool {

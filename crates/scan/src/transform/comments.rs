@@ -2,7 +2,8 @@
 
 use memchr::memmem;
 
-use super::rewrite::{find_byte, keep, rewrite};
+use super::rewrite::{keep, rewrite};
+use crate::bytes::find_byte;
 
 pub(super) fn replace(input: &[u8], out: &mut Vec<u8>) -> bool {
     rewrite(input, out, find_byte(b'/'), |rest, out| {

@@ -1,9 +1,9 @@
 //! Base64 and hex. The decoders are written out because what they make of bad input is part of SecLang.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::{Engine, engine::general_purpose::STANDARD};
 
-use super::rewrite::{find_byte, hex, hex_digits, keep, rewrite};
+use super::rewrite::{hex_digits, keep, rewrite};
+use crate::bytes::{find_byte, hex};
 
 const NOT_BASE64: u8 = 0xff;
 

@@ -1,6 +1,7 @@
 //! The escapes of HTML, JavaScript, CSS and C.
 
-use super::rewrite::{find_byte, hex, is_space, keep, leading_number, rewrite};
+use super::rewrite::{is_space, keep, leading_number, rewrite};
+use crate::bytes::{find_byte, hex};
 
 /// Reduces a code point to one byte, full-width ASCII to its narrow form.
 pub(super) fn fold(code: u32) -> u8 {

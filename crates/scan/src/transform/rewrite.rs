@@ -38,21 +38,6 @@ pub(super) fn keep(rest: &[u8], out: &mut Vec<u8>) -> usize {
     1
 }
 
-/// Finds either byte. Escapes come in bursts, so the next few bytes are tried before `memchr` is.
-#[inline]
-pub(super) fn find_either(a: u8, b: u8) -> impl Fn(&[u8]) -> Option<usize> {
-    const NEAR: usize = 8;
-    move |text| {
-        let near = text.iter().take(NEAR).position(|&byte| byte == a || byte == b);
-        near.or_else(|| Some(NEAR + memchr::memchr2(a, b, text.get(NEAR..)?)?))
-    }
-}
-
-#[inline]
-pub(super) fn find_byte(byte: u8) -> impl Fn(&[u8]) -> Option<usize> {
-    find_either(byte, byte)
-}
-
 #[inline]
 pub(super) fn map_bytes(input: &[u8], out: &mut Vec<u8>, map: impl Fn(u8) -> u8) -> bool {
     out.extend(input.iter().map(|&byte| map(byte)));
@@ -65,14 +50,6 @@ pub(super) fn replace_with(input: &[u8], out: &mut Vec<u8>, result: &[u8]) -> bo
         out.extend_from_slice(result);
     }
     changed
-}
-
-/// The value of the first `count` bytes, if they are all hex digits.
-#[inline]
-pub(super) fn hex(text: &[u8], count: usize) -> Option<u32> {
-    text.get(..count)?
-        .iter()
-        .try_fold(0, |value, &byte| Some(value << 4 | char::from(byte).to_digit(16)?))
 }
 
 /// The number that up to `most` leading digits spell, saturating, and how many digits there were.

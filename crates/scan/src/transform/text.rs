@@ -1,7 +1,7 @@
 //! Spacing, quoting and parity.
 
-use super::rewrite::{SPACE, find_byte, is_space, rewrite};
-use crate::ByteSet;
+use super::rewrite::{SPACE, is_space, rewrite};
+use crate::{ByteSet, bytes::find_byte};
 
 /// The two bytes of a UTF-8 no-break space count wherever they stand.
 pub(super) const REMOVED_AS_WHITESPACE: ByteSet = SPACE.union(ByteSet::of(b"\xc2\xa0"));

@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::Transform;
-use super::escapes::fold;
-use super::rewrite::{find_either, hex, hex_digits, keep, rewrite};
-use crate::ByteSet;
+use super::{
+    Transform,
+    escapes::fold,
+    rewrite::{hex_digits, rewrite},
+};
+use crate::{
+    ByteSet,
+    bytes::{find_either, hex},
+    percent::{self, Plus},
+};
 
 pub(super) const UNRESERVED: ByteSet = ByteSet::of(b"*")
     .union(ByteSet::range(b'0', b'9'))
@@ -45,17 +51,10 @@ pub(super) fn decode(
     out: &mut Vec<u8>,
     other: impl Fn(&[u8], &mut Vec<u8>) -> Option<usize>,
 ) -> bool {
-    rewrite(input, out, find_either(b'%', b'+'), |rest, out| {
-        if rest[0] == b'+' {
-            out.push(b' ');
-            1
-        } else if let Some(byte) = hex(&rest[1..], 2) {
-            out.push(byte as u8);
-            3
-        } else {
-            other(rest, out).unwrap_or_else(|| keep(rest, out))
-        }
-    })
+    memchr::memchr2(b'%', b'+', input).is_some() && {
+        percent::decode_with(input, Plus::Space, out, other);
+        out != input
+    }
 }
 
 pub(super) fn decode_folding(input: &[u8], out: &mut Vec<u8>, fold: impl Fn(u32) -> u8) -> bool {
@@ -106,9 +105,9 @@ fn decode_last_escape(text: &mut Vec<u8>, utf16: bool) -> Option<()> {
     match text.as_mut_slice() {
         [.., last @ b'+'] => *last = b' ',
         &mut [.., b'%', high, low] => {
-            let byte = hex(&[high, low], 2)?;
+            let byte = percent::leading_escape(&[b'%', high, low])?;
             text.truncate(text.len() - 3);
-            text.push(byte as u8);
+            text.push(byte);
         }
         [.., b'%', b'u', _, _, _, _] if utf16 => {
             let (character, start) = [6, 12].into_iter().find_map(|length| {

@@ -1,6 +1,7 @@
 //! `application/x-www-form-urlencoded`, and query strings.
 
 use memchr::{memchr, memchr_iter, memchr2};
+use tamis_scan::percent::{self, Plus};
 
 /// The names and values of a form, not decoded. A piece without `=` has an empty value, and an
 /// empty piece counts unless it is the last.
@@ -47,24 +48,13 @@ impl Form {
 }
 
 fn decode<'t>(text: &'t [u8], buffer: &'t mut Vec<u8>, bad_escape: &mut bool) -> &'t [u8] {
-    let Some(first) = memchr2(b'%', b'+', text) else { return text };
-    buffer.clear();
-    buffer.extend(text.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }));
-    // Decoding only shortens, so the runs between escapes move down in place.
-    let (mut read, mut written) = (0, 0);
-    let digit = |at: usize| char::from(*text.get(at)?).to_digit(16);
-    for at in memchr_iter(b'%', &text[first..]).map(|at| first + at) {
-        let Some((high, low)) = digit(at + 1).zip(digit(at + 2)) else {
-            *bad_escape = true;
-            continue;
-        };
-        if at > read {
-            buffer.copy_within(read..at, written);
-            written += at - read;
-        }
-        buffer[written] = (high << 4 | low) as u8;
-        (read, written) = (at + 3, written + 1);
+    if memchr2(b'%', b'+', text).is_none() {
+        return text;
     }
-    buffer.drain(written..read);
+    buffer.clear();
+    percent::decode_with(text, Plus::Space, buffer, |escape, _| {
+        *bad_escape |= percent::leading_escape(escape).is_none();
+        None
+    });
     buffer
 }

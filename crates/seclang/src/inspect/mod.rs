@@ -53,20 +53,6 @@ impl Program {
     }
 }
 
-impl Link {
-    /// Its targets, or the first few, and its operator, as they are written.
-    pub(crate) fn text(&self) -> String {
-        const LONGEST: usize = 64;
-        let (targets, operator) = (self.written.targets(), self.written.operator());
-        let start = &targets[..targets.floor_char_boundary(LONGEST)];
-        match start.rsplit_once('|').filter(|_| targets.len() > LONGEST) {
-            _ if self.targets.is_empty() => "SecAction".into(),
-            Some((first, _)) => format!("{first}|… \"{operator}\""),
-            None => format!("{targets} \"{operator}\""),
-        }
-    }
-}
-
 impl Rule {
     fn reads_traffic(&self) -> bool {
         self.links.iter().flat_map(|link| &link.targets).any(|target| target.variable.is_input())

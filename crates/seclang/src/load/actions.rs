@@ -5,7 +5,7 @@ use tamis_scan::Transform;
 
 use super::{
     Context,
-    edits::{Ctl, RuleFilter},
+    rule_filter::{Ctl, RuleFilter},
 };
 use crate::{
     model::{Assignment, Change, Effect, Engine, Place, Processor, Scope, Template, Variable},

@@ -1,13 +1,10 @@
 //! The last step of loading: edits are made, rules sorted into phases, and skips resolved.
 
-use std::collections::HashMap;
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use tamis_diagnostic::Diagnostic;
 
-use super::draft::Draft;
-use super::edits::{Ids, RuleFilter};
-use super::{Loader, Site};
+use super::{Loader, Site, draft::Draft, edits::Ids, rule_filter::RuleFilter};
 use crate::model::{Config, PHASES, Removal, Variable, Variables};
 
 impl Loader<'_> {

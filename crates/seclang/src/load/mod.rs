@@ -7,6 +7,7 @@ mod edits;
 mod files;
 mod operators;
 mod pasted;
+mod rule_filter;
 mod rules;
 mod settings;
 mod targets;
@@ -20,6 +21,7 @@ use std::{
     sync::Arc,
 };
 
+use rule_filter::{Ctl, RuleFilter};
 use tamis_diagnostic::{Diagnostic, Source};
 use tamis_http::Limits;
 use tamis_scan::RegexPool;
@@ -30,7 +32,7 @@ use crate::{
 };
 use actions::Action;
 use draft::Draft;
-use edits::{Ctl, Edit, RuleFilter};
+use edits::Edit;
 pub use files::RuleFile;
 use rules::Chain;
 

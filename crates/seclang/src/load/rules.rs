@@ -2,13 +2,18 @@
 
 use std::collections::hash_map::Entry;
 
-use super::actions::{Action, Disruptive};
-use super::draft::{Draft, DraftLink};
-use super::edits::{Edit, FilterParser};
-use super::targets::Targets;
-use super::{Directive, Loader};
-use crate::model::Operator;
-use crate::syntax::{self, Fault, Parsed};
+use super::{
+    Directive, Loader,
+    actions::{Action, Disruptive},
+    draft::{Draft, DraftLink},
+    edits::Edit,
+    rule_filter::FilterParser,
+    targets::Targets,
+};
+use crate::{
+    model::Operator,
+    syntax::{self, Fault, Parsed},
+};
 
 /// Actions, each with the name that spelled it.
 type Spelled<'a> = Vec<(&'a [u8], Action)>;

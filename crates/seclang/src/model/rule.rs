@@ -112,6 +112,18 @@ pub(crate) enum Scope {
 }
 
 impl Link {
+    /// Its targets, or the first few, and its operator, as they are written.
+    pub fn text(&self) -> String {
+        const LONGEST: usize = 64;
+        let (targets, operator) = (self.written.targets(), self.written.operator());
+        let start = &targets[..targets.floor_char_boundary(LONGEST)];
+        match start.rsplit_once('|').filter(|_| targets.len() > LONGEST) {
+            _ if self.targets.is_empty() => "SecAction".into(),
+            Some((first, _)) => format!("{first}|… \"{operator}\""),
+            None => format!("{targets} \"{operator}\""),
+        }
+    }
+
     /// The slots of `TX` that it names, to read or to write.
     pub fn slots(&self) -> impl Iterator<Item = Slot> {
         let targets = self.targets.iter().flat_map(|target| target.slots.iter().copied());

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use tamis_scan::percent::leading_escape;
+
 use crate::body::cursor::Cursor;
 
 /// The spans of the field's name and file name.
@@ -73,9 +75,7 @@ fn skip_encoded(text: &mut Cursor) -> Option<()> {
     loop {
         match text.rest() {
             [] | [b';', ..] => return Some(()),
-            [b'%', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
-                text.take(3)
-            }
+            escape if leading_escape(escape).is_some() => text.take(3),
             [byte, ..] if byte.is_ascii_alphanumeric() || b"!#$&+-.^_`|~".contains(byte) => {
                 text.take(1)
             }
