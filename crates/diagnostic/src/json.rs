@@ -13,12 +13,6 @@ pub fn write_json_line(mut out: impl Write, value: &impl Serialize) -> io::Resul
     out.write_all(b"\n")
 }
 
-pub fn to_json(value: &impl Serialize) -> io::Result<String> {
-    let mut json = Vec::new();
-    value.serialize(&mut Serializer::with_formatter(&mut json, Escaping))?;
-    String::from_utf8(json).map_err(io::Error::other)
-}
-
 struct Escaping;
 
 impl Formatter for Escaping {
@@ -46,8 +40,10 @@ mod tests {
     #[test]
     fn terminal_controls_are_escaped_and_read_back() {
         let value = json!({"\u{202e}é": ["\x1b[2J\x7f \u{9b}2J\u{2066}漢", "plain"]});
-        let json = super::to_json(&value).unwrap();
+        let mut line = Vec::new();
+        super::write_json_line(&mut line, &value).unwrap();
+        let json = str::from_utf8(&line).unwrap().strip_suffix('\n').unwrap();
         assert_eq!(json, r#"{"\u202eé":["\u001b[2J\u007f \u009b2J\u2066漢","plain"]}"#);
-        assert_eq!(serde_json::from_str::<Value>(&json).unwrap(), value);
+        assert_eq!(serde_json::from_str::<Value>(json).unwrap(), value);
     }
 }

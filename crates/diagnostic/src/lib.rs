@@ -14,7 +14,7 @@ mod whole;
 
 pub use diagnostic::Diagnostic;
 pub use encoding::{other_file_type, to_utf8, why_not_text};
-pub use json::{to_json, write_json_line};
+pub use json::write_json_line;
 pub use pasted::{Pasted, pasted};
 pub use plain::{Plain, is_terminal_control, quoted};
 pub use source::Source;

@@ -2,13 +2,14 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
+use tamis_hash::{Hash, Kind};
+
 use crate::{
     error::{ParseError, Place, Spoils, bad_list, bad_record},
-    parser::{Parser, Record},
+    parser::{Next, Parser, Record},
     spelling::HashReader,
     text::Source,
 };
-use tamis_hash::{Hash, Kind};
 
 pub(crate) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -154,19 +155,11 @@ fn transpose(
 }
 
 impl Parser for Rows<'_> {
-    fn next(&mut self, _: &mut HashReader) -> Result<Option<Record>, ParseError> {
+    fn next(&mut self, _: &mut HashReader) -> Next {
         let (size, done) = (self.columns * self.integer.size, self.started);
         self.started += 1;
         self.row.clear();
-        while self.row.len() < size {
-            let available = self.source.fill_buf()?;
-            let count = available.len().min(size - self.row.len());
-            if count == 0 {
-                break;
-            }
-            self.row.extend_from_slice(&available[..count]);
-            self.source.consume(count);
-        }
+        self.source.by_ref().take(size as u64).read_to_end(&mut self.row)?;
         match (self.row.len(), self.declared) {
             (0, declared) if declared.is_none_or(|rows| rows == done) => return Ok(None),
             (found, Some(rows)) if found < size || done == rows => {

@@ -8,17 +8,18 @@ use tamis_hash::Kind;
 
 use crate::{
     Format, ListOptions, ListSetting,
+    cells::Cells,
     error::{ParseError, bad_list},
-    json::{Document, JsonLines},
+    json::{Document, json_lines},
     layout::{Layout, row_delimiter},
-    lines::{self, BareLines, Lines},
+    lines::{self, LineStart::*, parser},
     ncmec::Ncmec,
     parser::{BoxedParser, Opened},
     spelling::{HashReader, Spelling, hex_or_decimal, is_hex, kind_of},
-    table::Table,
+    table::read_row,
     text::{SAMPLE_BYTES, Text, content_lines},
     tools::{self, PdqTool},
-    wrapped::{Wrapped, wrapped_format},
+    wrapped::{read_wrapped, wrapped_format},
 };
 
 /// What a line that holds a hash looks like.
@@ -104,7 +105,7 @@ pub(crate) fn parser_for<'a>(
         detected = detect(&sample, options.format_if_ambiguous, hashes.kind);
     }
     let Detected { format, titles, layout, shape } = detected?;
-    for _ in 0..titles + usize::from(layout.as_ref().is_some_and(Layout::has_header)) {
+    for _ in 0..titles + usize::from(layout.as_ref().is_some_and(|it| it.header.is_some())) {
         text.content_line()?;
     }
     hashes.spelling = options.format.or(shape.and(Some(format))).and_then(Format::spelling);
@@ -112,21 +113,30 @@ pub(crate) fn parser_for<'a>(
         hashes.kind.get_or_insert(kind);
     }
     let parser: BoxedParser = match (layout, format) {
-        (Some(layout), _) => Box::new(Table::new(text, layout)),
+        (Some(layout), _) => {
+            let mut row = Cells::new(layout.delimiter);
+            parser(text, AnyText, move |text, hashes| read_row(text, hashes, &layout, &mut row))
+        }
         (_, Format::Ncmec) => Box::new(Ncmec::new(text)),
-        _ if format.is_json() && is_json_lines(&sample) => Box::new(JsonLines::new(text, format)),
+        _ if format.is_json() && is_json_lines(&sample) => {
+            parser(text.for_markup(), Other, json_lines(format))
+        }
         _ if format.is_json() => {
-            let lines_before = text.lines_read();
+            let lines_before = text.lines_read;
             Box::new(Document::new(text.for_markup(), format, lines_before))
         }
-        (_, Format::WrappedHex) => Box::new(Wrapped::new(text, Spelling::Hex)),
-        (_, Format::WrappedBase64) => Box::new(Wrapped::new(text, Spelling::Base64)),
-        (_, Format::PdqTool) => Box::new(PdqTool::new(text)),
-        (_, Format::Signals) => Box::new(Lines { text, parse: tools::signal }),
-        _ if shape == Some(Shape::NamedDecimals) => {
-            Box::new(Lines { text, parse: lines::named_decimals })
+        (_, Format::WrappedHex | Format::WrappedBase64) => {
+            let spelling =
+                if format == Format::WrappedHex { Spelling::Hex } else { Spelling::Base64 };
+            parser(text, Other, move |text, hashes| read_wrapped(text, hashes, spelling))
         }
-        _ => Box::new(BareLines(text)),
+        (_, Format::PdqTool) => {
+            let mut tool = PdqTool::default();
+            parser(text, Other, move |text, hashes| tool.read(text, hashes))
+        }
+        (_, Format::Signals) => parser(text, AnyText, tools::read_signal),
+        _ if shape == Some(Shape::NamedDecimals) => parser(text, AnyText, lines::named_decimals),
+        _ => parser(text, BareHash, lines::bare_hash),
     };
     Ok(Opened { parser, format, titles })
 }
@@ -166,6 +176,7 @@ fn detect(sample: &str, named: Option<Format>, kind: Option<Kind>) -> Result<Det
     }
     let above = &lines[..lines.iter().take_while(|line| Shape::of(line).is_none()).count()];
     if let Some((titles, layout)) = Layout::from_known_header(above) {
+        layout.refuse_unordered_values()?;
         return table(titles, Some(layout));
     }
     Layout::refuse_digests(above.last().copied())?;
@@ -181,7 +192,7 @@ fn detect(sample: &str, named: Option<Format>, kind: Option<Kind>) -> Result<Det
             let rows = &lines[at.unwrap_or(0)..];
             let delimiter = row_delimiter(rows[0]).unwrap_or(b',');
             let layout = Layout::from_rows(above[..titles].last().copied(), rows, delimiter)?;
-            return table(titles - usize::from(layout.has_header()), Some(layout));
+            return table(titles - usize::from(layout.header.is_some()), Some(layout));
         }
         (_, Some(format)) => format,
         (Some(Shape::Bare(_, spelling)), _) => spelling.ok_or_else(hex_or_decimal)?.format(),

@@ -1,11 +1,12 @@
 //! What the names of columns and members mean, and how a record's fields become a `Record`.
 
+use tamis_hash::{Change, Entry, Hash, Kind};
+
 use crate::{
     error::{ParseError, Spoils, bad_record},
     parser::Record,
     spelling::{HashReader, Spelling, contains_this_hash, holds_hash, to_byte},
 };
-use tamis_hash::{Change, Entry, Hash, Kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {

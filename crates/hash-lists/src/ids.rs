@@ -17,7 +17,7 @@ pub fn read_ids(name: &str, source: impl Read + Send) -> Result<Vec<String>, Lis
     ids_in(&mut text).map_err(|mut error| {
         // No option applies to a file of ids.
         error.setting = None;
-        ListError::new(name, Some(Place::Line(text.lines_read().max(1))), error)
+        ListError::new(name, Some(Place::Line(text.lines_read.max(1))), error)
     })
 }
 

@@ -1,8 +1,9 @@
 //! Gathering lists and folders into one set of changes.
 
-use crate::{ListError, ListOptions, ListReader, ListReport};
 use tamis_hash::{Change, Changes, Entry, Error, HashIndex, Kind};
 use tamis_picture::{ImageError, Pdq};
+
+use crate::{ListError, ListOptions, ListReader, ListReport};
 
 /// The entries and withdrawals of several lists, read in full before any index is touched.
 ///

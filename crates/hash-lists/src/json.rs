@@ -3,16 +3,16 @@
 use std::io::{Cursor, Read};
 
 use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
+use tamis_hash::Kind;
 
 use crate::{
     Format,
     error::{ParseError, Place, Spoils, bad_list, bad_record},
     fields::{Fields, Role, normalize},
-    parser::{MAX_DEPTH, Parser, Record, too_deep},
+    parser::{MAX_DEPTH, Next, Parser, Record, too_deep},
     spelling::HashReader,
     text::Text,
 };
-use tamis_hash::Kind;
 
 /// Members whose array holds records.
 const CONTAINERS: [&str; 9] =
@@ -83,7 +83,7 @@ impl<R: Read> Document<R> {
         self.line = self.lines_before + position.map_or(0, |at| at.line) + 1;
     }
 
-    fn next_record(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
+    fn next_record(&mut self, reader: &mut HashReader) -> Next {
         loop {
             let has_next =
                 !std::mem::replace(&mut self.has_started, true) || self.json.has_next()?;
@@ -124,11 +124,7 @@ impl<R: Read> Document<R> {
     }
 
     /// Reads a bare hash, or opens the object or array that comes instead.
-    fn record(
-        &mut self,
-        kind: Option<Kind>,
-        reader: &mut HashReader,
-    ) -> Result<Option<Record>, ParseError> {
+    fn record(&mut self, kind: Option<Kind>, reader: &mut HashReader) -> Next {
         let value_type = self.json.peek()?;
         self.mark_line();
         let mut fields = Fields::new(reader);
@@ -270,7 +266,7 @@ impl<R: Read> Document<R> {
 }
 
 impl Parser for Document<Text<'_>> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
+    fn next(&mut self, reader: &mut HashReader) -> Next {
         self.json.reader_mut().start_record();
         self.next_record(reader).inspect_err(|error| {
             if error.spoils != Spoils::Record {
@@ -284,37 +280,19 @@ impl Parser for Document<Text<'_>> {
     }
 }
 
-/// JSON Lines, where a broken line spoils only itself.
-pub(crate) struct JsonLines<'a> {
-    text: Text<'a>,
-    format: Format,
-    current: Option<Document<Cursor<String>>>,
-}
-
-impl<'a> JsonLines<'a> {
-    pub fn new(text: Text<'a>, format: Format) -> Self {
-        Self { text: text.for_markup(), format, current: None }
-    }
-}
-
-impl Parser for JsonLines<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
-        loop {
-            match self.current.as_mut().map_or(Ok(None), |line| line.next_record(reader)) {
-                Ok(None) => {}
-                Err(mut error) if error.spoils == Spoils::Document => {
-                    self.current = None;
-                    error.spoils = Spoils::Record;
-                    return Err(error);
-                }
-                other => return other,
+/// Reads JSON Lines, in which broken JSON spoils only its own line. A line may hold many records.
+pub(crate) fn json_lines(format: Format) -> impl FnMut(&mut Text, &mut HashReader) -> Next {
+    let mut current: Option<Document<Cursor<String>>> = None;
+    move |text, reader| loop {
+        match current.as_mut().map_or(Ok(None), |line| line.next_record(reader)) {
+            Ok(None) => {}
+            Err(mut error) if error.spoils == Spoils::Document => {
+                (current, error.spoils) = (None, Spoils::Record);
+                return Err(error);
             }
-            let Some(line) = self.text.content_line()? else { return Ok(None) };
-            self.current = Some(Document::new(Cursor::new(line.into_owned()), self.format, 0));
+            other => return other,
         }
-    }
-
-    fn place(&self) -> Place {
-        Place::Line(self.text.lines_read())
+        let Some(line) = text.content_line()? else { return Ok(None) };
+        current = Some(Document::new(Cursor::new(line.into_owned()), format, 0));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use tamis_hash::Kind;
+
 use crate::{
     cells::Cells,
     error::{ParseError, bad_list},
@@ -9,7 +11,6 @@ use crate::{
     spelling::{is_number, kind_of},
     tools::is_pdq_tool_line,
 };
-use tamis_hash::Kind;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
@@ -58,10 +59,6 @@ fn numbered_names(names: &[String]) -> Option<usize> {
 }
 
 impl Layout {
-    pub fn has_header(&self) -> bool {
-        self.header.is_some()
-    }
-
     /// The first column that holds hashes.
     pub fn hash_column(&self) -> usize {
         self.columns.iter().position(|(role, _)| matches!(role, Role::Hash(_))).unwrap_or(0)
@@ -91,6 +88,19 @@ impl Layout {
         }
         let columns = names.into_iter().map(|name| (Role::of(&name), name)).collect();
         Self { delimiter, columns, header: Some(header.into()), has_run: run.is_some() }
+    }
+
+    /// Fails if the columns of values do not count up, as when a program sorted `h10` before `h2`.
+    pub fn refuse_unordered_values(&self) -> Result<(), ParseError> {
+        let names = Cells::of(self.header.as_deref().unwrap_or_default(), self.delimiter);
+        let run = numbered_names(&names).map_or(&[][..], |start| &names[start..start + RUN]);
+        let number =
+            |name: &String| name.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok();
+        if run.is_sorted_by_key(number) {
+            Ok(())
+        } else {
+            bad_list("the 144 columns of values are out of order")
+        }
     }
 
     /// Fails if `header` says that the only column holds digests, which can look like PDQ hashes.

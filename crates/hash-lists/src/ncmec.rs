@@ -5,15 +5,15 @@ use quick_xml::{
     escape::resolve_xml_entity,
     events::{BytesStart, Event},
 };
+use tamis_hash::Kind;
 
 use crate::{
     error::{ParseError, Place, bad_list, bad_record},
     fields::{Fields, Role},
-    parser::{MAX_DEPTH, Parser, Record, too_deep},
+    parser::{MAX_DEPTH, Next, Parser, Record, too_deep},
     spelling::HashReader,
     text::Text,
 };
-use tamis_hash::Kind;
 
 pub(crate) struct Ncmec<'a> {
     xml: Reader<Text<'a>>,
@@ -71,12 +71,12 @@ impl Image {
 }
 
 impl Parser for Ncmec<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
+    fn next(&mut self, reader: &mut HashReader) -> Next {
         self.xml.get_mut().start_record();
         loop {
             self.event.clear();
             let event = self.xml.read_event_into(&mut self.event);
-            self.line = self.xml.get_ref().lines_read() + 1;
+            self.line = self.xml.get_ref().lines_read + 1;
             let image = &mut self.image;
             match event {
                 Ok(Event::Start(element)) => {

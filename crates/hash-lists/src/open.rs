@@ -61,7 +61,7 @@ pub(crate) fn open<'a>(
     }
     let mut text = Text::decoded(bytes, options.max_record_bytes);
     detect::fill_sample(&mut text, options.interactive)?;
-    *place = Some(Place::Line(text.lines_read() + 1));
+    *place = Some(Place::Line(text.lines_read + 1));
     detect::parser_for(text, options, hashes)
 }
 

@@ -28,9 +28,12 @@ pub(crate) enum Record {
     Other,
 }
 
+/// The next record of a list, or `None` at its end.
+pub(crate) type Next = Result<Option<Record>, ParseError>;
+
 pub(crate) trait Parser {
     /// The next record. It may be called again after an error that spoils only one record.
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError>;
+    fn next(&mut self, reader: &mut HashReader) -> Next;
 
     /// The fast path for long lists: appends the hashes that come next, as long as they are
     /// buffered, valid, and have no id or labels. [`next`](Self::next) reads whatever it leaves.

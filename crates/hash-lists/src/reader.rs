@@ -2,6 +2,8 @@
 
 use std::{collections::VecDeque, fmt, fs::File, io::Read, path::Path};
 
+use tamis_hash::{Change, Changes, Entry, Kind};
+
 use crate::{
     Format, ListError, ListOptions,
     error::Spoils,
@@ -10,7 +12,6 @@ use crate::{
     spelling::{HashReader, hash_in},
 };
 use crate::{query::Query, query::is_constant};
-use tamis_hash::{Change, Changes, Entry, Kind};
 
 /// How many skipped records a report describes.
 const ERRORS_KEPT: usize = 10;

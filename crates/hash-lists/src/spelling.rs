@@ -4,13 +4,13 @@ use base64::{
     Engine, alphabet,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
+use tamis_diagnostic::pasted;
+use tamis_hash::{Hash, Kind};
 
 use crate::{
     Format, ListSetting,
     error::{ParseError, bad_record},
 };
-use tamis_diagnostic::pasted;
-use tamis_hash::{Hash, Kind};
 
 /// How the bytes of a hash are written as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,9 @@ pub(crate) enum Spelling {
     Base64,
     Decimal,
 }
+
+/// The length of the shortest hash, which is PDQ in base64 without padding.
+const SHORTEST: usize = 43;
 
 const HEX_SEPARATORS: [char; 3] = [' ', ':', '\t'];
 pub(crate) const DECIMAL_SEPARATORS: [char; 4] = [',', ';', ' ', '\t'];
@@ -191,10 +194,10 @@ pub(crate) fn kind_of(text: &str) -> Option<Kind> {
 
 /// The parts of `text` that could be a hash: all of it, its words, and its runs of hex digits.
 fn hash_like_parts(text: &str) -> impl Iterator<Item = &str> {
-    let text = if text.len() >= 43 { text } else { "" };
+    let text = if text.len() >= SHORTEST { text } else { "" };
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=-_".contains(c));
     let runs = text.split(|c: char| !c.is_ascii_hexdigit());
-    [text].into_iter().chain(words).chain(runs).filter(|part| part.len() >= 43)
+    [text].into_iter().chain(words).chain(runs).filter(|part| part.len() >= SHORTEST)
 }
 
 /// Whether `text` has a hash in it, and so must not be shown as a label.
@@ -254,6 +257,9 @@ impl HashReader {
         let Some(spelling) = self.spelling.or_else(|| Spelling::of(text)) else {
             return Err(hex_or_decimal());
         };
+        if self.spelling.is_none() && text.len() < SHORTEST && !is_hex(text) {
+            return bad_record("expected a hash in hex, base64 or decimal");
+        }
         let hash = self.read_as(spelling, text)?;
         self.spelling = Some(spelling);
         Ok(hash)

@@ -30,8 +30,11 @@ pub(crate) struct Text<'a> {
     start: usize,
     end: usize,
     ended: bool,
-    lines_read: u64,
-    commented_out: u64,
+    pub lines_read: u64,
+    /// The line on which the last record started.
+    pub record_line: u64,
+    /// How many of the comments passed over have a hash in them.
+    pub commented_out: u64,
     after_carriage_return: bool,
     /// The most bytes in a line, or in what is read as a stream for one record.
     limit: usize,
@@ -48,6 +51,7 @@ impl<'a> Text<'a> {
             end: 0,
             ended: false,
             lines_read: 0,
+            record_line: 0,
             commented_out: 0,
             after_carriage_return: false,
             limit: usize::MAX,
@@ -69,15 +73,6 @@ impl<'a> Text<'a> {
 
     pub fn start_record(&mut self) {
         self.streamed = 0;
-    }
-
-    pub fn lines_read(&self) -> u64 {
-        self.lines_read
-    }
-
-    /// How many of the comments passed over have a hash in them.
-    pub fn commented_out(&self) -> u64 {
-        self.commented_out
     }
 
     pub fn buffered(&self) -> &[u8] {
@@ -174,15 +169,16 @@ impl<'a> Text<'a> {
         Ok(self.take_line()?.map(|(from, to)| decode(&self.buffer[from..to])))
     }
 
-    /// The next line that is neither blank nor a comment.
+    /// The next line that is neither blank nor a comment, which starts a record.
     pub fn content_line(&mut self) -> Result<Option<Cow<'_, str>>, ParseError> {
-        while let Some((from, to)) = self.take_line()? {
+        loop {
+            self.record_line = self.lines_read + 1;
+            let Some((from, to)) = self.take_line()? else { return Ok(None) };
             if has_content(&self.buffer[from..to]) {
                 return Ok(Some(decode(&self.buffer[from..to])));
             }
             self.pass_over((from, to));
         }
-        Ok(None)
     }
 
     fn pass_over(&mut self, (from, to): (usize, usize)) {
@@ -224,7 +220,11 @@ impl<'a> Text<'a> {
 /// False for comments, blank lines and a spreadsheet's empty rows.
 pub(crate) fn has_content(line: &[u8]) -> bool {
     let line = line.trim_ascii_start();
-    !line.starts_with(b"#") && !line.iter().all(|byte| b",;|\" \t".contains(byte))
+    // A spreadsheet writes such an error in place of a cell that it could not compute.
+    const ERRORS: [&str; 6] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#DIV/0!"];
+    let is_comment =
+        line.starts_with(b"#") && !ERRORS.iter().any(|it| line.starts_with(it.as_bytes()));
+    !is_comment && !line.iter().all(|byte| b",;|\" \t".contains(byte))
 }
 
 pub(crate) fn content_lines(sample: &str) -> impl Iterator<Item = &str> {

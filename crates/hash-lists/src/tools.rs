@@ -2,15 +2,16 @@
 
 use std::collections::VecDeque;
 
+use tamis_hash::Kind;
+use tamis_picture::Orientation;
+
 use crate::{
-    error::{ParseError, Place, bad_record},
+    error::bad_record,
     fields::{Fields, Role, is_digest, kind_named},
-    parser::{Parser, Record},
+    parser::{Next, Record},
     spelling::{HashReader, is_number, kind_of},
     text::Text,
 };
-use tamis_hash::Kind;
-use tamis_picture::Orientation;
 
 /// A line has at most eight hashes. The limit bounds memory, since each copies the file's name.
 const MAX_HASHES_A_LINE: usize = 16;
@@ -18,7 +19,7 @@ const MAX_HASHES_A_LINE: usize = 16;
 /// One line of a PDQ tool: `HASH,100,cat.jpg` or `hash=HASH,quality=100,filename=cat.jpg`.
 #[derive(Default)]
 struct ToolLine<'a> {
-    /// Each with the name of its orientation, if the line gives it.
+    /// Each hash, with the name of its orientation if the line gives it.
     hashes: Vec<(&'a str, Option<&'a str>)>,
     quality: &'a str,
     file: &'a str,
@@ -77,31 +78,27 @@ pub(crate) fn is_pdq_tool_line(line: &str) -> bool {
             && end.len() <= 4
             && end.chars().all(char::is_alphanumeric)
     };
-    let names_a_file = file.rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
+    let names_a_file =
+        file.trim_end_matches(',').rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
     let is_pdq = hashes[0].0.len() == 64 && kind_of(hashes[0].0).is_some();
     is_detailed(line) || is_pdq && (names_a_file || hashes.len() == 8)
 }
 
-pub(crate) struct PdqTool<'a> {
-    text: Text<'a>,
+#[derive(Default)]
+pub(crate) struct PdqTool {
+    /// The hashes of the current line that have not been returned yet.
     pending: VecDeque<Fields>,
     last_file: String,
     /// How many hashes in a row have named `last_file`.
     run: usize,
 }
 
-impl<'a> PdqTool<'a> {
-    pub fn new(text: Text<'a>) -> Self {
-        Self { text, pending: VecDeque::new(), last_file: String::new(), run: 0 }
-    }
-}
-
-impl Parser for PdqTool<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
+impl PdqTool {
+    pub fn read(&mut self, text: &mut Text, reader: &mut HashReader) -> Next {
         if self.pending.is_empty() {
-            let Some(line) = self.text.content_line()? else { return Ok(None) };
+            let Some(line) = text.content_line()? else { return Ok(None) };
             let ToolLine { hashes, quality, file } = ToolLine::parse(line.trim());
-            let file = file.trim();
+            let file = file.trim().trim_end_matches(',');
             if hashes.len() > MAX_HASHES_A_LINE {
                 return bad_record(format!("{} hashes on one line, expected 1 or 8", hashes.len()));
             }
@@ -130,10 +127,6 @@ impl Parser for PdqTool<'_> {
             record => Ok(record),
         }
     }
-
-    fn place(&self) -> Place {
-        Place::Line(self.text.lines_read())
-    }
 }
 
 fn is_signal_type(word: &str) -> bool {
@@ -145,7 +138,7 @@ fn is_signal_type(word: &str) -> bool {
             || OTHERS.iter().any(|other| other.eq_ignore_ascii_case(word)))
 }
 
-/// Words parted by spaces, where quotes hold several together.
+/// Splits a line at spaces, except inside quotes.
 fn words(line: &str) -> Vec<&str> {
     let mut words = Vec::new();
     let mut rest = line.trim();
@@ -173,9 +166,10 @@ pub(crate) fn is_signal_line(line: &str) -> bool {
     }
 }
 
-/// `[PREPROCESSING] [TYPE] HASH [LABEL...]`
-pub(crate) fn signal(line: &str, reader: &mut HashReader) -> Result<Record, ParseError> {
-    let words = words(line);
+/// Reads a line of the form `[PREPROCESSING] [TYPE] HASH [LABEL...]`.
+pub(crate) fn read_signal(text: &mut Text, reader: &mut HashReader) -> Next {
+    let Some(line) = text.content_line()? else { return Ok(None) };
+    let words = words(&line);
     let mut fields = Fields::new(reader);
     let typed = words.iter().take(2).position(|word| is_signal_type(word));
     let hash_at = typed.map_or(0, |at| at + 1);
@@ -189,5 +183,5 @@ pub(crate) fn signal(line: &str, reader: &mut HashReader) -> Result<Record, Pars
             _ => word.split(',').for_each(|tag| fields.set(Role::Tags, "", tag)),
         }
     }
-    fields.into_record(reader)
+    fields.into_record(reader).map(Some)
 }

@@ -1,25 +1,14 @@
 //! Lists whose 144-byte hashes each run over several lines.
 
+use tamis_hash::Kind;
+
 use crate::{
     Format, ListSetting,
-    error::{ParseError, Place},
-    parser::{Parser, Record},
+    error::ParseError,
+    parser::{Next, Record},
     spelling::{HashReader, Spelling, is_hex, kind_of},
     text::{Text, content_lines, has_content},
 };
-use tamis_hash::Kind;
-
-pub(crate) struct Wrapped<'a> {
-    text: Text<'a>,
-    spelling: Spelling,
-    first_line: u64,
-}
-
-impl<'a> Wrapped<'a> {
-    pub fn new(text: Text<'a>, spelling: Spelling) -> Self {
-        Self { text, spelling, first_line: 0 }
-    }
-}
 
 /// How many characters a 144-byte hash has.
 fn wrapped_length(spelling: Spelling) -> usize {
@@ -30,30 +19,21 @@ fn without_separators(line: &str) -> impl Iterator<Item = char> {
     line.chars().filter(|&c| !c.is_whitespace() && c != ':')
 }
 
-impl Parser for Wrapped<'_> {
-    fn next(&mut self, reader: &mut HashReader) -> Result<Option<Record>, ParseError> {
-        let first = self.text.content_line();
-        let first = first.map(|line| line.map(|line| String::from_iter(without_separators(&line))));
-        self.first_line = self.text.lines_read();
-        let Some(mut joined) = first? else { return Ok(None) };
-        let (width, length) = (joined.len(), wrapped_length(self.spelling));
-        while joined.len() < length {
-            let Some(line) = self.text.line()?.filter(|line| has_content(line.as_bytes())) else {
-                break;
-            };
-            let before = joined.len();
-            joined.extend(without_separators(&line));
-            // A short line ends its hash, so that a damaged one takes nothing from the next.
-            if joined.len() - before < width {
-                break;
-            }
-        }
-        Ok(Some(Record::Entry(reader.read_as(self.spelling, &joined)?.into(), None)))
+pub(crate) fn read_wrapped(text: &mut Text, reader: &mut HashReader, spelling: Spelling) -> Next {
+    let Some(first) = text.content_line()? else { return Ok(None) };
+    let mut joined = String::from_iter(without_separators(&first));
+    let width = joined.len();
+    // A short line ends its hash, so that a damaged hash takes nothing from the next.
+    let mut last_width = width;
+    while joined.len() < wrapped_length(spelling)
+        && last_width >= width
+        && let Some(line) = text.line()?.filter(|line| has_content(line.as_bytes()))
+    {
+        let before = joined.len();
+        joined.extend(without_separators(&line));
+        last_width = joined.len() - before;
     }
-
-    fn place(&self) -> Place {
-        Place::Line(self.first_line)
-    }
+    Ok(Some(Record::Entry(reader.read_as(spelling, &joined)?.into(), None)))
 }
 
 /// The wrapped format, if the first lines add up to one 144-byte hash.

@@ -44,10 +44,10 @@ pub struct Arguments {
 enum Line<'a> {
     Hashed {
         file: &'a str,
-        pdq: String,
+        pdq: &'a str,
         quality: u8,
         #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-        orientations: BTreeMap<&'static str, String>,
+        orientations: BTreeMap<&'static str, &'a str>,
     },
     Failed {
         file: &'a str,
@@ -114,42 +114,27 @@ impl Arguments {
         pdq: Result<Pdq, ImageError>,
     ) -> anyhow::Result<()> {
         let turns = self.orientations();
-        let hex = |pdq: &Pdq, turn: &Orientation| pdq.oriented(*turn).to_hex();
-        match pdq {
-            Ok(pdq) if self.style.json => {
+        let hex = |turn| pdq.as_ref().map_or(String::new(), |pdq| pdq.oriented(turn).to_hex());
+        let hashes = Vec::from_iter(turns.iter().copied().map(hex));
+        let others = || hashes[1..].iter().map(String::as_str);
+        match pdq.as_ref().map(Pdq::quality).map_err(ImageError::to_string) {
+            Ok(quality) if self.style.json => {
                 let orientations =
-                    turns[1..].iter().map(|turn| (turn.name(), hex(&pdq, turn))).collect();
-                let line =
-                    Line::Hashed { file, pdq: pdq.to_hex(), quality: pdq.quality(), orientations };
-                json_line(out, &line)?;
+                    turns[1..].iter().map(|turn| turn.name()).zip(others()).collect();
+                json_line(out, &Line::Hashed { file, pdq: &hashes[0], quality, orientations })?;
             }
             Err(error) if self.style.json => {
-                let line = Line::Failed { file, outcome: "undecodable", error: error.to_string() };
-                json_line(out, &line)?;
+                json_line(out, &Line::Failed { file, outcome: "undecodable", error })?;
             }
-            Ok(pdq) if self.style.csv => {
-                let (quality, hashes) = (
-                    pdq.quality().to_string(),
-                    Vec::from_iter(turns.iter().map(|turn| hex(&pdq, turn))),
-                );
-                let orientations = hashes[1..].iter().map(String::as_str);
-                write_csv_row(
-                    out,
-                    [file, &hashes[0], &quality, ""].into_iter().chain(orientations),
-                )?;
+            result if self.style.csv => {
+                let quality = result.as_ref().map_or(String::new(), u8::to_string);
+                let cells = [file, &hashes[0], &quality, &result.err().unwrap_or_default()];
+                write_csv_row(out, cells.into_iter().chain(others()))?;
             }
-            Err(error) if self.style.csv => {
-                write_csv_row(
-                    out,
-                    [file, "", "", &error.to_string()]
-                        .into_iter()
-                        .chain(turns[1..].iter().map(|_| "")),
-                )?;
-            }
-            Ok(pdq) => {
-                for turn in turns {
-                    writeln!(out, "{},{},{}", hex(&pdq, turn), pdq.quality(), Plain(file))?;
-                }
+            Ok(quality) => {
+                hashes
+                    .iter()
+                    .try_for_each(|hash| writeln!(out, "{hash},{quality},{}", Plain(file)))?;
             }
             Err(_) => {}
         }

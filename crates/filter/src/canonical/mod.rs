@@ -18,7 +18,9 @@ pub fn format(text: &str) -> Result<String, Fault> {
 }
 
 pub fn to_json(text: &str) -> Result<String, Fault> {
-    let json = tamis_diagnostic::to_json(&Tree::parse(text)?).ok();
+    let mut line = Vec::new();
+    let written = tamis_diagnostic::write_json_line(&mut line, &Tree::parse(text)?);
+    let json = written.ok().map(|()| String::from_utf8_lossy(line.trim_ascii_end()).into_owned());
     let json = json.filter(|json| serde_json::from_str::<Tree>(json).is_ok());
     json.ok_or_else(|| Fault::new(&(0..text.len()), "the expression is nested too deeply for JSON"))
 }

@@ -134,12 +134,31 @@ fn a_row_that_is_taken_for_a_comment_is_counted() {
     for (list, expected) in [
         (format!("# Ours\nid,pdq\n#1,{pdq}\n\"#2\",{pdq}\n"), 1),
         (format!("#1,{pdq}\na,{pdq}\n#3,{pdq}\n"), 2),
-        (format!("a,{l2}\n#N/A,{l2}\n"), 1),
+        (format!("a,{l2}\n#b,{l2}\n"), 1),
         (format!("{pdq}\n# {pdq}\n"), 0),
     ] {
         let (changes, report) = read(&ListOptions::new(), "list", list.as_bytes()).unwrap();
         assert_eq!((changes.len(), report.commented_out), (1, expected), "{list}");
     }
+}
+
+#[test]
+fn a_spreadsheets_error_is_not_a_comment() {
+    let (pdq, l2) = (&hashes(Kind::Pdq, 1)[0], decimals(&hashes(Kind::L2, 1)[0], ","));
+    assert_eq!(error(&format!("#DIV/0!{}\n{l2}\n", &l2[1..])).line(), Some(1));
+    assert_eq!(error(&format!("{}\n#N/A\n", hex(pdq))).line(), Some(2));
+    assert_eq!(changes(&format!("id,pdq\n#N/A,{}\n", hex(pdq))), [add(pdq, "#N/A", &[])]);
+}
+
+#[test]
+fn columns_of_values_that_were_sorted_as_text_are_refused() {
+    let mut names = Vec::from_iter((0..144).map(|at| format!("h{at}")));
+    names.sort();
+    let table = format!("{}\n{}\n", names.join(","), decimals(&hashes(Kind::L2, 1)[0], ","));
+    assert_eq!(
+        error(&table).to_string(),
+        "list, line 1: the 144 columns of values are out of order"
+    );
 }
 
 #[test]

@@ -7,9 +7,9 @@ mod spellings;
 use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
+use tamis_hash::{Change, Entry, Kind};
 
 use super::*;
-use tamis_hash::{Change, Entry, Kind};
 
 /// Seeded hashes. The first starts with zeros, which count.
 fn hashes(kind: Kind, count: usize) -> Vec<Vec<u8>> {

@@ -1,7 +1,8 @@
 //! Ids, labels and withdrawals in each provider's format.
 
-use super::*;
 use tamis_hash::Hash;
+
+use super::*;
 
 #[test]
 fn ncmec_entries_are_keyed_by_member_and_id() {

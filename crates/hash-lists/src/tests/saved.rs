@@ -1,7 +1,8 @@
 //! Providers' files and files of ids, as people and programs save them.
 
-use super::*;
 use tamis_hash::Hash;
+
+use super::*;
 
 /// `text` with its keys, which are in `«»`, in either case, and with its line ends rearranged.
 fn retyped(text: &str) -> [String; 5] {

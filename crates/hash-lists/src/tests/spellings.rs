@@ -2,8 +2,9 @@
 
 use std::io::Read;
 
-use super::*;
 use tamis_hash::{Changes, HashIndex};
+
+use super::*;
 
 struct Spelled {
     text: String,
@@ -69,6 +70,7 @@ fn spellings(kind: Kind, list: &[Vec<u8>]) -> Vec<Spelled> {
         spell(Decimal, lines, "\"@\"", &|hash| decimals(hash, ";"));
         spell(Decimal, lines, "@", &|hash| decimals(hash, " "));
         spell(Decimal, lines, "ID: @", &commas);
+        spell(Decimal, lines, "ID: @.0", &|hash| decimals(hash, ".0,"));
         spell(Decimal, under("Blocklist\n"), "@.0", &|hash| decimals(hash, ".0e+00 "));
         spell(Csv, lines, "ID,@.0", &|hash| decimals(hash, ".0,"));
         spell(Csv, lines, "ID,@", &commas);
@@ -82,6 +84,7 @@ fn spellings(kind: Kind, list: &[Vec<u8>]) -> Vec<Spelled> {
     } else {
         spell(PdqTool, lines, "@,100,ID", &hex);
         spell(PdqTool, lines, "@,ID", &hex);
+        spell(PdqTool, lines, "hash=@,quality=100,filename=ID,", &hex);
         spell(Csv, lines, "@;100;ID", &hex);
         spell(PdqTool, lines, "hash=@,norm=128,delta=0,quality=100,filename=ID", &hex);
         spell(Signals, under("video_md5 0cc175b9c0f1b6a831c399e269772661\n"), "pdq @", &hex);

@@ -10,10 +10,10 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::{Value, json};
 use tamis_diagnostic::write_json_line;
-
-use super::{Decision, Outcome, Watchlist};
 use tamis_hash::{HashIndex, Kind, Summary};
 use tamis_hash_lists::ListReport;
+
+use super::{Decision, Outcome, Watchlist};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

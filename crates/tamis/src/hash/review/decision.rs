@@ -3,10 +3,10 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
-
-use super::{Query, Reviewer, Watchlist};
 use tamis_hash::{Hit, Kind};
 use tamis_picture::Orientation;
+
+use super::{Query, Reviewer, Watchlist};
 
 /// The result of checking a query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -29,6 +29,7 @@ pub use self::{
     watchlist::Watchlist,
 };
 use tamis_hash::{Error, Kind, Search};
+
 pub use tamis_hash_lists::Query;
 use tamis_picture::{Orientation, Pdq};
 

@@ -1,7 +1,8 @@
-use super::*;
 use tamis_hash::{Change, Changes, Entry, HashIndex, Threshold};
 use tamis_hash_lists::{Import, ListOptions};
 use tamis_picture::{Pdq, PixelLayout};
+
+use super::*;
 
 /// A hash at distance `gap` from `at(0)`.
 fn at(gap: u8) -> [u8; 144] {
