@@ -114,6 +114,14 @@ def test_lists_load(tmp_path):
         assert len(tamis.HashIndex.load(tmp_path / "list.csv")) == 1
 
 
+def test_an_error_names_the_keyword_that_gets_past_it(tmp_path):
+    (tmp_path / "pairs.txt").write_text(" ".join(["12"] * 144))
+    with pytest.raises(tamis.HashError, match='choose with format="hex" or format="decimal"'):
+        tamis.HashIndex.load(tmp_path / "pairs.txt")
+    with pytest.raises(tamis.HashError, match="max_record_bytes= raises it"):
+        tamis.HashIndex.load(tmp_path / "pairs.txt", format="hex", max_record_bytes=99)
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [

@@ -53,7 +53,7 @@ fn small(choices: &mut Unstructured) -> Result<HashIndex> {
     Ok(HashIndex::from_hashes(kind, list).unwrap())
 }
 
-/// A hash about as far from some entry as the limit, or one that is spelt out.
+/// A hash about as far from some entry as the limit, or one taken from the input.
 fn near(index: &HashIndex, limit: u32, choices: &mut Unstructured) -> Result<Vec<u8>> {
     match index.at(choices.int_in_range(0..=index.len() + index.len() / 8)?) {
         Some(entry) => moved(entry.hash(), limit, choices),

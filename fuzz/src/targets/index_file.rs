@@ -1,6 +1,6 @@
 //! Index files that are damaged, or forged with checksums to match.
 //!
-//! The first byte chooses a sound file. Each twelve bytes after it overwrite a number in that file.
+//! The first byte chooses a valid file. Each twelve bytes after it overwrite a number in that file.
 
 use std::{fs, ops::Range, sync::OnceLock};
 
@@ -18,7 +18,7 @@ const BASE_END: usize = 16;
 const LOG_END: usize = 32;
 const HEADER_SUM: usize = 56;
 
-/// A sound file, its digest, and where its header, arrays and their lengths lie.
+/// A valid file, its digest, and where its header, arrays and their lengths lie.
 struct Sample {
     bytes: Vec<u8>,
     digest: String,
@@ -40,7 +40,7 @@ fn run(input: &[u8]) {
         mend_checksums(&mut bytes);
     }
     let path = scratch::path("index");
-    // No mapping of the file before outlives its run.
+    // The previous run has dropped its mapping, so the file may be overwritten.
     fs::write(&path, &bytes).unwrap();
     let Ok(mut index) = HashIndex::open(&path).inspect_err(checks::message) else { return };
     assert!(is_forged || (bytes == sample.bytes && index.digest() == sample.digest));
@@ -94,7 +94,7 @@ fn mend_checksums(bytes: &mut [u8]) {
     }
 }
 
-/// The first few are large, since a search of a small index passes its structures by.
+/// The first few are large, since a small index is scanned and its search structures go unused.
 fn sample(choice: u8) -> &'static Sample {
     const FIXTURES: [&str; 4] = ["l2-144", "pdq", "l2-144-history", "pdq-history"];
     static SAMPLES: [OnceLock<Sample>; 7] = [const { OnceLock::new() }; 7];

@@ -1,4 +1,4 @@
-"""What an index tells of its entries."""
+"""The entries of an index, and the counts that a change returns."""
 
 from dataclasses import dataclass, field
 

@@ -19,7 +19,7 @@ from tamis._values import Path, count, path_of, thread_count, wrong_type
 
 
 class Version(NamedTuple):
-    """Replaced whole, so that a reader on another thread sees one version or the next."""
+    """One state of an index. It is replaced as a whole, so another thread never sees half of a change."""
 
     native: _native.Index
     path: str | None = None
@@ -213,7 +213,7 @@ class HashIndex(Searchable):
         if "path" in state:
             self._start(HashIndex.open(state["path"])._version)
             return
-        # The mapping outlives the file's name.
+        # The mapping stays valid after the file is removed.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             path = pathlib.Path(folder, "index")
             path.write_bytes(state["file"])

@@ -16,7 +16,7 @@ Threshold: TypeAlias = float | Literal["default"] | None
 
 
 class Searchable:
-    """The half of `HashIndex` that changes nothing."""
+    """The methods of `HashIndex` that search it."""
 
     @property
     def _current(self) -> _native.Index:

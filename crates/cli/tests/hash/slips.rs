@@ -117,6 +117,7 @@ fn the_limit_on_a_record_can_be_raised() {
     folder.write("over", record((1 << 20) - 293));
     folder
         .refused("tamis hash build under over -o i", "over, line 1: the record is over the limit");
+    folder.refused("tamis hash build over -o i", "bytes; --max-record-bytes raises it");
     folder.ok("tamis hash build over -o i --max-record-bytes 1048577");
 }
 

@@ -117,6 +117,8 @@ fn mistakes_are_load_errors() {
     );
     assert!(error("image_listed(http.request.body.raw, http.host)").contains("string literal"));
     assert!(ImageIndex::new(HashIndex::new(Kind::L2)).is_err());
-    assert!(ImageIndex::load(corpus("list.txt")).is_err());
+    let wrong_kind = ImageIndex::load(corpus("list.txt")).unwrap_err().to_string();
+    assert_eq!(wrong_kind.matches("list.txt").count(), 1, "{wrong_kind}");
+    assert!(wrong_kind.contains("line 2: 144 bytes, expected 32"), "{wrong_kind}");
     assert!(ImageIndex::load(corpus("absent")).is_err());
 }
