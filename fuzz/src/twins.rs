@@ -30,7 +30,8 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mut lists = read_lists(&source("lists.json")).unwrap();
     lists.push(("texts".into(), Members::texts([b"a"[..].into(), b"*.a"[..].into()])));
     environment.lists.extend(lists.into_iter().map(|(name, it)| (name, NamedList::new(it))));
-    let slow = HostFunction::new("slow", vec![Type::Bytes], Type::Bytes, |it| Some(it[0].clone()));
+    let slow =
+        HostFunction::new("slow", vec![Type::Bytes], Type::Bytes, |it, _| Some(it[0].clone()));
     environment.functions.insert("slow".into(), slow);
     environment
 });

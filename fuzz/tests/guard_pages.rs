@@ -76,7 +76,9 @@ fn searchers() {
             Matcher::contains(needle),
             Matcher::Phrases(Arc::new(Phrases::new([needle, b"other"]).unwrap())),
             Matcher::Wildcard(Arc::new(Wildcard::new(&pattern, len % 2 == 0).unwrap())),
-            Matcher::Regex(tamis_seclang::pcre::compile(needle, true, &pool).unwrap()),
+            Matcher::Regex(
+                tamis_seclang::pcre::compile(needle, true, &pool, &Default::default()).unwrap(),
+            ),
         ];
         let mut builder = SieveBuilder::default();
         for chain in [&[][..], &[Transform::Lowercase], &[Transform::UrlDecode]] {

@@ -39,6 +39,9 @@ typedef struct tamis_hash_index tamis_hash_index;
 // What `in $name` looks in.
 typedef struct tamis_list tamis_list;
 
+// Decides what becomes of a message that no rule stops, but that the rules could not wholly inspect.
+typedef struct tamis_policy tamis_policy;
+
 // An HTTP request, as it was received. Nothing in it has to be valid HTTP or UTF-8.
 typedef struct tamis_request tamis_request;
 
@@ -118,7 +121,8 @@ typedef struct tamis_rule_set tamis_rule_set;
 // One request and its response, judged in this order: request headers, request body, response
 // headers, response body, finish. A check that is left out is run by the next; one that is repeated
 // or late is `TAMIS_OUT_OF_ORDER`. Each check gives the action so far, and any action but
-// `TAMIS_ACTION_ALLOW` is final.
+// `TAMIS_ACTION_ALLOW` is final. A server is better off with a `tamis_inspection`, which also decides
+// when to read a body.
 typedef struct tamis_transaction tamis_transaction;
 
 // Bytes that are borrowed, and not NUL-terminated. `data` may be null if `len` is 0.
@@ -213,6 +217,9 @@ struct tamis_bytes tamis_slice(const void *data, size_t len);
 enum tamis_status tamis_compiler_new(struct tamis_compiler **out);
 
 void tamis_compiler_free(struct tamis_compiler *compiler);
+
+// Has messages name settings as the host's operators spell them: "c", the default, or "nginx".
+enum tamis_status tamis_compiler_set_interface(struct tamis_compiler *compiler, const char *name);
 
 // Forgets every field, for a host that has only its own.
 enum tamis_status tamis_compiler_clear_fields(struct tamis_compiler *compiler);
@@ -387,7 +394,7 @@ enum tamis_status tamis_rule_set_response_body_limit(const struct tamis_rule_set
 // check request bodies on another thread.
 enum tamis_status tamis_rule_set_may_block(const struct tamis_rule_set *rules, bool *out);
 
-// Judges a request that is all there. `response` may be null; if it is not, it is judged next, and
+// Judges a request that is all there, as a server would. `response` may be null; if it is not, it is judged next, and
 // SecLang's logging phase runs.
 enum tamis_status tamis_rule_set_evaluate(const struct tamis_rule_set *rules,
                                           const tamis_request *request,
@@ -411,7 +418,7 @@ enum tamis_status tamis_transaction_new(const struct tamis_rule_set *rules,
                                         const tamis_request *request,
                                         struct tamis_transaction **out);
 
-// Frees it at any step, running no more rules.
+// Frees it at any stage, running no more rules.
 void tamis_transaction_free(struct tamis_transaction *transaction);
 
 // Says that bodies are given as on the wire, so that `gzip` and `deflate` are undone before the
@@ -478,7 +485,7 @@ enum tamis_status tamis_verdict_action(const tamis_verdict *verdict, enum tamis_
 // The action as rule files and `tamis eval` spell it, such as "block".
 enum tamis_status tamis_verdict_action_name(const tamis_verdict *verdict, struct tamis_bytes *out);
 
-// The id of the rule that ended evaluation. `TAMIS_NONE` if none did, or if a limit did.
+// The id of the rule that ended evaluation. `TAMIS_NONE` if none did, or if the policy refused it.
 enum tamis_status tamis_verdict_rule(const tamis_verdict *verdict, struct tamis_bytes *out);
 
 // What to answer: a status, with a redirect's `Location` or the rule's own page. `TAMIS_NONE` if
@@ -500,6 +507,19 @@ enum tamis_status tamis_verdict_match_tag(const tamis_verdict *verdict,
 enum tamis_status tamis_verdict_notice(const tamis_verdict *verdict,
                                        size_t n,
                                        struct tamis_bytes *out);
+
+// The code of the `n`th notice, such as "request_body_truncated".
+enum tamis_status tamis_verdict_notice_code(const tamis_verdict *verdict,
+                                            size_t n,
+                                            struct tamis_bytes *out);
+
+// How much of the request's body was inspected.
+enum tamis_status tamis_verdict_request_coverage(const tamis_verdict *verdict,
+                                                 enum tamis_coverage *out);
+
+// The same for the response.
+enum tamis_status tamis_verdict_response_coverage(const tamis_verdict *verdict,
+                                                  enum tamis_coverage *out);
 
 // The `n`th of the host's products that a `skip` rule named.
 enum tamis_status tamis_verdict_skipped_product(const tamis_verdict *verdict,

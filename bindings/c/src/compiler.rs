@@ -2,7 +2,7 @@
 
 use std::{mem::MaybeUninit, sync::Arc};
 
-use tamis::{Field, Limit, List, Scheme};
+use tamis::{Field, Interface, Limit, List, Scheme};
 
 use crate::{
     field::parse_type,
@@ -32,7 +32,9 @@ pub fn configure(
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_compiler_new(out: Option<&mut MaybeUninit<Box<Compiler>>>) -> Status {
     guard(|| {
-        required!(out).write(Box::new(Compiler(tamis::Compiler::new())));
+        let mut compiler = tamis::Compiler::new();
+        compiler.interface(Interface::C);
+        required!(out).write(Box::new(Compiler(compiler)));
         Ok(())
     })
 }
@@ -40,6 +42,19 @@ pub extern "C" fn tamis_compiler_new(out: Option<&mut MaybeUninit<Box<Compiler>>
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_compiler_free(compiler: Option<Box<Compiler>>) {
     free(compiler);
+}
+
+/// Has messages name settings as the host's operators spell them: "c", the default, or "nginx".
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_compiler_set_interface(
+    compiler: Option<&mut Compiler>,
+    name: Text<'_>,
+) -> Status {
+    configure(compiler, |it| match name.get("name")? {
+        "c" => Ok(it.interface(Interface::C)),
+        "nginx" => Ok(it.interface(Interface::Nginx)),
+        other => Err(Failure::invalid(format!("there is no interface {other:?}"))),
+    })
 }
 
 /// Forgets every field, for a host that has only its own.

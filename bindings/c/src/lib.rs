@@ -10,9 +10,11 @@ mod compiler;
 mod field;
 mod image;
 mod index;
+mod inspection;
 mod list;
 mod message;
 mod pointers;
+mod policy;
 mod rules;
 mod status;
 mod store;
@@ -22,3 +24,6 @@ mod uploads;
 mod verdict;
 
 pub use index::{TAMIS_L2_SIZE, TAMIS_L2_THRESHOLD, TAMIS_PDQ_THRESHOLD};
+pub use inspection::{
+    TAMIS_ABORT_BROKEN, TAMIS_ABORT_INTERNAL, TAMIS_ABORT_OVERLOADED, TAMIS_ABORT_TIMEOUT,
+};

@@ -124,7 +124,7 @@ pub extern "C" fn tamis_rule_set_may_block(
     })
 }
 
-/// Judges a request that is all there. `response` may be null; if it is not, it is judged next, and
+/// Judges a request that is all there, as a server would. `response` may be null; if it is not, it is judged next, and
 /// SecLang's logging phase runs.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_rule_set_evaluate(

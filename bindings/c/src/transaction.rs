@@ -11,49 +11,27 @@ use crate::{
     pointers::{Bytes, required},
     rules::Rules,
     status::{Failure, Result, Status, free, guard},
-    verdict::Action,
+    verdict::{Action, Coverage},
 };
 
 /// One request and its response, judged in this order: request headers, request body, response
 /// headers, response body, finish. A check that is left out is run by the next; one that is repeated
 /// or late is `TAMIS_OUT_OF_ORDER`. Each check gives the action so far, and any action but
-/// `TAMIS_ACTION_ALLOW` is final.
+/// `TAMIS_ACTION_ALLOW` is final. A server is better off with a `tamis_inspection`, which also decides
+/// when to read a body.
 pub struct Transaction(State);
 
 #[allow(clippy::large_enum_variant, reason = "it is always boxed")]
 enum State {
-    Open(tamis::Transaction, Step),
+    Open(tamis::Transaction, Check),
     Finished(Verdict),
     /// What a panic leaves behind, since the rules stopped half-way.
     Broken,
 }
 
-/// How much of a body the rules that read it were shown. Less than all is also a notice.
-///
-/// cbindgen:prefix-with-name
-#[repr(C)]
-pub enum Coverage {
-    /// All of it, or no rule reads it.
-    Whole = 0,
-    /// Only its start.
-    Truncated = 1,
-    /// Its `Content-Encoding` is unknown, or its bytes are not so encoded.
-    Undecodable = 2,
-}
-
-impl From<tamis::Coverage> for Coverage {
-    fn from(coverage: tamis::Coverage) -> Self {
-        match coverage {
-            tamis::Coverage::Whole => Self::Whole,
-            tamis::Coverage::Truncated => Self::Truncated,
-            _ => Self::Undecodable,
-        }
-    }
-}
-
 /// The latest check.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Step {
+enum Check {
     Start,
     RequestHeaders,
     RequestBody,
@@ -62,9 +40,9 @@ enum Step {
 }
 
 impl Transaction {
-    fn open(&mut self) -> Result<(&mut tamis::Transaction, &mut Step)> {
+    fn open(&mut self) -> Result<(&mut tamis::Transaction, &mut Check)> {
         match &mut self.0 {
-            State::Open(inner, step) => Ok((inner, step)),
+            State::Open(inner, check) => Ok((inner, check)),
             State::Finished(_) => {
                 Err(Failure::new(Status::OutOfOrder, "the transaction is finished"))
             }
@@ -73,13 +51,13 @@ impl Transaction {
     }
 }
 
-/// The transaction, if its latest check is among `steps`.
+/// The transaction, if its latest check is among `checks`.
 fn during(
     transaction: Option<&mut Transaction>,
-    steps: impl RangeBounds<Step>,
+    checks: impl RangeBounds<Check>,
 ) -> Result<&mut tamis::Transaction> {
     let (inner, latest) = required!(transaction).open()?;
-    if !steps.contains(&*latest) {
+    if !checks.contains(&*latest) {
         return Err(Failure::new(Status::OutOfOrder, "the transaction is not at that phase"));
     }
     Ok(inner)
@@ -89,23 +67,23 @@ fn broken() -> Failure {
     Failure::new(Status::Panic, "the transaction was stopped by an internal error")
 }
 
-fn check(
+fn run_check(
     mut transaction: Option<&mut Transaction>,
-    step: Step,
+    check: Check,
     out: Option<&mut MaybeUninit<Action>>,
     run: impl FnOnce(&mut tamis::Transaction) -> Result<&Verdict>,
 ) -> Status {
     let status = guard(|| {
         let transaction = transaction.as_deref_mut();
         let ((inner, latest), out) = (required!(transaction).open()?, required!(out));
-        if step <= *latest {
+        if check <= *latest {
             return Err(Failure::new(Status::OutOfOrder, "that phase has already been checked"));
         }
-        if step == Step::ResponseBody && *latest < Step::ResponseHeaders {
+        if check == Check::ResponseBody && *latest < Check::ResponseHeaders {
             return Err(Failure::new(Status::OutOfOrder, "the response has not started"));
         }
         out.write(run(inner)?.action().into());
-        *latest = step;
+        *latest = check;
         Ok(())
     });
     if let (Status::Panic, Some(transaction)) = (status, transaction) {
@@ -123,12 +101,12 @@ pub extern "C" fn tamis_transaction_new(
 ) -> Status {
     guard(|| {
         let inner = required!(rules).set.transaction(required!(request).clone());
-        required!(out).write(Box::new(Transaction(State::Open(inner, Step::Start))));
+        required!(out).write(Box::new(Transaction(State::Open(inner, Check::Start))));
         Ok(())
     })
 }
 
-/// Frees it at any step, running no more rules.
+/// Frees it at any stage, running no more rules.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_transaction_free(transaction: Option<Box<Transaction>>) {
     free(transaction);
@@ -140,7 +118,7 @@ pub extern "C" fn tamis_transaction_free(transaction: Option<Box<Transaction>>) 
 pub extern "C" fn tamis_transaction_inflate_bodies(
     transaction: Option<&mut Transaction>,
 ) -> Status {
-    guard(|| during(transaction, ..Step::RequestBody).map(|it| _ = it.inflate_bodies()))
+    guard(|| during(transaction, ..Check::RequestBody).map(|it| _ = it.inflate_bodies()))
 }
 
 /// Runs the rules that need no body. Wireshark-syntax rules may all wait for the next check.
@@ -149,7 +127,7 @@ pub extern "C" fn tamis_transaction_check_request_headers(
     transaction: Option<&mut Transaction>,
     out: Option<&mut MaybeUninit<Action>>,
 ) -> Status {
-    check(transaction, Step::RequestHeaders, out, |it| Ok(it.check_request_headers()))
+    run_check(transaction, Check::RequestHeaders, out, |it| Ok(it.check_request_headers()))
 }
 
 /// Adds to the request's body. Past `tamis_rule_set_request_body_limit`, bytes are only counted.
@@ -167,7 +145,7 @@ pub extern "C" fn tamis_transaction_omit_request_body(
     transaction: Option<&mut Transaction>,
     bytes: u64,
 ) -> Status {
-    guard(|| during(transaction, ..Step::RequestBody).map(|it| it.omit_request_body(bytes)))
+    guard(|| during(transaction, ..Check::RequestBody).map(|it| it.omit_request_body(bytes)))
 }
 
 /// Runs the rest of the request's rules. Call it before passing a request on, even with no body.
@@ -176,7 +154,7 @@ pub extern "C" fn tamis_transaction_check_request_body(
     transaction: Option<&mut Transaction>,
     out: Option<&mut MaybeUninit<Action>>,
 ) -> Status {
-    check(transaction, Step::RequestBody, out, |it| Ok(it.check_request_body()))
+    run_check(transaction, Check::RequestBody, out, |it| Ok(it.check_request_body()))
 }
 
 /// How much of the request's body was inspected, once it is checked.
@@ -186,7 +164,7 @@ pub extern "C" fn tamis_transaction_request_coverage(
     out: Option<&mut MaybeUninit<Coverage>>,
 ) -> Status {
     guard(|| {
-        required!(out).write(during(transaction, Step::RequestBody..)?.request_coverage().into());
+        required!(out).write(during(transaction, Check::RequestBody..)?.request_coverage().into());
         Ok(())
     })
 }
@@ -198,7 +176,7 @@ pub extern "C" fn tamis_transaction_check_response_headers(
     response: Option<&Response>,
     out: Option<&mut MaybeUninit<Action>>,
 ) -> Status {
-    check(transaction, Step::ResponseHeaders, out, |it| {
+    run_check(transaction, Check::ResponseHeaders, out, |it| {
         Ok(it.check_response_headers(required!(response).clone()))
     })
 }
@@ -210,7 +188,7 @@ pub extern "C" fn tamis_transaction_needs_response_body(
     out: Option<&mut MaybeUninit<bool>>,
 ) -> Status {
     guard(|| {
-        required!(out).write(during(transaction, Step::ResponseHeaders..)?.needs_response_body());
+        required!(out).write(during(transaction, Check::ResponseHeaders..)?.needs_response_body());
         Ok(())
     })
 }
@@ -231,7 +209,7 @@ pub extern "C" fn tamis_transaction_omit_response_body(
     bytes: u64,
 ) -> Status {
     guard(|| {
-        during(transaction, Step::ResponseHeaders..Step::ResponseBody)
+        during(transaction, Check::ResponseHeaders..Check::ResponseBody)
             .map(|it| it.omit_response_body(bytes))
     })
 }
@@ -242,7 +220,7 @@ pub extern "C" fn tamis_transaction_check_response_body(
     transaction: Option<&mut Transaction>,
     out: Option<&mut MaybeUninit<Action>>,
 ) -> Status {
-    check(transaction, Step::ResponseBody, out, |it| Ok(it.check_response_body()))
+    run_check(transaction, Check::ResponseBody, out, |it| Ok(it.check_response_body()))
 }
 
 /// How much of the response's body was inspected, once it is checked.
@@ -252,7 +230,8 @@ pub extern "C" fn tamis_transaction_response_coverage(
     out: Option<&mut MaybeUninit<Coverage>>,
 ) -> Status {
     guard(|| {
-        required!(out).write(during(transaction, Step::ResponseBody..)?.response_coverage().into());
+        required!(out)
+            .write(during(transaction, Check::ResponseBody..)?.response_coverage().into());
         Ok(())
     })
 }
@@ -297,7 +276,7 @@ mod tests {
         let faulty = Function::new("faulty", [Type::Bytes], Type::Bool, |_| panic!("a bug"));
         let file = RuleFile::expression("faulty(http.request.method)");
         let rules = Compiler::new().function(faulty).compile(&[file]).unwrap();
-        let it = &mut Transaction(State::Open(rules.transaction(Request::default()), Step::Start));
+        let it = &mut Transaction(State::Open(rules.transaction(Request::default()), Check::Start));
         for _ in 0..2 {
             let action = &mut MaybeUninit::uninit();
             assert_eq!(tamis_transaction_check_request_body(Some(it), Some(action)), Status::Panic);

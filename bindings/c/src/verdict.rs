@@ -38,6 +38,29 @@ impl From<tamis::Action> for Action {
     }
 }
 
+/// How much of a body the rules that read it were shown. Less than all is also a notice.
+///
+/// cbindgen:prefix-with-name
+#[repr(C)]
+pub enum Coverage {
+    /// All of it, or no rule reads it.
+    Whole = 0,
+    /// Only its start.
+    Truncated = 1,
+    /// Its `Content-Encoding` is unknown, or its bytes are not so encoded.
+    Undecodable = 2,
+}
+
+impl From<tamis::Coverage> for Coverage {
+    fn from(coverage: tamis::Coverage) -> Self {
+        match coverage {
+            tamis::Coverage::Whole => Self::Whole,
+            tamis::Coverage::Truncated => Self::Truncated,
+            _ => Self::Undecodable,
+        }
+    }
+}
+
 /// A rule that matched. Texts are empty where it has none. They can hold a client's bytes, so
 /// escape them where they are shown.
 #[repr(C)]
@@ -89,7 +112,7 @@ pub extern "C" fn tamis_verdict_action_name(
     read(verdict, out, |it| Some(it.action().name().into()))
 }
 
-/// The id of the rule that ended evaluation. `TAMIS_NONE` if none did, or if a limit did.
+/// The id of the rule that ended evaluation. `TAMIS_NONE` if none did, or if the policy refused it.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_verdict_rule<'a>(
     verdict: Option<&'a Verdict>,
@@ -146,6 +169,34 @@ pub extern "C" fn tamis_verdict_notice<'a>(
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
 ) -> Status {
     read(verdict, out, |it| it.notices().nth(n).map(Bytes::from))
+}
+
+/// The code of the `n`th notice, such as "request_body_truncated".
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_verdict_notice_code(
+    verdict: Option<&Verdict>,
+    n: usize,
+    out: Option<&mut MaybeUninit<Bytes<'_>>>,
+) -> Status {
+    read(verdict, out, |it| it.notice_codes().nth(n).map(|code| code.name().into()))
+}
+
+/// How much of the request's body was inspected.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_verdict_request_coverage(
+    verdict: Option<&Verdict>,
+    out: Option<&mut MaybeUninit<Coverage>>,
+) -> Status {
+    read(verdict, out, |it| Some(it.request_coverage().into()))
+}
+
+/// The same for the response.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_verdict_response_coverage(
+    verdict: Option<&Verdict>,
+    out: Option<&mut MaybeUninit<Coverage>>,
+) -> Status {
+    read(verdict, out, |it| Some(it.response_coverage().into()))
 }
 
 /// The `n`th of the host's products that a `skip` rule named.

@@ -1,6 +1,6 @@
 // Compiles rule files as the configuration loads, so that `nginx -t` reports their faults.
 
-#include "module.h"
+#include "compile.h"
 
 // A line at a time, since nginx cuts long messages. Only the first names the directive's place.
 static void log_lines(ngx_conf_t *cf, ngx_uint_t level, tamis_bytes text) {
@@ -38,17 +38,14 @@ static bool same_paths(ngx_array_t *a, ngx_array_t *b) {
 
 static char *load(ngx_conf_t *cf, ngx_http_tamis_main_conf_t *main, ngx_http_tamis_rules_t *it) {
     tamis_status status = tamis_rule_set_load(main->compiler, it->paths->elts, it->paths->nelts, &it->rules);
-    if (status == TAMIS_OK) status = tamis_rule_set_may_block(it->rules, &it->may_block);
     if (status != TAMIS_OK) return ngx_http_tamis_checked(cf, status);
 
     tamis_bytes warning;
     for (size_t n = 0; tamis_rule_set_warning(it->rules, n, &warning) == TAMIS_OK; n++) {
         log_lines(cf, NGX_LOG_WARN, warning);
     }
-    it->reads_request_body = tamis_rule_set_request_body_limit(it->rules, &it->request_limit) == TAMIS_OK;
-    tamis_rule_set_response_body_limit(it->rules, &it->response_limit);
 #if (NGX_THREADS)
-    if (it->may_block && main->thread_pool == NULL) {
+    if (main->thread_pool == NULL) {
         main->thread_pool = ngx_thread_pool_add(cf, main->thread_pool_name.len ? &main->thread_pool_name : NULL);
         if (main->thread_pool == NULL) return NGX_CONF_ERROR;
     }
@@ -75,4 +72,26 @@ char *ngx_http_tamis_compile(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf) {
     ngx_conf_t at_directive = *cf;
     at_directive.conf_file = &conf->named_at;
     return load(&at_directive, main, conf->rules);
+}
+
+static void free_policy(void *policy) {
+    tamis_policy_free(policy);
+}
+
+static tamis_status set_refuses(tamis_policy *policy, const char *failure, ngx_uint_t refuses) {
+    return refuses == NGX_CONF_UNSET_UINT ? TAMIS_OK : tamis_policy_set_refuses(policy, failure, refuses);
+}
+
+// Makes the policy that a block's directives stand for.
+char *ngx_http_tamis_add_policy(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf) {
+    ngx_http_tamis_main_conf_t *main = ngx_http_conf_get_module_main_conf(cf, ngx_http_tamis_module);
+    ngx_pool_cleanup_t *cleanup = ngx_pool_cleanup_add(cf->pool, 0);
+    if (cleanup == NULL || tamis_policy_new(main->policy, &conf->policy) != TAMIS_OK) return NGX_CONF_ERROR;
+    cleanup->handler = free_policy;
+    cleanup->data = conf->policy;
+    tamis_status status = tamis_policy_set_detect_only(conf->policy, conf->mode == NGX_HTTP_TAMIS_DETECT);
+    if (status == TAMIS_OK) status = set_refuses(conf->policy, "partial_request", conf->refuses_partial_request);
+    if (status == TAMIS_OK) status = set_refuses(conf->policy, "partial_response", conf->refuses_partial_response);
+    if (status == TAMIS_OK) status = set_refuses(conf->policy, "internal_error", conf->refuses_on_error);
+    return ngx_http_tamis_checked(cf, status);
 }

@@ -1,6 +1,7 @@
 // Describes nginx's request and response to the rules.
 
-#include "module.h"
+#include "fields.h"
+#include "compile.h"
 
 #define TRY(call)                                \
     do {                                         \
@@ -110,20 +111,6 @@ static tamis_bytes version_of(ngx_http_request_t *r) {
     }
 }
 
-// nginx picks a server by the name, whatever follows it, where the rules would see another host.
-bool ngx_http_tamis_has_valid_host(ngx_http_request_t *r) {
-    if (r->headers_in.host == NULL || r->headers_in.host->value.len == 0) return true;
-    u_char *at = r->headers_in.host->value.data, *end = at + r->headers_in.host->value.len;
-    bool is_literal = *at == '[';
-    at = ngx_strlchr(at, end, is_literal ? ']' : ':');
-    if (at == NULL) return !is_literal;
-    if (is_literal && ++at < end && *at != ':') return false;
-    while (at < end && ++at < end) {
-        if (*at < '0' || *at > '9') return false;
-    }
-    return true;
-}
-
 // Gives the rules the path that nginx routes by, which ends at a `#` and has every escape decoded.
 static bool supply_path(ngx_http_request_t *r, tamis_request *request) {
     ngx_http_tamis_main_conf_t *main = ngx_http_get_module_main_conf(r, ngx_http_tamis_module);
@@ -151,16 +138,15 @@ static bool supply_path(ngx_http_request_t *r, tamis_request *request) {
     return tamis_request_set_field(request, main->extension, tamis_value_bytes(extension)) == TAMIS_OK;
 }
 
-static tamis_status describe_request(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, tamis_request **out) {
+// The caller frees `*out`, even after a failure.
+tamis_status ngx_http_tamis_describe_request(ngx_http_request_t *r, tamis_request **out) {
+    ngx_http_tamis_loc_conf_t *conf = ngx_http_get_module_loc_conf(r, ngx_http_tamis_module);
     TRY(tamis_request_new(ngx_http_tamis_bytes(r->method_name), ngx_http_tamis_bytes(r->unparsed_uri), out));
     tamis_request *request = *out;
     TRY(tamis_request_set_version(request, version_of(r)));
     TRY(describe_connection(r, request));
     ngx_http_tamis_main_conf_t *main = ngx_http_get_module_main_conf(r, ngx_http_tamis_module);
-    if (main->normalize_urls == 1 && !supply_path(r, request)) {
-        ngx_log_error(NGX_LOG_ERR, r->connection->log, 0, "tamis: cannot normalise the path");
-        ctx->failed = true;
-    }
+    if (main->normalize_urls == 1 && !supply_path(r, request)) return TAMIS_BAD_INPUT;
 
     // nginx goes by a host in the request line and ignores the header, so the rules must too.
     bool names_host = r->host_start && r->host_end;
@@ -174,18 +160,10 @@ static tamis_status describe_request(ngx_http_request_t *r, ngx_http_tamis_ctx_t
             TRY(tamis_request_add_header(request, ngx_http_tamis_bytes(it->key), ngx_http_tamis_bytes(it->value)));
         }
     }
-    for (ngx_uint_t n = 0; ctx->conf->fields && n < ctx->conf->fields->nelts; n++) {
-        TRY(supply(r, (ngx_http_tamis_field_t *)ctx->conf->fields->elts + n, request));
+    for (ngx_uint_t n = 0; conf->fields && n < conf->fields->nelts; n++) {
+        TRY(supply(r, (ngx_http_tamis_field_t *)conf->fields->elts + n, request));
     }
-    TRY(tamis_transaction_new(ctx->conf->rules->rules, request, &ctx->transaction));
-    return tamis_transaction_inflate_bodies(ctx->transaction);
-}
-
-bool ngx_http_tamis_begin(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
-    tamis_request *request = NULL;
-    tamis_status status = describe_request(r, ctx, &request);
-    tamis_request_free(request);
-    return ngx_http_tamis_ok(r->connection->log, ctx, status) && !ctx->failed;
+    return TAMIS_OK;
 }
 
 // The caller frees `*response`, even after a failure.

@@ -1,6 +1,11 @@
 // The module and its directives.
 
-#include "module.h"
+#include "compile.h"
+#include "fields.h"
+#include "report.h"
+#include "request.h"
+#include "response.h"
+#include "store.h"
 
 #define EVERYWHERE (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF | NGX_HTTP_LOC_CONF)
 #define MAIN(name, arguments, set, offset) \
@@ -120,6 +125,7 @@ static void free_main_conf(void *data) {
     for (ngx_uint_t n = 0; n < main->fields.nelts; n++) {
         tamis_field_free(((tamis_field **)main->fields.elts)[n]);
     }
+    tamis_policy_free(main->policy);
     tamis_compiler_free(main->compiler);
 }
 
@@ -129,7 +135,8 @@ static void *create_main_conf(ngx_conf_t *cf) {
     if (main == NULL || cleanup == NULL ||
         ngx_array_init(&main->compiled, cf->pool, 2, sizeof(void *)) != NGX_OK ||
         ngx_array_init(&main->fields, cf->pool, 4, sizeof(void *)) != NGX_OK ||
-        tamis_compiler_new(&main->compiler) != TAMIS_OK) {
+        tamis_compiler_new(&main->compiler) != TAMIS_OK || tamis_policy_new(NULL, &main->policy) != TAMIS_OK ||
+        tamis_compiler_set_interface(main->compiler, "nginx") != TAMIS_OK) {
         return NULL;
     }
     cleanup->handler = free_main_conf;
@@ -143,11 +150,13 @@ static void *create_main_conf(ngx_conf_t *cf) {
 static char *init_main_conf(ngx_conf_t *cf, void *data) {
     ngx_http_tamis_main_conf_t *main = data;
     ngx_conf_init_size_value(main->store_size, 16 << 20);
-    ngx_conf_init_size_value(main->buffer_limit, 256 << 20);
     tamis_status status = tamis_compiler_set_normalize_urls(main->compiler, main->normalize_urls == 1);
     if (status == TAMIS_OK) status = tamis_compiler_set_missing_is_false(main->compiler, main->missing_is_false == 1);
     if (status == TAMIS_OK && main->body_limit != NGX_CONF_UNSET_SIZE) {
         status = tamis_compiler_set_body_limit(main->compiler, main->body_limit);
+    }
+    if (status == TAMIS_OK && main->buffer_limit != NGX_CONF_UNSET_SIZE) {
+        status = tamis_policy_set_buffer_limit(main->policy, main->buffer_limit);
     }
     if (status == TAMIS_OK && main->backtracking_steps != NGX_CONF_UNSET) {
         status = tamis_compiler_set_backtracking_steps(main->compiler, main->backtracking_steps);
@@ -175,14 +184,15 @@ static char *merge_loc_conf(ngx_conf_t *cf, void *outer, void *inner) {
     ngx_http_tamis_loc_conf_t *parent = outer, *conf = inner;
     ngx_conf_merge_uint_value(conf->mode, parent->mode, NGX_HTTP_TAMIS_ON);
     ngx_conf_merge_uint_value(conf->log_level, parent->log_level, NGX_LOG_ERR);
-    ngx_conf_merge_uint_value(conf->refuses_on_error, parent->refuses_on_error, 1);
-    ngx_conf_merge_uint_value(conf->refuses_partial_request, parent->refuses_partial_request, 1);
-    ngx_conf_merge_uint_value(conf->refuses_partial_response, parent->refuses_partial_response, 0);
+    ngx_conf_merge_uint_value(conf->refuses_on_error, parent->refuses_on_error, NGX_CONF_UNSET_UINT);
+    ngx_conf_merge_uint_value(conf->refuses_partial_request, parent->refuses_partial_request, NGX_CONF_UNSET_UINT);
+    ngx_conf_merge_uint_value(conf->refuses_partial_response, parent->refuses_partial_response, NGX_CONF_UNSET_UINT);
     if (conf->fields == NULL) conf->fields = parent->fields;
     // The http block is only ever a parent.
     if (ngx_http_tamis_compile(cf, parent) != NGX_CONF_OK) return NGX_CONF_ERROR;
     if (conf->paths == NULL) conf->rules = parent->rules;
-    return ngx_http_tamis_compile(cf, conf);
+    if (ngx_http_tamis_compile(cf, conf) != NGX_CONF_OK) return NGX_CONF_ERROR;
+    return conf->rules ? ngx_http_tamis_add_policy(cf, conf) : NGX_CONF_OK;
 }
 
 static ngx_int_t add_handlers(ngx_conf_t *cf) {

@@ -1,40 +1,27 @@
-// Decides whether a request is stopped, and answers it.
+// Sends a verdict's reply.
 
-#include "module.h"
+#include "reply.h"
 
-// Notes a failure of the library. It may run on a pool's thread.
-bool ngx_http_tamis_ok(ngx_log_t *log, ngx_http_tamis_ctx_t *ctx, tamis_status status) {
-    if (status == TAMIS_OK) return true;
-    ngx_log_error(NGX_LOG_CRIT, log, 0, "tamis: %s", tamis_last_error());
-    ctx->failed = true;
-    return false;
-}
-
-bool ngx_http_tamis_stops(ngx_http_tamis_ctx_t *ctx) {
-    return ctx->conf->mode == NGX_HTTP_TAMIS_ON &&
-           (ctx->action != TAMIS_ACTION_ALLOW || ctx->refusal || (ctx->failed && ctx->conf->refuses_on_error));
-}
-
-// The rules' reply, if they stopped the request; and in any case the status to answer with.
-static ngx_uint_t find_reply(ngx_http_tamis_ctx_t *ctx, const tamis_response **reply) {
+// The verdict's reply, and its status. There is none if the library itself has failed.
+static const tamis_response *find_reply(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, uint16_t *status) {
     const tamis_verdict *verdict;
-    uint16_t status;
-    if (tamis_transaction_verdict(ctx->transaction, &verdict) == TAMIS_OK &&
-        tamis_verdict_reply(verdict, reply) == TAMIS_OK && tamis_response_status_code(*reply, &status) == TAMIS_OK) {
-        return status < NGX_HTTP_OK ? NGX_HTTP_FORBIDDEN : status;
+    const tamis_response *reply;
+    if (tamis_inspection_verdict(ctx->inspection, &verdict) == TAMIS_OK &&
+        tamis_verdict_reply(verdict, &reply) == TAMIS_OK && tamis_response_status_code(reply, status) == TAMIS_OK) {
+        return reply;
     }
-    *reply = NULL;
-    return ctx->refusal ? ctx->refusal : NGX_HTTP_INTERNAL_SERVER_ERROR;
+    ngx_log_error(NGX_LOG_CRIT, r->connection->log, 0, "tamis: %s", tamis_last_error());
+    return NULL;
 }
 
 static tamis_bytes body_of(const tamis_response *reply) {
     tamis_bytes body = {NULL, 0};
-    if (reply) tamis_response_body(reply, &body);
+    tamis_response_body(reply, &body);
     return body;
 }
 
-// Such a reply is left to nginx, so that `error_page` applies. It would take 408 and 499 to mean
-// that the client has gone.
+// An error with no page is left to nginx, so that `error_page` applies. But nginx takes two statuses
+// to mean that the client has gone, and would send nothing for them.
 static bool is_plain_error(ngx_uint_t status, const tamis_response *reply) {
     return status >= NGX_HTTP_BAD_REQUEST && status != NGX_HTTP_REQUEST_TIME_OUT &&
            status != NGX_HTTP_CLIENT_CLOSED_REQUEST && body_of(reply).len == 0;
@@ -49,7 +36,7 @@ static ngx_str_t copy(ngx_pool_t *pool, tamis_bytes text) {
 
 static ngx_int_t add_headers(ngx_http_request_t *r, const tamis_response *reply) {
     tamis_bytes name, value;
-    for (size_t n = 0; reply && tamis_response_header(reply, n, &name, &value) == TAMIS_OK; n++) {
+    for (size_t n = 0; tamis_response_header(reply, n, &name, &value) == TAMIS_OK; n++) {
         ngx_table_elt_t header = {.hash = 1, .key = copy(r->pool, name), .value = copy(r->pool, value)};
         if (header.key.data == NULL || header.value.data == NULL) return NGX_ERROR;
         if (header.key.len == 12 && ngx_strncasecmp(header.key.data, (u_char *)"content-type", 12) == 0) {
@@ -80,16 +67,17 @@ static ngx_int_t send_page(ngx_http_request_t *r, ngx_uint_t status, tamis_bytes
 
 // What a phase handler returns to stop the request.
 ngx_int_t ngx_http_tamis_reply(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
-    const tamis_response *reply;
-    ngx_uint_t status = find_reply(ctx, &reply);
-    if (add_headers(r, reply) != NGX_OK) return NGX_ERROR;
+    uint16_t status;
+    const tamis_response *reply = find_reply(r, ctx, &status);
+    if (reply == NULL || add_headers(r, reply) != NGX_OK) return NGX_ERROR;
     return is_plain_error(status, reply) ? (ngx_int_t)status : send_page(r, status, body_of(reply));
 }
 
 // What a filter returns to answer in place of a response whose headers have not been sent.
 ngx_int_t ngx_http_tamis_replace_response(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
-    const tamis_response *reply;
-    ngx_uint_t status = find_reply(ctx, &reply);
+    uint16_t status;
+    const tamis_response *reply = find_reply(r, ctx, &status);
+    if (reply == NULL) return NGX_ERROR;
     // nginx closes the connection after this, so the client should be told.
     r->keepalive = 0;
     if (is_plain_error(status, reply)) return ngx_http_filter_finalize_request(r, &ngx_http_tamis_module, status);

@@ -1,6 +1,7 @@
 // Tells the operator: variables, and lines in the error log.
 
-#include "module.h"
+#include "report.h"
+#include "request.h"
 
 #define LONGEST_TEXT 256
 
@@ -18,18 +19,26 @@ static ngx_str_t escape(ngx_pool_t *pool, tamis_bytes text) {
 
 static const tamis_verdict *verdict_of(ngx_http_tamis_ctx_t *ctx) {
     const tamis_verdict *verdict = NULL;
-    if (ctx->transaction) tamis_transaction_verdict(ctx->transaction, &verdict);
+    if (ctx->inspection) tamis_inspection_verdict(ctx->inspection, &verdict);
     return verdict;
 }
 
 // Each of these gives no text where its variable has no value.
 typedef ngx_str_t (*getter_t)(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx);
 
+static bool has_notice(ngx_http_tamis_ctx_t *ctx, const char *wanted) {
+    tamis_bytes code;
+    for (size_t n = 0; tamis_verdict_notice_code(verdict_of(ctx), n, &code) == TAMIS_OK; n++) {
+        if (code.len == ngx_strlen(wanted) && ngx_memcmp(code.data, wanted, code.len) == 0) return true;
+    }
+    return false;
+}
+
 static ngx_str_t action(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
-    tamis_bytes name = tamis_str(ctx->refusal ? "block" : ctx->failed ? "error" : "allow");
-    if (ctx->action != TAMIS_ACTION_ALLOW) tamis_verdict_action_name(verdict_of(ctx), &name);
+    tamis_bytes name = {NULL, 0};
     // A request whose body never came was not judged.
-    if (ctx->stage == NGX_HTTP_TAMIS_READING) name.len = 0;
+    if (ctx->stage != NGX_HTTP_TAMIS_READING) tamis_verdict_action_name(verdict_of(ctx), &name);
+    if (has_notice(ctx, "internal_error")) name = tamis_str("error");
     return (ngx_str_t){name.len, (u_char *)name.data};
 }
 
@@ -39,17 +48,33 @@ static ngx_str_t rule(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
     return escape(pool, id);
 }
 
-static ngx_str_t matched(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
-    const tamis_verdict *verdict = verdict_of(ctx);
-    tamis_match match;
+typedef tamis_status (*item_t)(const tamis_verdict *verdict, size_t n, tamis_bytes *out);
+
+static ngx_str_t join_with_commas(ngx_pool_t *pool, const tamis_verdict *verdict, item_t item) {
+    tamis_bytes text;
     size_t count = 0, room = 1;
-    while (tamis_verdict_match(verdict, count, &match) == TAMIS_OK) count++, room += 4 * match.id.len + 1;
+    while (item(verdict, count, &text) == TAMIS_OK) count++, room += 4 * text.len + 1;
     u_char *start = ngx_pnalloc(pool, room), *end = start;
-    for (size_t n = 0; start && n < count && tamis_verdict_match(verdict, n, &match) == TAMIS_OK; n++) {
-        ngx_str_t id = escape(pool, match.id);
-        end = ngx_sprintf(end, n ? ",%V" : "%V", &id);
+    for (size_t n = 0; start && n < count && item(verdict, n, &text) == TAMIS_OK; n++) {
+        ngx_str_t escaped = escape(pool, text);
+        end = ngx_sprintf(end, n ? ",%V" : "%V", &escaped);
     }
     return (ngx_str_t){end - start, start};
+}
+
+static tamis_status matched_id(const tamis_verdict *verdict, size_t n, tamis_bytes *out) {
+    tamis_match match;
+    tamis_status status = tamis_verdict_match(verdict, n, &match);
+    if (status == TAMIS_OK) *out = match.id;
+    return status;
+}
+
+static ngx_str_t matched(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
+    return join_with_commas(pool, verdict_of(ctx), matched_id);
+}
+
+static ngx_str_t notice_codes(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
+    return join_with_commas(pool, verdict_of(ctx), tamis_verdict_notice_code);
 }
 
 static ngx_str_t score(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
@@ -59,18 +84,20 @@ static ngx_str_t score(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
     return (ngx_str_t){ngx_sprintf(text, "%L", score) - text, text};
 }
 
-static ngx_str_t shortfall(tamis_coverage coverage) {
+static ngx_str_t shortfall(ngx_http_tamis_ctx_t *ctx, tamis_status (*get)(const tamis_verdict *, tamis_coverage *)) {
+    tamis_coverage coverage = TAMIS_COVERAGE_WHOLE;
+    get(verdict_of(ctx), &coverage);
     if (coverage == TAMIS_COVERAGE_WHOLE) return (ngx_str_t)ngx_null_string;
     if (coverage == TAMIS_COVERAGE_TRUNCATED) return (ngx_str_t)ngx_string("truncated");
     return (ngx_str_t)ngx_string("undecodable");
 }
 
 static ngx_str_t partial_request(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
-    return shortfall(ctx->request_coverage);
+    return shortfall(ctx, tamis_verdict_request_coverage);
 }
 
 static ngx_str_t partial_response(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
-    return shortfall(ctx->response_coverage);
+    return shortfall(ctx, tamis_verdict_response_coverage);
 }
 
 static const struct {
@@ -80,6 +107,7 @@ static const struct {
     {ngx_string("tamis_action"), action},
     {ngx_string("tamis_rule"), rule},
     {ngx_string("tamis_matched"), matched},
+    {ngx_string("tamis_notice_codes"), notice_codes},
     {ngx_string("tamis_anomaly_score"), score},
     {ngx_string("tamis_partial_request"), partial_request},
     {ngx_string("tamis_partial_response"), partial_response},
@@ -129,7 +157,8 @@ static void log_verdict(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
         ngx_str_t text = escape(pool, notice);
         ngx_log_error(level, log, 0, "tamis: %V", &text);
     }
-    if (ctx->action != TAMIS_ACTION_ALLOW || ctx->refusal) {
+    const tamis_response *reply;
+    if (tamis_verdict_reply(verdict, &reply) == TAMIS_OK) {
         ngx_str_t name = action(pool, ctx), id = rule(pool, ctx);
         ngx_log_error(level, log, 0, "tamis: action %V%s, rule \"%V\"", &name,
                       ctx->conf->mode == NGX_HTTP_TAMIS_DETECT ? " (detected only)" : "", &id);
@@ -138,9 +167,7 @@ static void log_verdict(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
 
 ngx_int_t ngx_http_tamis_log_handler(ngx_http_request_t *r) {
     ngx_http_tamis_ctx_t *ctx = r == r->main ? ngx_http_tamis_context(r) : NULL;
-    if (ctx == NULL || ctx->transaction == NULL) return NGX_OK;
-    // After a failure this can only repeat it.
-    if (!ctx->failed) ngx_http_tamis_ok(r->connection->log, ctx, tamis_transaction_finish(ctx->transaction));
+    if (ctx == NULL || tamis_inspection_finish(ctx->inspection) != TAMIS_OK) return NGX_OK;
     if (r->connection->log->log_level >= ctx->conf->log_level) log_verdict(r, ctx);
     return NGX_OK;
 }

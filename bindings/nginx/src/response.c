@@ -1,119 +1,102 @@
-// Judges the response. One whose body a rule reads is held back, headers too, until it is judged.
+// Shows the response to its inspection. One that is to be held is held with its headers.
 
-#include "module.h"
-
-#define BLOCK_SIZE 16384
+#include "response.h"
+#include "fields.h"
+#include "reply.h"
+#include "request.h"
 
 static ngx_http_output_header_filter_pt next_header_filter;
 static ngx_http_output_body_filter_pt next_body_filter;
 
-static bool holds(ngx_http_tamis_ctx_t *ctx) {
-    return ctx->conf->mode == NGX_HTTP_TAMIS_ON;
-}
-
-static void check_body(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, uint64_t omitted) {
-    tamis_status status = tamis_transaction_omit_response_body(ctx->transaction, omitted);
-    if (status == TAMIS_OK) status = tamis_transaction_check_response_body(ctx->transaction, &ctx->action);
-    if (status == TAMIS_OK) status = tamis_transaction_response_coverage(ctx->transaction, &ctx->response_coverage);
-    if (ngx_http_tamis_ok(r->connection->log, ctx, status) && ctx->response_coverage != TAMIS_COVERAGE_WHOLE &&
-        ctx->conf->refuses_partial_response) {
-        ctx->refusal = NGX_HTTP_BAD_GATEWAY;
+// Takes the result of a call that gives the next step. A filter cannot wait for a thread, so it runs
+// even slow rules itself.
+static void advance(ngx_http_tamis_ctx_t *ctx, tamis_status status) {
+    while (status == TAMIS_OK && ctx->step == TAMIS_STEP_OFFLOAD) {
+        status = tamis_inspection_run(ctx->inspection, &ctx->step);
     }
+    ngx_http_tamis_check(ctx, status);
+    bool wants_body = ctx->step == TAMIS_STEP_HOLD || ctx->step == TAMIS_STEP_COPY;
+    ctx->stage = wants_body ? NGX_HTTP_TAMIS_RESPONDING : NGX_HTTP_TAMIS_DONE;
 }
 
-static bool has_body(ngx_http_request_t *r) {
-    ngx_uint_t status = r->headers_out.status;
-    return !r->header_only && r->method != NGX_HTTP_HEAD && r->headers_out.content_length_n != 0 &&
-           status >= NGX_HTTP_OK && status != NGX_HTTP_NO_CONTENT && status != NGX_HTTP_NOT_MODIFIED;
+static void renew_deadline(ngx_http_tamis_ctx_t *ctx) {
+    uint64_t timeout = 0;
+    tamis_inspection_read_timeout(ctx->inspection, ngx_current_msec - ctx->response_started, &timeout);
+    ctx->response_deadline = ngx_current_msec + timeout;
 }
 
 static ngx_int_t header_filter(ngx_http_request_t *r) {
     ngx_http_tamis_ctx_t *ctx = r == r->main ? ngx_http_tamis_context(r) : NULL;
-    if (ctx && ctx->stage == NGX_HTTP_TAMIS_RESPONDING) {
-        // An error page takes the place of the response that was held.
-        ctx->stage = NGX_HTTP_TAMIS_DONE;
-    }
-    if (ctx == NULL || ctx->stage != NGX_HTTP_TAMIS_PASSED) return next_header_filter(r);
-    ctx->stage = NGX_HTTP_TAMIS_DONE;
+    // An error page takes the place of the response that was held.
+    if (ctx && ctx->stage == NGX_HTTP_TAMIS_RESPONDING) ctx->stage = NGX_HTTP_TAMIS_DONE;
+    if (ctx == NULL || ctx->stage != NGX_HTTP_TAMIS_FORWARDED) return next_header_filter(r);
 
     tamis_response *response = NULL;
-    bool reads_body = false;
+    bool has_body = !r->header_only && r->headers_out.content_length_n != 0;
     tamis_status status = ngx_http_tamis_describe_response(r, &response);
-    if (status == TAMIS_OK) status = tamis_transaction_check_response_headers(ctx->transaction, response, &ctx->action);
-    if (status == TAMIS_OK) status = tamis_transaction_needs_response_body(ctx->transaction, &reads_body);
+    if (status == TAMIS_OK) status = tamis_inspection_response_head(ctx->inspection, response, has_body, &ctx->step);
     tamis_response_free(response);
+    advance(ctx, status);
 
-    if (ngx_http_tamis_ok(r->connection->log, ctx, status) && ctx->action == TAMIS_ACTION_ALLOW) {
-        if (reads_body && has_body(r)) {
-            ctx->stage = NGX_HTTP_TAMIS_RESPONDING;
-            r->filter_need_in_memory = 1;
-            if (!holds(ctx)) return next_header_filter(r);
-            // Ranges are cut upstream of this filter, but only once the headers have passed it.
-            ngx_http_clear_accept_ranges(r);
-            return NGX_OK;
-        }
-        check_body(r, ctx, 0);
-    }
-    return ngx_http_tamis_stops(ctx) ? ngx_http_tamis_replace_response(r, ctx) : next_header_filter(r);
+    if (ctx->step == TAMIS_STEP_REPLY) return ngx_http_tamis_replace_response(r, ctx);
+    if (ctx->stage == NGX_HTTP_TAMIS_RESPONDING) r->filter_need_in_memory = 1;
+    if (ctx->step != TAMIS_STEP_HOLD) return next_header_filter(r);
+    // Ranges are cut upstream of this filter, but only once the headers have passed it.
+    ngx_http_clear_accept_ranges(r);
+    ctx->response_started = ngx_current_msec;
+    renew_deadline(ctx);
+    return NGX_OK;
 }
 
-// Moves a buffer's bytes into the held chain, so that its owner can go on filling it.
-static bool hold(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, ngx_buf_t *buffer) {
-    while (buffer->pos < buffer->last) {
-        ngx_chain_t *link = ctx->held_last;
-        if (link == NULL || link->buf->last == link->buf->end) {
-            link = ngx_alloc_chain_link(r->pool);
-            if (link == NULL || (link->buf = ngx_create_temp_buf(r->pool, BLOCK_SIZE)) == NULL) return false;
-            link->next = NULL;
-            *(ctx->held_last ? &ctx->held_last->next : &ctx->held) = link;
-            ctx->held_last = link;
-        }
-        size_t size = ngx_min(buffer->last - buffer->pos, link->buf->end - link->buf->last);
-        link->buf->last = ngx_cpymem(link->buf->last, buffer->pos, size);
-        buffer->pos += size;
+// Shows one buffer. Returns false if the inspection took all of it and wants more.
+static bool show_buffer(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, ngx_buf_t *buffer) {
+    size_t size = ngx_buf_in_memory(buffer) ? buffer->last - buffer->pos : 0, taken = 0;
+    tamis_inspection_chunk(ctx->inspection, tamis_slice(buffer->pos, size), &taken);
+    off_t unread = ngx_buf_size(buffer) - (off_t)taken;
+    // Where a chain ends before the body does, as with `slice`, subrequests send the rest.
+    if (unread > 0 || buffer->last_buf || buffer->last_in_chain) {
+        unread = ngx_max(unread, r->headers_out.content_length_n - (off_t)(ctx->response_taken + taken));
+        advance(ctx, tamis_inspection_end(ctx->inspection, unread, &ctx->step));
+        return true;
     }
-    buffer->file_pos = buffer->file_last;
-    return true;
+    ctx->response_taken += taken;
+    return false;
 }
 
-// Acts on the verdict, and sends what was held followed by `rest`.
+// Sends the buffers that the inspection took whole, and then `rest`; or the reply in their place.
 static ngx_int_t release(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, ngx_chain_t *rest) {
-    if (ngx_http_tamis_stops(ctx)) return ngx_http_tamis_replace_response(r, ctx);
+    if (ctx->step == TAMIS_STEP_REPLY) return ngx_http_tamis_replace_response(r, ctx);
     ngx_int_t rc = next_header_filter(r);
     if (rc == NGX_ERROR || rc > NGX_OK) return NGX_ERROR;
-    *(ctx->held_last ? &ctx->held_last->next : &ctx->held) = rest;
-    return next_body_filter(r, ctx->held);
-}
-
-// Shows one buffer to the rules. Returns whether they have now seen all that they will.
-static bool inspect(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, ngx_buf_t *buffer) {
-    size_t size = ngx_buf_in_memory(buffer) ? buffer->last - buffer->pos : 0;
-    // The library keeps a copy too.
-    if (!ngx_http_tamis_reserve(r, ctx, holds(ctx) ? 2 * size : size)) return true;
-    tamis_status status = tamis_transaction_append_response_body(ctx->transaction, tamis_slice(buffer->pos, size));
-    if (!ngx_http_tamis_ok(r->connection->log, ctx, status)) return true;
-    ctx->response_seen += size;
-
-    bool is_unseen = (off_t)size < ngx_buf_size(buffer);
-    // Where a chain ends before the body does, as with `slice`, subrequests send the rest.
-    bool is_last = buffer->last_buf || buffer->last_in_chain;
-    if (!is_last && !is_unseen && ctx->response_seen <= ctx->conf->rules->response_limit) return false;
-    off_t left = r->headers_out.content_length_n - (off_t)ctx->response_seen;
-    check_body(r, ctx, left > 0 ? left : is_unseen);
-    return true;
+    if (ctx->response_taken == 0) return next_body_filter(r, rest);
+    tamis_bytes held;
+    ngx_buf_t *buffer = ngx_calloc_buf(r->pool);
+    if (buffer == NULL || tamis_inspection_held_body(ctx->inspection, &held) != TAMIS_OK) return NGX_ERROR;
+    buffer->start = buffer->pos = (u_char *)held.data;
+    buffer->end = buffer->last = buffer->pos + ctx->response_taken;
+    buffer->memory = 1;
+    buffer->flush = rest == NULL;
+    return next_body_filter(r, &(ngx_chain_t){buffer, rest});
 }
 
 static ngx_int_t body_filter(ngx_http_request_t *r, ngx_chain_t *in) {
     ngx_http_tamis_ctx_t *ctx = r == r->main ? ngx_http_tamis_context(r) : NULL;
     if (ctx == NULL || ctx->stage != NGX_HTTP_TAMIS_RESPONDING) return next_body_filter(r, in);
+    bool is_held = ctx->step == TAMIS_STEP_HOLD;
     for (ngx_chain_t *link = in; link; link = link->next) {
-        if (inspect(r, ctx, link->buf)) {
-            ctx->stage = NGX_HTTP_TAMIS_DONE;
-            return holds(ctx) ? release(r, ctx, link) : next_body_filter(r, in);
-        }
-        if (holds(ctx) && !hold(r, ctx, link->buf)) return NGX_ERROR;
+        if (show_buffer(r, ctx, link->buf)) return is_held ? release(r, ctx, link) : next_body_filter(r, in);
+        if (!is_held) continue;
+        // The inspection has these bytes now, so their owner can fill the buffer again.
+        link->buf->pos = link->buf->last;
+        link->buf->file_pos = link->buf->file_last;
     }
-    return holds(ctx) ? NGX_OK : next_body_filter(r, in);
+    if (!is_held) return next_body_filter(r, in);
+    if ((ngx_msec_int_t)(ngx_current_msec - ctx->response_deadline) < 0) {
+        renew_deadline(ctx);
+        return NGX_OK;
+    }
+    advance(ctx, tamis_inspection_abort(ctx->inspection, TAMIS_ABORT_TIMEOUT, &ctx->step));
+    return release(r, ctx, NULL);
 }
 
 void ngx_http_tamis_add_filters(void) {

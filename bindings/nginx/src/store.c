@@ -1,7 +1,8 @@
 // Rate-limit counters and SecLang's collections, in memory that the workers share and that outlasts
 // a reload. When it is full, the records used least recently make room.
 
-#include "module.h"
+#include "store.h"
+#include "compile.h"
 
 typedef struct {
     ngx_rbtree_t by_key;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use pyo3::{exceptions::PyValueError, prelude::*, pybacked::PyBackedBytes};
-use tamis::{Limit, List, LoadError, Scheme};
+use tamis::{FailMode, Interface, Limit, List, LoadError, Policy, Scheme};
 
 use crate::errors;
 
@@ -24,11 +24,23 @@ pub struct Settings {
     body_limit: Option<usize>,
     backtracking_steps: Option<u64>,
     limits: Vec<(String, u64)>,
+    refuses_invalid_host: bool,
+    refuses_partial_request: bool,
+    refuses_partial_response: bool,
 }
 
 impl Settings {
+    fn policy(&self) -> Policy {
+        let mode = |refuses| if refuses { FailMode::Refuse } else { FailMode::Pass };
+        Policy::new()
+            .invalid_host(mode(self.refuses_invalid_host))
+            .partial_request(mode(self.refuses_partial_request))
+            .partial_response(mode(self.refuses_partial_response))
+    }
+
     fn compiler(&self) -> Result<tamis::Compiler, LoadError> {
         let mut compiler = tamis::Compiler::new();
+        compiler.interface(Interface::Python);
         compiler.normalize_urls(self.normalize_urls).missing_is_false(self.missing_is_false);
         if !self.is_http {
             compiler.scheme(Scheme::empty());
@@ -64,6 +76,7 @@ impl Settings {
 pub struct Compiler {
     pub compiler: tamis::Compiler,
     pub scheme: Scheme,
+    pub policy: Policy,
     pub store_size: usize,
 }
 
@@ -82,7 +95,12 @@ impl Compiler {
             for (limit, value) in limits {
                 compiler.limit(limit, value);
             }
-            Ok(Self { scheme: compiler.compile(&[])?.scheme().clone(), compiler, store_size })
+            Ok(Self {
+                scheme: compiler.compile(&[])?.scheme().clone(),
+                compiler,
+                policy: settings.policy(),
+                store_size,
+            })
         };
         py.detach(build).map_err(errors::of_loading)
     }

@@ -93,10 +93,10 @@ impl RuleSet {
             .into_iter()
             .map(|((name, text), path)| RuleFile::new(name, &*text).located_at(path));
         let (files, store_size) = (Vec::from_iter(files), compiler.store_size);
-        let mut compiler = compiler.compiler.clone();
+        let (mut compiler, policy) = (compiler.compiler.clone(), compiler.policy.clone());
         compiler.store(Arc::new(Counters::with_capacity(store_size)));
         let rules = py.detach(|| compiler.compile(&files)).map_err(errors::of_loading)?;
-        Ok(Self { rules, counters: None, store_size })
+        Ok(Self { rules: rules.with_policy(policy), counters: None, store_size })
     }
 
     /// The same rules, with counters that start from nothing.

@@ -32,12 +32,23 @@ enum Attribute {
     Status,
     Location,
     Notices,
+    NoticeCodes,
 }
 
 use Attribute::*;
 
-const ATTRIBUTES: [Attribute; 9] =
-    [Action, Rule, Matched, Matches, AnomalyScore, ResponseAnomalyScore, Status, Location, Notices];
+const ATTRIBUTES: [Attribute; 10] = [
+    Action,
+    Rule,
+    Matched,
+    Matches,
+    AnomalyScore,
+    ResponseAnomalyScore,
+    Status,
+    Location,
+    Notices,
+    NoticeCodes,
+];
 
 fn details<'py>(py: Python<'py>, it: tamis::Match<'_>) -> PyResult<Bound<'py, PyAny>> {
     static MATCH: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
@@ -88,9 +99,12 @@ impl Verdict {
             }
             AnomalyScore => verdict.anomaly_score().into_bound_py_any(py),
             ResponseAnomalyScore => verdict.response_anomaly_score().into_bound_py_any(py),
-            Status => verdict.reply().map(|reply| reply.status()).into_bound_py_any(py),
+            Status => verdict.status().into_bound_py_any(py),
             Location => location(verdict).into_bound_py_any(py),
             Notices => Ok(PyList::new(py, verdict.notices())?.into_any()),
+            NoticeCodes => {
+                Ok(PyList::new(py, verdict.notice_codes().map(|it| it.name()))?.into_any())
+            }
         }
     }
 
@@ -107,7 +121,7 @@ impl Verdict {
         self.get(py, Action)
     }
 
-    /// The id of the rule that ended evaluation.
+    /// The id of the rule that ended evaluation. A refusal by the policy has none.
     #[getter]
     fn rule<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.get(py, Rule)
@@ -155,6 +169,12 @@ impl Verdict {
         self.get(py, Notices)
     }
 
+    /// The code of each notice, such as `"request_body_truncated"`.
+    #[getter]
+    fn notice_codes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.get(py, NoticeCodes)
+    }
+
     fn __eq__(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
         self.values(py, &ATTRIBUTES)?.eq(other.values(py, &ATTRIBUTES)?)
     }
@@ -175,7 +195,10 @@ impl Verdict {
     }
 
     #[classmethod]
-    fn _restore(_class: &Bound<'_, PyType>, values: Py<PyTuple>) -> Self {
-        Self(Origin::Pickle(values))
+    fn _restore(class: &Bound<'_, PyType>, values: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        // A pickle from before notices had codes lacks the last list.
+        let missing = std::iter::repeat_with(|| PyList::empty(class.py()).into_any());
+        let values = Vec::from_iter(values.iter().chain(missing).take(ATTRIBUTES.len()));
+        Ok(Self(Origin::Pickle(PyTuple::new(class.py(), values)?.unbind())))
     }
 }

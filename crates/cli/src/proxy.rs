@@ -8,13 +8,13 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use tamis_proxy::{
-    Identity, LogSettings, Network, Origin, Policy, RuleSource, Settings, Trust, USUAL_MOST_HEADERS,
-};
+use tamis::Policy;
+use tamis_proxy::{DEFAULT_MAX_HEADERS, Identity, Network, Origin, Settings, Trust};
+use tamis_server::{LogSettings, RuleSource};
 
 use crate::{
     Status,
-    rules::load::RuleArguments,
+    rules::{load::RuleArguments, policy::FailModeArgument},
     terminal::{Plain, note},
 };
 
@@ -96,20 +96,12 @@ pub struct Arguments {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 struct Limits {
-    /// For a request whose body is over the rules' limit or cannot be inflated
-    #[arg(long, value_name = "POLICY", default_value = "refuse")]
-    partial_request: Choice,
-
-    /// For a response whose body is over the rules' limit or cannot be inflated
-    #[arg(long, value_name = "POLICY", default_value = "pass")]
-    partial_response: Choice,
-
     /// For a request on which the rules fail with an internal error
     #[arg(long, value_name = "POLICY", default_value = "refuse")]
-    internal_error: Choice,
+    internal_error: FailModeArgument,
 
     /// The memory that all buffered bodies may take together
-    #[arg(long, value_name = "BYTES", default_value_t = 256 << 20, value_parser = crate::numbers::size::<usize>)]
+    #[arg(long, value_name = "BYTES", default_value_t = Policy::DEFAULT_BUFFER_LIMIT, value_parser = crate::numbers::size::<usize>)]
     buffer_limit: usize,
 
     /// Connections from clients; more wait their turn
@@ -121,7 +113,7 @@ struct Limits {
     max_head: u32,
 
     /// The most headers in an HTTP/1 request or response
-    #[arg(long, value_name = "N", default_value_t = USUAL_MOST_HEADERS as u16, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_HEADERS as u16, value_parser = clap::value_parser!(u16).range(1..=10_000))]
     max_headers: u16,
 
     /// How far the log may fall behind before lines are dropped
@@ -139,21 +131,6 @@ struct Limits {
     /// How long open requests get to finish after SIGTERM
     #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = seconds)]
     shutdown_timeout: Duration,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Choice {
-    Refuse,
-    Pass,
-}
-
-impl From<Choice> for Policy {
-    fn from(choice: Choice) -> Self {
-        match choice {
-            Choice::Refuse => Self::Refuse,
-            Choice::Pass => Self::Pass,
-        }
-    }
 }
 
 fn address(text: &str) -> anyhow::Result<SocketAddr> {
@@ -187,7 +164,13 @@ impl Arguments {
         let omits_pictures = rules.has_image_index();
         // Its store carries rate limits over from one load to the next.
         let base = rules.base();
-        let load = Box::new(move || rules.sources_on(base.clone(), &files)?.compile());
+        let policy = (rules.policy().detect_only(self.detect_only))
+            .internal_error(limits.internal_error.into())
+            .body_timeout(limits.client_timeout)
+            .buffer_limit(limits.buffer_limit);
+        let load = Box::new(move || {
+            Ok(rules.sources_on(base.clone(), &files)?.compile()?.with_policy(policy.clone()))
+        });
         let settings = Settings {
             listen: self.listen,
             admin: self.admin,
@@ -201,29 +184,21 @@ impl Arguments {
             trust: Trust::new(self.trusted_proxy, &self.client_ip_header)?,
             log: LogSettings {
                 path: self.log.filter(|path| path != Path::new("-")),
-                most_queued: limits.max_log_backlog,
+                max_backlog: limits.max_log_backlog,
                 keeps_secrets: self.no_redact,
                 omits_pictures,
                 secret_names: self.redact,
             },
-            watches_files: !self.no_watch,
             client_timeout: limits.client_timeout,
             upstream_timeout: limits.upstream_timeout,
             shutdown_timeout: limits.shutdown_timeout,
-            most_connections: limits.max_connections as usize,
-            longest_head: limits.max_head as usize,
-            most_headers: limits.max_headers.into(),
+            max_connections: limits.max_connections as usize,
+            max_head_len: limits.max_head as usize,
+            max_headers: limits.max_headers.into(),
             threads: rayon::current_num_threads(),
             say: |line| note(Plain(line)),
         };
-        tamis_proxy::run(settings, RuleSource { paths, load }, |layer| {
-            layer
-                .detect_only(self.detect_only)
-                .partial_request(limits.partial_request.into())
-                .partial_response(limits.partial_response.into())
-                .internal_error(limits.internal_error.into())
-                .buffer_limit(limits.buffer_limit)
-        })?;
+        tamis_proxy::run(settings, RuleSource { paths, load, is_watched: !self.no_watch })?;
         Ok(Status::Done)
     }
 }

@@ -91,7 +91,7 @@ impl<'a, 'o> Interpreter<'a, 'o> {
                 step(*each, &|it| Some(ValueRef::Bool(matcher.is_match(it.bytes()?))))?
             }
             TermKind::Call { operation: Operation::Function(function), each: false, .. } => {
-                function.call(&operands, arena)?
+                function.call(&operands, arena, self.source.context)?
             }
             TermKind::Call { operation: Operation::Function(function), each: true, arguments } => {
                 let others = arguments
@@ -101,7 +101,13 @@ impl<'a, 'o> Interpreter<'a, 'o> {
                     .filter(|(it, _)| it.constant().is_none());
                 let computed_size =
                     others.filter_map(|(_, value)| *value).map(ValueRef::size).sum();
-                function.map(first?.items(), &mut operands, computed_size, arena)?
+                function.map(
+                    first?.items(),
+                    &mut operands,
+                    computed_size,
+                    arena,
+                    self.source.context,
+                )?
             }
             TermKind::Test { predicate, each, .. } => {
                 let test =

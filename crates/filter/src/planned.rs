@@ -101,4 +101,9 @@ impl<'a> Inputs<'a> for Reader<'a> {
         let (field, derivation) = &self.fields[input as usize];
         Self::read(field, *derivation, self.source, arena)
     }
+
+    #[inline]
+    fn context(&self) -> &'a expr::LazyContext<'a> {
+        self.source.context
+    }
 }

@@ -15,6 +15,14 @@ pub enum Phase {
     Logging,
 }
 
+impl Phase {
+    /// Whether it runs before the request is forwarded.
+    #[inline]
+    pub fn is_of_request(self) -> bool {
+        self <= Self::RequestBody
+    }
+}
+
 /// A request and its response, as far as they have arrived.
 #[derive(Clone, Copy, Debug)]
 pub struct Exchange<'a> {

@@ -13,7 +13,7 @@ pub struct ImageHit {
 }
 
 impl ImageHit {
-    #[doc(hidden)]
+    /// A hit at `distance` bits from the entry `id` of the index that rules call `index`.
     pub fn new(index: String, id: String, distance: u32, labels: Vec<String>) -> Self {
         Self { index, id, distance, labels }
     }

@@ -1,22 +1,29 @@
-//! Internal to tamis: HTTP messages, verdicts, limits and the store.
+//! Internal to tamis: HTTP messages and their codings, verdicts, notices, limits and the store.
 
 #![forbid(unsafe_code)]
 
+pub mod coding;
 mod exchange;
 mod field;
+mod framing;
 mod image_hit;
 pub mod json;
 mod limit;
 mod message;
+mod notice;
+mod setting;
 mod store;
 mod value;
 mod verdict;
 
 pub use exchange::{Body, Exchange, Geo, Location, Phase, Services};
 pub use field::Field;
+pub use framing::Framing;
 pub use image_hit::ImageHit;
 pub use limit::{Limit, Limits, ParseLimitError};
 pub use message::{FieldTypeError, Request, Response};
+pub use notice::{Notice, NoticeCode};
+pub use setting::{Interface, Setting};
 pub use store::{MemoryStore, Store};
 pub use value::{Type, Value};
 pub use verdict::{Action, Detail, Match, Ruling, SEVERITIES, Verdict};

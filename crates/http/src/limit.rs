@@ -2,11 +2,13 @@
 
 use std::{fmt, str::FromStr};
 
+use crate::setting::{Interface, Setting};
+
 macro_rules! limits {
     ($($(#[$doc:meta])* $variant:ident = $name:literal, $default:expr;)*) => {
         /// A limit on a size or a count, for `Compiler::limit`. Sizes are in bytes.
         ///
-        /// What passes one is a load error, or a notice in the verdict, that gives its name.
+        /// Exceeding one gives a load error, or a notice in the verdict, that names it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum Limit {
@@ -69,13 +71,6 @@ limits! {
     ImagePixels = "image-pixels", 120_000_000;
 }
 
-impl Limit {
-    /// Says that `what` has passed this limit, which stood at `value`, and how to raise it.
-    pub fn refusal(self, value: usize, what: impl fmt::Display) -> String {
-        format!("{what}; raise the limit `{self}` from {value}, as with `--limit {self}=N`")
-    }
-}
-
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
@@ -106,28 +101,33 @@ impl fmt::Display for ParseLimitError {
 
 impl std::error::Error for ParseLimitError {}
 
-/// A value for each [`Limit`].
+/// A value for each [`Limit`], and how to tell the operator to change one.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits([usize; Limit::ALL.len()]);
+pub struct Limits {
+    values: [usize; Limit::ALL.len()],
+    pub interface: Interface,
+}
 
 impl Limits {
     #[inline]
     pub fn get(&self, limit: Limit) -> usize {
-        self.0[limit as usize]
+        self.values[limit as usize]
     }
 
     pub fn set(&mut self, limit: Limit, value: u64) {
-        self.0[limit as usize] = value.try_into().unwrap_or(usize::MAX);
+        self.values[limit as usize] = value.try_into().unwrap_or(usize::MAX);
     }
 
-    /// `what` has passed `limit`: the same, and how to allow it.
-    pub fn refusal(&self, limit: Limit, what: impl fmt::Display) -> String {
-        limit.refusal(self.get(limit), what)
+    /// The message `what`, followed by how to raise the limit that was exceeded.
+    pub fn exceeded(&self, limit: Limit, what: impl fmt::Display) -> String {
+        let (value, how) = (self.get(limit), self.interface.spell(Setting::Limit(limit.name())));
+        format!("{what}; raise the limit `{limit}` from {value}, as with {how}")
     }
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self(std::array::from_fn(|at| Limit::ALL[at].default_value() as usize))
+        let values = std::array::from_fn(|at| Limit::ALL[at].default_value() as usize);
+        Self { values, interface: Interface::default() }
     }
 }

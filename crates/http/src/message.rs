@@ -2,7 +2,7 @@
 
 use std::{fmt, net::IpAddr, ops::Range, time::SystemTime};
 
-use crate::{Field, Type, Value, field::FieldValues};
+use crate::{Field, Type, Value, field::FieldValues, framing::Framing};
 
 /// The short texts of a message, in one buffer.
 #[derive(Clone, Default, Eq)]
@@ -31,6 +31,12 @@ impl Head {
             .iter()
             .map(|&[start, middle, end]| self.bytes[start..end].split_at(middle - start))
     }
+
+    #[inline]
+    fn header_values(&self, name: &str) -> impl Iterator<Item = &[u8]> + Clone {
+        let is_named = move |header: &(&[u8], _)| header.0.eq_ignore_ascii_case(name.as_bytes());
+        self.headers().filter(is_named).map(|(_, value)| value)
+    }
 }
 
 impl PartialEq for Head {
@@ -55,6 +61,8 @@ impl fmt::Debug for Head {
 pub struct Request {
     ip: Option<IpAddr>,
     https: bool,
+    framing: Framing,
+    is_body_encoded: bool,
     fields: FieldValues,
     head: Head,
     method: Range<usize>,
@@ -84,6 +92,8 @@ impl Request {
             body: Vec::new(),
             ip: None,
             https: false,
+            framing: Framing::default(),
+            is_body_encoded: false,
             time: None,
             fields: FieldValues::default(),
         }
@@ -97,14 +107,27 @@ impl Request {
 
     /// Adds a header after the others, even if one has that name.
     pub fn add_header(&mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> &mut Self {
+        self.framing.add_header(name.as_ref(), value.as_ref());
         self.head.add_header(name.as_ref(), value.as_ref());
         self
     }
 
-    /// Sets the body, free of any transfer or content encoding.
+    /// Sets the body, free of any transfer encoding. It is taken to be free of its
+    /// `Content-Encoding` too, unless [`Self::set_body_encoded`] says otherwise.
     pub fn set_body(&mut self, body: impl Into<Vec<u8>>) -> &mut Self {
         self.body = body.into();
         self
+    }
+
+    /// Says whether the body is as it was on the wire, so that it is inflated for the rules.
+    pub fn set_body_encoded(&mut self, is_encoded: bool) -> &mut Self {
+        self.is_body_encoded = is_encoded;
+        self
+    }
+
+    /// Whether the body still has its `Content-Encoding`.
+    pub fn is_body_encoded(&self) -> bool {
+        self.is_body_encoded
     }
 
     /// Sets the client's address.
@@ -163,6 +186,12 @@ impl Request {
         self.head.headers()
     }
 
+    /// The values of the headers with this name, in any case.
+    #[inline]
+    pub fn header_values(&self, name: &str) -> impl Iterator<Item = &[u8]> + Clone {
+        self.head.header_values(name)
+    }
+
     /// The body.
     #[inline]
     pub fn body(&self) -> &[u8] {
@@ -203,7 +232,8 @@ impl Request {
     /// Resets it to `GET /` and keeps its buffers, so that many requests can be read into one.
     #[inline]
     pub fn clear(&mut self) {
-        let Self { ip, https, fields, head, method, uri, version, body, time } = self;
+        let Self { ip, https, fields, head, method, uri, version, body, time, .. } = self;
+        (self.framing, self.is_body_encoded) = Default::default();
         head.bytes.clear();
         head.headers.clear();
         body.clear();
@@ -239,10 +269,17 @@ impl Request {
     #[inline]
     pub fn add_joined_headers(&mut self, text: &[u8], spans: impl Iterator<Item = [usize; 3]>) {
         let start = self.head.keep(text).start;
-        self.head.headers.extend(spans.map(|span| {
-            assert!(span.is_sorted() && span[2] <= text.len(), "a header lies outside its text");
-            span.map(|at| start + at)
-        }));
+        for [name, value, end] in spans {
+            self.framing.add_header(&text[name..value], &text[value..end]);
+            self.head.headers.push([name, value, end].map(|at| start + at));
+        }
+    }
+}
+
+impl From<&Request> for Framing {
+    #[inline]
+    fn from(request: &Request) -> Self {
+        request.framing
     }
 }
 
@@ -256,10 +293,11 @@ impl Default for Request {
 /// Where each text lies in the buffer depends on the order of the calls, which does not count.
 impl PartialEq for Request {
     fn eq(&self, other: &Self) -> bool {
-        let Self { ip, https, fields, head, method: _, uri: _, version: _, body, time } = self;
+        let Self { ip, https, is_body_encoded, fields, head, body, time, .. } = self;
         [self.method(), self.uri(), self.version()]
             == [other.method(), other.uri(), other.version()]
             && (*ip, *https, *time) == (other.ip, other.https, other.time)
+            && *is_body_encoded == other.is_body_encoded
             && (fields, head, body) == (&other.fields, &other.head, &other.body)
     }
 }
@@ -281,7 +319,8 @@ impl fmt::Debug for Request {
 /// An HTTP response.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Response {
-    status: u16,
+    pub(crate) status: u16,
+    is_body_encoded: bool,
     head: Head,
     body: Vec<u8>,
 }
@@ -289,7 +328,7 @@ pub struct Response {
 impl Response {
     /// A response with no header and no body.
     pub fn new(status: u16) -> Self {
-        Self { status, head: Head::default(), body: Vec::new() }
+        Self { status, is_body_encoded: false, head: Head::default(), body: Vec::new() }
     }
 
     /// Adds a header after the others, even if one has that name.
@@ -298,10 +337,22 @@ impl Response {
         self
     }
 
-    /// Sets the body, free of any transfer or content encoding.
+    /// Sets the body, free of any transfer encoding. It is taken to be free of its
+    /// `Content-Encoding` too, unless [`Self::set_body_encoded`] says otherwise.
     pub fn set_body(&mut self, body: impl Into<Vec<u8>>) -> &mut Self {
         self.body = body.into();
         self
+    }
+
+    /// Says whether the body is as it was on the wire, so that it is inflated for the rules.
+    pub fn set_body_encoded(&mut self, is_encoded: bool) -> &mut Self {
+        self.is_body_encoded = is_encoded;
+        self
+    }
+
+    /// Whether the body still has its `Content-Encoding`.
+    pub fn is_body_encoded(&self) -> bool {
+        self.is_body_encoded
     }
 
     /// The status code.
@@ -312,6 +363,12 @@ impl Response {
     /// Each header's name and value, in order.
     pub fn headers(&self) -> impl ExactSizeIterator<Item = (&[u8], &[u8])> + Clone {
         self.head.headers()
+    }
+
+    /// The values of the headers with this name, in any case.
+    #[inline]
+    pub fn header_values(&self, name: &str) -> impl Iterator<Item = &[u8]> + Clone {
+        self.head.header_values(name)
     }
 
     /// The body.

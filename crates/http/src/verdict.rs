@@ -1,6 +1,8 @@
-//! What the rules make of an exchange, as the drivers write it.
+//! The verdict, in the form that the two rule languages write it in.
 
 use std::{fmt, sync::Arc};
+
+use crate::{image_hit::ImageHit, message::Response, notice::Notice};
 
 /// What the host should do with a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,6 +26,11 @@ pub enum Action {
 }
 
 impl Action {
+    /// Whether it is one of the three challenges, which a host can present in place of the reply.
+    pub fn is_challenge(self) -> bool {
+        matches!(self, Self::Challenge | Self::JsChallenge | Self::ManagedChallenge)
+    }
+
     /// Its name in rule files and in JSON output.
     pub fn name(self) -> &'static str {
         match self {
@@ -55,11 +62,11 @@ pub struct Verdict {
     /// The anomaly score of the response, if the rules keep one.
     pub outbound_score: Option<i64>,
     /// What kept the rules from doing all that they say, such as a regex that ran out of steps.
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
     /// The host's own products that a rule asked to skip.
     pub skipped_products: Vec<String>,
     /// The listed pictures that rules came upon.
-    pub image_hits: Vec<crate::ImageHit>,
+    pub image_hits: Vec<ImageHit>,
 }
 
 /// The decision to stop a request.
@@ -67,10 +74,20 @@ pub struct Verdict {
 pub struct Ruling {
     /// Never `Allow`.
     pub action: Action,
-    /// `None` if a limit did it.
+    /// `None` for a refusal by the policy.
     pub rule: Option<Arc<str>>,
     /// What to answer: a status, and maybe a `Location`, or a `Content-Type` and a body.
-    pub reply: crate::Response,
+    pub reply: Response,
+}
+
+impl Ruling {
+    /// A status that cannot end an exchange, as SecLang's `status:100`, becomes 403.
+    pub fn new(action: Action, rule: Option<Arc<str>>, mut reply: Response) -> Box<Self> {
+        if !(200..1000).contains(&reply.status()) {
+            reply.status = 403;
+        }
+        Box::new(Self { action, rule, reply })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

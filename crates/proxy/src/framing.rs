@@ -44,9 +44,9 @@ pub struct Framing {
 }
 
 impl Framing {
-    pub fn new(longest_head: usize) -> Self {
+    pub fn new(max_head_len: usize) -> Self {
         // hyper checks its limit only between reads, and its buffer grows by doubling.
-        Self { capacity: 4 * longest_head, ..Self::default() }
+        Self { capacity: 4 * max_head_len, ..Self::default() }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) {

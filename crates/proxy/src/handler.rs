@@ -15,18 +15,17 @@ use http::{
 use hyper::{body::Incoming, upgrade::OnUpgrade};
 use hyper_util::rt::TokioIo;
 use tamis::{Scheme, Value};
+use tamis_server::{Metrics, lock};
 use tamis_tower::{Client, Firewall};
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
 
 use crate::{
-    Settings,
     body::{Answer, Inspected, Paced, Side, Uploading},
     connection::{Connection, OpenRequest},
     forwarding::{Source, lists, remove_connection_options, remove_hop_by_hop},
-    lock,
-    metrics::Metrics,
+    settings::Settings,
     upstream::Upstream,
 };
 
@@ -81,14 +80,14 @@ impl Handler {
             .insert(Client::new(client.ip).https(client.is_https).header_names(sent.names));
         head.extensions.insert(Arrival { connection: connection.clone(), peer, client, uploading });
 
-        let answer = (sent.bytes <= self.settings.longest_head)
+        let answer = (sent.bytes <= self.settings.max_head_len)
             .then(|| self.firewall.clone().call(Request::from_parts(head, body)));
         async move {
             let Ok(response) = match answer {
                 Some(answer) => answer.await,
                 None => Ok(head_too_long()),
             };
-            self.metrics.answered(response.status(), started.elapsed());
+            self.metrics.answered(response.status().as_u16(), started.elapsed());
             response.map(|body| Answer(body, open))
         }
     }

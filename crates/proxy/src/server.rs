@@ -5,7 +5,6 @@ use std::{
     io,
     net::SocketAddr,
     sync::{Arc, mpsc},
-    thread,
     time::Duration,
 };
 
@@ -14,7 +13,9 @@ use arc_swap::ArcSwapOption;
 use http::{HeaderValue, Response, StatusCode, header::CONTENT_TYPE};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use tamis_tower::{FirewallLayer, SharedRules};
+use tamis::SharedRules;
+use tamis_server::{Gauges, Log, Metrics, Reloader, RuleSource};
+use tamis_tower::FirewallLayer;
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
     signal::unix::{SignalKind, signal},
@@ -24,11 +25,9 @@ use tokio::{
 use tower_layer::Layer;
 
 use crate::{
-    RuleSource, Settings, connection,
+    client,
     handler::{Forward, Handler, describer},
-    log::Log,
-    metrics::{Gauges, Metrics},
-    reload::{Reloader, stamps},
+    settings::Settings,
     upstream::Upstream,
 };
 
@@ -36,16 +35,12 @@ struct Server {
     handler: Arc<Handler>,
     layer: FirewallLayer,
     rules: SharedRules,
-    /// One for each connection that may be open.
-    places: Arc<Semaphore>,
+    /// One permit for each connection that may be open.
+    connection_slots: Arc<Semaphore>,
 }
 
-/// Serves until SIGTERM or SIGINT. `configure` sets the firewall's policies.
-pub fn run(
-    settings: Settings,
-    mut source: RuleSource,
-    configure: impl FnOnce(FirewallLayer) -> FirewallLayer,
-) -> anyhow::Result<()> {
+/// Serves until SIGTERM or SIGINT, with the policy of the rules that are loaded first.
+pub fn run(settings: Settings, mut source: RuleSource) -> anyhow::Result<()> {
     let runtime = match settings.threads {
         1 => tokio::runtime::Builder::new_current_thread().enable_all().build()?,
         many => {
@@ -56,14 +51,13 @@ pub fn run(
     source
         .paths
         .extend(settings.identity.iter().flat_map(|it| [it.certificates.clone(), it.key.clone()]));
-    let loaded = stamps(&source.paths);
-    let rules = SharedRules::from((source.load)()?);
+    let reloader = Reloader::new(source, metrics.clone(), settings.say)?;
+    let rules = reloader.rules().clone();
     let acceptor = settings.identity.as_ref().map(|identity| identity.acceptor()).transpose()?;
     let upstream = Upstream::new(settings.clone(), metrics.clone())?;
-    let log = Arc::new(Log::open(&settings, metrics.clone())?);
+    let log = Arc::new(Log::open(&settings.log, settings.say, metrics.clone())?);
 
-    let layer = configure(FirewallLayer::new(rules.clone()))
-        .body_timeout(settings.client_timeout)
+    let layer = FirewallLayer::new(rules.clone())
         .describe(describer(rules.current().scheme()))
         .on_report({
             let (metrics, log) = (metrics.clone(), log.clone());
@@ -72,7 +66,7 @@ pub fn run(
                 log.write(report);
             }
         });
-    let places = Arc::new(Semaphore::new(settings.most_connections));
+    let connection_slots = Arc::new(Semaphore::new(settings.max_connections));
     let handler = Arc::new(Handler {
         firewall: layer.layer(Forward(Arc::new(upstream))),
         acceptor: ArcSwapOption::new(acceptor),
@@ -81,16 +75,30 @@ pub fn run(
         metrics,
     });
 
-    let (ask_reload, asked) = mpsc::sync_channel(1);
-    let reloader =
-        Reloader { source, rules: rules.clone(), handler: handler.clone(), log: log.clone() };
-    thread::Builder::new().name("reload".into()).spawn(move || reloader.run(loaded, asked))?;
+    let ask_reload = reloader.spawn({
+        let (handler, log) = (handler.clone(), log.clone());
+        move || reopen_files(&handler, &log)
+    })?;
 
-    let result =
-        runtime.block_on(Arc::new(Server { handler, layer, rules, places }).serve(ask_reload));
+    let result = runtime
+        .block_on(Arc::new(Server { handler, layer, rules, connection_slots }).serve(ask_reload));
     runtime.shutdown_timeout(Duration::from_secs(1));
     log.flush();
     result
+}
+
+/// Opens the log again, and reads the certificate again. On a failure the old one stays.
+fn reopen_files(Handler { settings, acceptor, .. }: &Handler, log: &Log) {
+    let complain = |what: &str, error: anyhow::Error| {
+        format!("error: {what}: {error:#}").lines().for_each(settings.say);
+    };
+    if let Err(error) = log.reopen() {
+        complain("the old log stays open", error);
+    }
+    match settings.identity.as_ref().map(|identity| identity.acceptor()).transpose() {
+        Ok(new) => acceptor.store(new),
+        Err(error) => complain("the old certificate stays in use", error),
+    }
 }
 
 impl Server {
@@ -126,7 +134,7 @@ impl Server {
 
         self.handler.stopping.send_replace(true);
         (settings.say)("stopping once the open requests are answered");
-        let all_closed = self.places.acquire_many(settings.most_connections.try_into()?);
+        let all_closed = self.connection_slots.acquire_many(settings.max_connections.try_into()?);
         tokio::select! {
             _ = timeout(settings.shutdown_timeout, all_closed) => {}
             () = told_to_stop() => {}
@@ -137,8 +145,8 @@ impl Server {
     async fn serve_clients(&self, listener: TcpListener) {
         loop {
             let stream = self.accept(&listener).await;
-            let Ok(place) = self.places.clone().acquire_owned().await else { return };
-            tokio::spawn(connection::serve(self.handler.clone(), stream, place));
+            let Ok(slot) = self.connection_slots.clone().acquire_owned().await else { return };
+            tokio::spawn(client::serve(self.handler.clone(), stream, slot));
         }
     }
 
@@ -176,7 +184,7 @@ impl Server {
     fn admin_page(&self, path: &str) -> Response<String> {
         let Handler { settings, metrics, stopping, .. } = &*self.handler;
         let gauges = || Gauges {
-            connections: settings.most_connections - self.places.available_permits(),
+            connections: settings.max_connections - self.connection_slots.available_permits(),
             buffered_bytes: self.layer.buffered_bytes(),
             rules: self.rules.current().rule_ids().count(),
         };

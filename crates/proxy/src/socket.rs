@@ -1,4 +1,4 @@
-//! A client's stream, watched.
+//! A client's stream. It shows what is read to `Framing`, and closes without losing an answer.
 
 use std::{
     io::{self, IoSlice},
@@ -8,12 +8,13 @@ use std::{
     time::Duration,
 };
 
+use tamis_server::lock;
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     time::{Sleep, sleep},
 };
 
-use crate::{connection::Connection, lock};
+use crate::connection::Connection;
 
 /// How long the rest of a refused request is read, and thrown away, before closing.
 const LINGER: Duration = Duration::from_secs(5);

@@ -172,10 +172,8 @@ impl Program {
         state.memory.next_phase = index + 1;
         let refusal = self.read(phase, exchange, state);
         state.bodies.report(&self.config.settings.limits, &mut verdict.notices);
-        if let Some((status, directive)) = refusal.filter(|_| state.memory.engine == Engine::On) {
-            verdict.notices.push(format!("the body is longer than {directive}"));
-            let reply = Response::new(status);
-            verdict.ruling = Some(Box::new(Ruling { action: Action::Block, rule: None, reply }));
+        if let Some(status) = refusal.filter(|_| state.memory.engine == Engine::On) {
+            verdict.ruling = Some(Ruling::new(Action::Block, None, Response::new(status)));
             state.memory.next_phase = LOGGING;
             return;
         }
@@ -215,14 +213,9 @@ impl Program {
         }
     }
 
-    /// Works out the variables that are new in `phase`. If a body is too long to accept, returns
-    /// the status to refuse it with and the directive that sets the limit.
-    fn read(
-        &self,
-        phase: Phase,
-        exchange: &Exchange<'_>,
-        state: &mut State,
-    ) -> Option<(u16, &'static str)> {
+    /// Works out the variables that are new in `phase`. If a body is over a limit whose action is
+    /// `Reject`, returns the status that ModSecurity refuses it with.
+    fn read(&self, phase: Phase, exchange: &Exchange<'_>, state: &mut State) -> Option<u16> {
         let State { inputs, bodies, memory, .. } = state;
         let (settings, request) = (&self.config.settings, exchange.request);
         match (phase, exchange.response) {
@@ -234,8 +227,7 @@ impl Program {
             (Phase::RequestBody, _) => {
                 let body = memory.request_body_access.then_some(exchange.request_body);
                 let too_long = bodies.read(request, body, memory.processor, settings, inputs);
-                return (too_long && settings.request_body.reject)
-                    .then_some((413, "SecRequestBodyLimit"));
+                return (too_long && settings.request_body.reject).then_some(413);
             }
             (Phase::ResponseHeaders, Some(response)) => {
                 run::read_response_head(response, request.version(), inputs)
@@ -244,8 +236,7 @@ impl Program {
                 let rules = (settings, memory.response_body_access);
                 let too_long =
                     run::read_response_body(response, exchange.response_body, rules, inputs);
-                return (too_long && settings.response_body.reject)
-                    .then_some((500, "SecResponseBodyLimit"));
+                return (too_long && settings.response_body.reject).then_some(500);
             }
             _ => {}
         }

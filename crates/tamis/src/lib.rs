@@ -27,8 +27,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A proxy feeds a [`Transaction`] phase by phase instead. A [`Compiler`] declares the host's own
-//! fields, lists and functions, and a [`Filter`] is one expression with no action.
+//! A server shows each request to an [`Inspection`] as it arrives, and a [`Policy`] says what to do
+//! with one that cannot be inspected. A [`Compiler`] declares the host's own fields, lists and
+//! functions, and a [`Filter`] is one expression with no action.
 //!
 //! # Hashes
 //!
@@ -46,9 +47,17 @@ pub mod analysis;
 #[cfg(feature = "hash")]
 pub mod hash;
 #[cfg(feature = "rules")]
+mod inspection;
+#[cfg(feature = "rules")]
+mod policy;
+#[cfg(feature = "rules")]
 mod rules;
 #[cfg(feature = "rules")]
 pub mod traffic;
 
 #[cfg(feature = "rules")]
-pub use rules::public::*;
+pub use self::{
+    inspection::{Abort, Inspection, Outcome, Report, Step},
+    policy::{FailMode, Policy},
+    rules::public::*,
+};

@@ -89,7 +89,10 @@ fn backtracking_is_opt_in_and_its_exhaustion_is_reported() {
     let rules = Compiler::new().backtracking_steps(10_000).compile(&files).unwrap();
     assert_eq!(rules.evaluate(&get("/?q=aab")).rule(), Some("7"));
     let verdict = rules.evaluate(&get(&format!("/?q={}", "a".repeat(50))));
-    assert_eq!(verdict.notices().collect::<Vec<_>>(), ["rule 7: its regex ran out of steps"]);
+    assert_eq!(
+        verdict.notices().collect::<Vec<_>>(),
+        ["rule 7: its regex ran out of steps; give it more with `Compiler::backtracking_steps`"]
+    );
 }
 
 #[test]

@@ -1,21 +1,14 @@
-//! A body whose start may have been read ahead.
+//! A body whose start may have been read ahead, or whose chunks are copied as they pass.
 
 use std::{
     fmt,
     future::poll_fn,
     pin::Pin,
-    task::{Context, Poll},
-    time::Duration,
+    task::{Context, Poll, ready},
 };
 
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
-use tokio::time::{Instant, timeout_at};
-
-use crate::budget::Lease;
-
-/// Bytes a second. A sender gains time at this rate, so a trickle runs out of it.
-const LEAST_RATE: f64 = 1024.0;
 
 /// The body `B`, byte for byte, or the layer's own answer in its place.
 pub struct Body<B> {
@@ -23,85 +16,71 @@ pub struct Body<B> {
     /// The frame after `start`, if it has been read.
     next: Option<Frame<Bytes>>,
     rest: Option<Pin<Box<B>>>,
+    tap: Option<Box<dyn Tap>>,
 }
 
-/// Why reading ahead stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stop {
-    End,
-    OverLimit,
-    TooSlow,
-    NoRoom,
-    Broken,
-}
+/// Is shown a body's chunks as they pass.
+pub(crate) trait Tap: Send + Sync {
+    /// Returns how many bytes it took. If that is not all, it is shown no more.
+    fn chunk(&mut self, chunk: &[u8]) -> usize;
 
-/// Bytes that count against the budget for as long as anyone holds them.
-struct Leased(Vec<u8>, Lease);
-
-impl AsRef<[u8]> for Leased {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
+    /// `unread` is how many bytes at least follow those that it took, or `None` if the body broke off.
+    fn end(self: Box<Self>, unread: Option<u64>);
 }
 
 impl<B> Body<B> {
     /// A body that is all there.
     pub fn full(bytes: impl Into<Bytes>) -> Self {
-        Self { start: bytes.into(), next: None, rest: None }
+        Self { start: bytes.into(), next: None, rest: None, tap: None }
     }
 }
 
 impl<B: http_body::Body<Data = Bytes>> Body<B> {
     pub(crate) fn new(body: B) -> Self {
-        Self {
-            start: Bytes::new(),
-            next: None,
-            rest: (!body.is_end_stream()).then(|| Box::pin(body)),
+        Self { rest: (!body.is_end_stream()).then(|| Box::pin(body)), ..Self::default() }
+    }
+
+    /// Takes the next chunk out. Trailers end the chunks, and stay in the body.
+    pub(crate) async fn next_chunk(&mut self) -> Result<Option<Bytes>, ()> {
+        let Some(rest) = &mut self.rest else { return Ok(None) };
+        match poll_fn(|cx| rest.as_mut().poll_frame(cx).map_err(drop)).await.transpose()? {
+            Some(frame) if frame.is_data() => Ok(frame.into_data().ok()),
+            trailers => {
+                (self.next, self.rest) = (trailers, None);
+                Ok(None)
+            }
         }
     }
 
-    /// Reads until the body ends or is known to be longer than `limit`.
-    pub(crate) async fn read_ahead(
-        &mut self,
-        limit: usize,
-        lease: Lease,
-        patience: Duration,
-    ) -> Stop {
-        // Chunks are copied, since a small one can keep a whole network buffer alive.
-        let mut start = Leased(Vec::new(), lease);
-        let mut deadline = Instant::now() + patience;
-        let stop = loop {
-            let Some(rest) = &mut self.rest else { break Stop::End };
-            let next = poll_fn(|cx| rest.as_mut().poll_frame(cx).map_err(drop));
-            let mut chunk = match timeout_at(deadline, next).await {
-                Err(_) => break Stop::TooSlow,
-                Ok(Some(Err(()))) => break Stop::Broken,
-                Ok(Some(Ok(frame))) if frame.is_data() => frame.into_data().unwrap_or_default(),
-                Ok(trailers) => {
-                    (self.next, self.rest) = (trailers.and_then(Result::ok), None);
-                    break Stop::End;
-                }
-            };
-            let wanted = chunk.len().min(limit - start.0.len());
-            let has_room = start.1.grow(wanted);
-            if has_room {
-                start.0.extend_from_slice(&chunk.split_to(wanted));
-            }
-            if !chunk.is_empty() {
-                self.next = Some(Frame::data(chunk));
-                break if has_room { Stop::OverLimit } else { Stop::NoRoom };
-            }
-            let earned = Duration::from_secs_f64(wanted as f64 / LEAST_RATE);
-            deadline = (deadline + earned).min(Instant::now() + patience);
-        };
-        self.start = Bytes::from_owner(start);
-        stop
+    /// Puts back the end of the latest chunk.
+    pub(crate) fn put_back(&mut self, bytes: Bytes) {
+        self.next = Some(Frame::data(bytes));
     }
 
-    /// What was read ahead, and how many bytes at least come after it.
-    pub(crate) fn ahead(&self, stop: Stop) -> (Bytes, u64) {
-        let after = http_body::Body::size_hint(self).lower() - self.start.len() as u64;
-        (self.start.clone(), if stop == Stop::End { 0 } else { after.max(1) })
+    /// Puts back all else that was taken out.
+    pub(crate) fn begin_with(&mut self, start: Bytes) {
+        self.start = start;
+    }
+
+    pub(crate) fn copy_to(&mut self, tap: Box<dyn Tap>) {
+        self.tap = Some(tap);
+    }
+
+    /// Shows the tap what was just polled.
+    fn feed_tap(&mut self, polled: Option<&Result<Frame<Bytes>, B::Error>>) {
+        let Some(mut tap) = self.tap.take() else { return };
+        let chunk = match polled {
+            Some(Err(_)) => return tap.end(None),
+            Some(Ok(frame)) if frame.is_data() => frame.data_ref().map_or(&[][..], |it| it),
+            _ => return tap.end(Some(0)),
+        };
+        let left = (chunk.len() - tap.chunk(chunk)) as u64;
+        // hyper does not poll a body again once it has the length that it expects.
+        if left > 0 || http_body::Body::is_end_stream(self) {
+            tap.end(Some(left.saturating_add(http_body::Body::size_hint(self).lower())));
+        } else {
+            self.tap = Some(tap);
+        }
     }
 }
 
@@ -116,10 +95,12 @@ impl<B: http_body::Body<Data = Bytes>> http_body::Body for Body<B> {
         if !self.start.is_empty() {
             return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut self.start)))));
         }
-        match (self.next.take(), &mut self.rest) {
-            (None, Some(rest)) => rest.as_mut().poll_frame(cx),
-            (next, _) => Poll::Ready(next.map(Ok)),
-        }
+        let polled = match (self.next.take(), &mut self.rest) {
+            (None, Some(rest)) => ready!(rest.as_mut().poll_frame(cx)),
+            (next, _) => next.map(Ok),
+        };
+        self.feed_tap(polled.as_ref());
+        Poll::Ready(polled)
     }
 
     fn is_end_stream(&self) -> bool {

@@ -18,15 +18,13 @@
 #![forbid(unsafe_code)]
 
 mod body;
-mod budget;
-mod inspection;
+mod driver;
 mod layer;
 mod messages;
-mod report;
 mod service;
 
 pub use body::Body;
-pub use layer::{FirewallLayer, Policy, SharedRules};
+pub use layer::FirewallLayer;
 pub use messages::Client;
-pub use report::{Outcome, Report};
 pub use service::Firewall;
+pub use tamis::{FailMode as Policy, Outcome, Report, SharedRules};

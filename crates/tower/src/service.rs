@@ -1,27 +1,48 @@
 //! The service.
 
 use std::{
+    fmt,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
 };
 
 use bytes::Bytes;
-use http::{Request, Response};
+use http::{Request, Response, request::Parts};
+use tamis::{Inspection, Policy, SharedRules};
 use tower_service::Service;
 
-use crate::{Body, FirewallLayer, inspection::Inspection};
+use crate::{
+    body::Body,
+    driver::{Driver, Shared},
+    messages::request_of,
+};
 
-/// A service behind firewall rules. [`FirewallLayer`] makes one.
-#[derive(Clone, Debug)]
+pub(crate) type Describe = dyn Fn(&Parts, &mut tamis::Request) + Send + Sync;
+
+/// A service behind firewall rules. [`FirewallLayer`](crate::FirewallLayer) makes one.
+#[derive(Clone)]
 pub struct Firewall<S> {
-    inner: S,
-    settings: Arc<FirewallLayer>,
+    pub(crate) inner: S,
+    pub(crate) settings: Arc<Settings>,
 }
 
-impl<S> Firewall<S> {
-    pub(crate) fn new(inner: S, settings: FirewallLayer) -> Self {
-        Self { inner, settings: Arc::new(settings) }
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub rules: SharedRules,
+    pub policy: Policy,
+    pub describe: Option<Arc<Describe>>,
+    pub shared: Arc<Shared>,
+}
+
+impl Settings {
+    fn driver(&self, head: &Parts) -> Driver {
+        let mut request = request_of(head);
+        if let Some(describe) = &self.describe {
+            describe(head, &mut request);
+        }
+        let rules = self.rules.current().with_policy(self.policy.clone());
+        Driver::new(self.shared.clone(), Inspection::new(rules, request))
     }
 }
 
@@ -45,18 +66,20 @@ where
         let clone = self.inner.clone();
         let mut inner = std::mem::replace(&mut self.inner, clone);
         let (mut head, body) = request.into_parts();
-        let mut inspection = Inspection::new(self.settings.clone(), &head);
+        let mut driver = self.settings.driver(&head);
         Box::pin(async move {
             let mut body = Body::new(body);
-            if let Err(answer) = inspection.request(&mut head, &mut body).await {
-                return Ok(inspection.answer(*answer).map(Body::full));
+            if let Some(answer) = driver.request(&mut head, &mut body).await {
+                return Ok(driver.answer(answer));
             }
             let (head, body) = inner.call(Request::from_parts(head, body)).await?.into_parts();
-            let mut body = Body::new(body);
-            Ok(match inspection.response(&head, &mut body).await {
-                Ok(()) => inspection.answer(Response::from_parts(head, body)),
-                Err(answer) => inspection.answer(*answer).map(Body::full),
-            })
+            Ok(driver.response(head, Body::new(body)).await)
         })
+    }
+}
+
+impl<S: fmt::Debug> fmt::Debug for Firewall<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Firewall").field("inner", &self.inner).finish_non_exhaustive()
     }
 }

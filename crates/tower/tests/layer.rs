@@ -101,7 +101,7 @@ async fn tells_the_application_the_verdict_and_the_coverage() {
     for (body, refused, passed) in [
         ("good", "200 allow Whole", "200 allow Whole"),
         ("evil", "403 Forbidden", "200 block Whole"),
-        ("0123456789evil", "413 Payload Too Large", "200 allow Truncated"),
+        ("0123456789evil", "413 Payload Too Large", "200 block Truncated"),
     ] {
         assert_eq!(answer(&strict, post("/seen", body)).await, refused);
         assert_eq!(answer(&lenient, post("/seen", body)).await, passed);
@@ -198,8 +198,8 @@ async fn replaced_rules_see_http2_as_http1() {
 }
 
 #[tokio::test]
-async fn a_body_counts_twice_against_the_buffer_limit() {
-    for (limit, expected) in [(8, "200 good"), (7, "503 Service Unavailable")] {
+async fn a_body_counts_against_the_buffer_limit() {
+    for (limit, expected) in [(4, "200 good"), (3, "503 Service Unavailable")] {
         let layer = no_evil().buffer_limit(limit);
         assert_eq!(answer(&layer, post("/", "good")).await, expected);
         assert_eq!(layer.buffered_bytes(), 0);
@@ -216,4 +216,22 @@ async fn a_response_is_whole_up_to_its_limit() {
         let request = request.body("a".repeat(len).into()).unwrap();
         assert_eq!(call(&layer, request).await.status(), status);
     }
+}
+
+#[tokio::test]
+async fn under_detection_a_response_streams_and_its_copy_is_judged() {
+    let rules = "SecRuleEngine On\nSecResponseBodyAccess On\n\
+                 SecRule RESPONSE_BODY \"@contains leak\" id:1,phase:4,deny";
+    let (layer, reports) =
+        reporting(FirewallLayer::new(RuleSet::parse(rules).unwrap()).detect_only(true));
+    let (mut sender, body) = Channel::<Bytes>::new(1);
+    let mut echo = call(&layer, post("/", Body::new(body))).await.into_body();
+    for chunk in ["a le", "ak"] {
+        sender.send_data(chunk.into()).await.unwrap();
+        assert_eq!(echo.frame().await.unwrap().unwrap().into_data().unwrap(), chunk);
+    }
+    drop(sender);
+    assert!(echo.frame().await.is_none());
+    let report = reports.try_recv().unwrap();
+    assert_eq!((report.outcome(), report.verdict().rule()), (Outcome::Passed, Some("1")));
 }

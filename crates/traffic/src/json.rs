@@ -91,6 +91,11 @@ fn read_body<'de, A: MapAccess<'de>>(
     Ok(())
 }
 
+/// Whoever captures traffic often leaves a compressed body as it is, without saying so.
+pub fn is_gzip(body: &[u8]) -> bool {
+    body.starts_with(b"\x1f\x8b")
+}
+
 fn address<E: de::Error>(text: Text) -> Result<IpAddr, E> {
     let ip = str::from_utf8(&text).ok().and_then(|text| text.parse().ok());
     ip.ok_or_else(|| E::custom(format!("{} is not an IP address", quoted(&*text))))
@@ -119,7 +124,7 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Record, A::Error> {
         let [mut method, mut uri, mut version]: [Option<Text>; 3] = Default::default();
-        let (mut ip, mut https, mut time) = (None, None, None);
+        let (mut ip, mut https, mut time, mut is_encoded) = (None, None, None, None);
         let mut headers: Option<Headers> = None;
         let mut response: Option<Reply> = None;
         let (mut body, mut fields, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
@@ -135,12 +140,14 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
                 "scheme" => https = map.next_value::<Option<Text>>()?.map(is_https).transpose()?,
                 "time" => time = map.next_value::<Option<Time>>()?,
                 "response" => response = map.next_value()?,
+                "body_encoded" => is_encoded = map.next_value()?,
                 _ => read_body(&mut map, member, &mut body)?,
             }
         }
 
         let mut request =
             Request::new(method.as_deref().unwrap_or(b"GET"), uri.as_deref().unwrap_or(b"/"));
+        request.set_body_encoded(is_encoded.unwrap_or_else(|| is_gzip(&body)));
         request.set_https(https == Some(true)).set_body(body);
         for (name, value) in headers.iter().flat_map(|headers| &headers.0) {
             request.add_header(&**name, &**value);
@@ -198,10 +205,11 @@ deserialize_with! {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Reply, A::Error> {
         let (mut status, mut headers): (Option<Status>, Option<Headers>) = (None, None);
-        let (mut body, mut warnings) = (Vec::new(), Vec::new());
+        let (mut body, mut warnings, mut is_encoded) = (Vec::new(), Vec::new(), None);
         while let Some(member) = next_member(&mut map, members::RESPONSE, &mut warnings)? {
             match member {
                 "status" => status = map.next_value()?,
+                "body_encoded" => is_encoded = map.next_value()?,
                 "headers" => headers = map.next_value()?,
                 _ => read_body(&mut map, member, &mut body)?,
             }
@@ -210,7 +218,7 @@ deserialize_with! {
         for (name, value) in headers.iter().flat_map(|headers| &headers.0) {
             response.add_header(&**name, &**value);
         }
-        response.set_body(body);
+        response.set_body_encoded(is_encoded.unwrap_or_else(|| is_gzip(&body))).set_body(body);
         Ok(Reply { response, warnings })
     }
 }

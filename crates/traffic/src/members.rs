@@ -9,11 +9,12 @@ pub const REQUEST: &[&str] = &[
     "headers",
     "body",
     "body_base64",
+    "body_encoded",
     "time",
     "fields",
     "response",
 ];
-pub const RESPONSE: &[&str] = &["status", "headers", "body", "body_base64"];
+pub const RESPONSE: &[&str] = &["status", "headers", "body", "body_base64", "body_encoded"];
 /// What `eval --json` and the proxy's log keep beside each request.
 pub const VERDICT: &[&str] = &[
     "file",
@@ -24,7 +25,9 @@ pub const VERDICT: &[&str] = &[
     "details",
     "anomaly_score",
     "response_anomaly_score",
+    "status",
     "notices",
+    "notice_codes",
     "image_hits",
     "reply",
     "skipped_products",

@@ -210,6 +210,8 @@ pub fn parse(text: &[u8]) -> Result<Record, Error> {
     for (name, value) in headers {
         request.add_header(name, value);
     }
+    let has_coding = request.header_values("content-encoding").next().is_some();
+    request.set_body_encoded(has_coding);
     let warnings = message.warning.map(String::from).into_iter().collect();
     Ok(Record { warnings, ..Record::new(request, None) })
 }

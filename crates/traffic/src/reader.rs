@@ -13,6 +13,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use memchr::{memchr, memchr_iter};
 use tamis_filter::Scheme;
+use tamis_http::{Interface, Setting};
 
 use super::{
     Batch, Error, Format, Record,
@@ -36,6 +37,7 @@ pub struct Reader {
     scheme: Arc<Scheme>,
     input: Box<dyn Read + Send>,
     max_record_bytes: usize,
+    interface: Interface,
     is_decoding: bool,
     is_at_end: bool,
     has_failed: bool,
@@ -70,6 +72,7 @@ impl Reader {
             name: name.into(),
             scheme: Arc::new(scheme.clone()),
             input: Box::new(input),
+            interface: Interface::default(),
             max_record_bytes: Self::DEFAULT_MAX_RECORD_BYTES,
             is_decoding: false,
             is_at_end: false,
@@ -89,6 +92,12 @@ impl Reader {
     #[must_use]
     pub fn max_record_bytes(self, bytes: usize) -> Self {
         Self { max_record_bytes: bytes, ..self }
+    }
+
+    /// Has errors name each setting as this interface spells it, not as Rust does.
+    #[must_use]
+    pub fn interface(self, interface: Interface) -> Self {
+        Self { interface, ..self }
     }
 
     /// The format, once a record has shown it.
@@ -214,7 +223,8 @@ impl Reader {
     fn too_long(&self) -> Error {
         let limit = self.max_record_bytes;
         let cause = format!("the record is longer than the limit of {limit} bytes");
-        self.error_here(&format!("{cause}; raise it, as with `--max-record-bytes N`"))
+        let how = self.interface.spell(Setting::MaxRecordBytes);
+        self.error_here(&format!("{cause}; raise it, as with {how}"))
     }
 
     fn read_more(&mut self) -> io::Result<()> {

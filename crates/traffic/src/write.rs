@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::ser::{Error, Serialize, SerializeMap, Serializer};
 use tamis_http::{Request, Response, Value};
 
-use super::Record;
+use crate::{Record, json::is_gzip};
 
 impl Record {
     /// Writes it as a line of JSON Lines traffic, newline included.
@@ -33,7 +33,7 @@ impl Serialize for Record {
         if request.is_https() {
             map.serialize_entry("scheme", "https")?;
         }
-        headers_and_body(&mut map, request.headers(), request.body())?;
+        headers_and_body(&mut map, request.headers(), request.body(), request.is_body_encoded())?;
         if !request.supplied_fields().is_empty() {
             map.serialize_entry("fields", &Fields(request))?;
         }
@@ -48,10 +48,14 @@ fn headers_and_body<'a, M: SerializeMap>(
     map: &mut M,
     headers: impl Iterator<Item = (&'a [u8], &'a [u8])>,
     body: &[u8],
+    is_encoded: bool,
 ) -> Result<(), M::Error> {
     let headers: Vec<_> = headers.map(|(name, value)| [Json(name), Json(value)]).collect();
     if !headers.is_empty() {
         map.serialize_entry("headers", &headers)?;
+    }
+    if is_encoded != is_gzip(body) {
+        map.serialize_entry("body_encoded", &is_encoded)?;
     }
     match str::from_utf8(body) {
         Ok("") => Ok(()),
@@ -78,7 +82,7 @@ impl Serialize for Json<'_, Response> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("status", &self.0.status())?;
-        headers_and_body(&mut map, self.0.headers(), self.0.body())?;
+        headers_and_body(&mut map, self.0.headers(), self.0.body(), self.0.is_body_encoded())?;
         map.end()
     }
 }

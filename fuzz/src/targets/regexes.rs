@@ -19,7 +19,9 @@ fn run(input: &[u8]) {
     let refuse = |error: &pcre::Error| {
         assert!(pattern.get(error.span.clone()).is_some(), "{error:?}");
     };
-    let linear = pcre::compile(pattern, caseless, &RegexPool::default()).inspect_err(refuse).ok();
+    let linear = pcre::compile(pattern, caseless, &RegexPool::default(), &Default::default())
+        .inspect_err(refuse)
+        .ok();
     let backtracker =
         Backtracker::new(pattern, caseless, &Limits::default()).inspect_err(refuse).ok();
     for &text in &texts {

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from tamis import _native
 from tamis._values import Path, count, display, path_of, plain, wrong_type
@@ -14,6 +14,7 @@ from tamis._values import Path, count, display, path_of, plain, wrong_type
 File: TypeAlias = tuple[str, bytes]
 FieldTypes: TypeAlias = Mapping[str, str | Mapping[str, Any]] | Path
 Lists: TypeAlias = Mapping[str, Iterable[Any] | Path] | Path
+FailMode: TypeAlias = Literal["refuse", "pass"]
 
 NETWORKS = ipaddress.IPv4Network | ipaddress.IPv6Network
 
@@ -28,6 +29,9 @@ class Settings:
     missing_is_false: bool
     body_limit: int | None
     backtracking_steps: int | None
+    refuses_invalid_host: bool = True
+    refuses_partial_request: bool = True
+    refuses_partial_response: bool = False
     limits: list[tuple[str, int]] = field(default_factory=list)
     field_files: list[File] = field(default_factory=list)
     named_list_files: list[File] = field(default_factory=list)
@@ -66,6 +70,9 @@ class Options:
         body_limit: How many bytes of a body Wireshark-syntax rules inspect; 1 MiB by default.
         backtracking_steps: Lets SecLang patterns that need backtracking load, with this budget.
         limits: Limits to raise or lower, by name, such as `{"regex-size": 20 << 20}`.
+        partial_request: Whether a request is refused or passed if its body is over the limit or cannot be inflated.
+        partial_response: The same for a response.
+        invalid_host: The same for a request whose host is invalid, such as `a.test:x`.
     """
 
     def __init__(
@@ -80,6 +87,9 @@ class Options:
         body_limit: int | None = None,
         backtracking_steps: int | None = None,
         limits: Mapping[str, int] | None = None,
+        partial_request: FailMode = "refuse",
+        partial_response: FailMode = "pass",
+        invalid_host: FailMode = "refuse",
     ) -> None:
         databases = [geoip] if isinstance(geoip, str | os.PathLike) else geoip
         settings = Settings(
@@ -89,6 +99,9 @@ class Options:
             missing_is_false=bool(missing_is_false),
             body_limit=None if body_limit is None else count("body_limit", body_limit),
             backtracking_steps=None if backtracking_steps is None else count("backtracking_steps", backtracking_steps),
+            refuses_invalid_host=refuses("invalid_host", invalid_host),
+            refuses_partial_request=refuses("partial_request", partial_request),
+            refuses_partial_response=refuses("partial_response", partial_response),
         )
         if limits is not None:
             if not isinstance(limits, Mapping):
@@ -128,6 +141,12 @@ def or_default(options: Options | None) -> Options:
     if not isinstance(options, Options | None):
         raise wrong_type("options", "tamis.Options", options)
     return options or DEFAULT
+
+
+def refuses(name: str, mode: FailMode) -> bool:
+    if mode not in ("refuse", "pass"):
+        raise ValueError(f'{name}: expected "refuse" or "pass", found {mode!r}')
+    return mode == "refuse"
 
 
 def read_file(name: str, path: Path, expected: str = "a path") -> File:

@@ -124,7 +124,8 @@ impl Traffic {
     ) -> PyResult<Self> {
         let reader =
             py.detach(|| Reader::open(path, &compiler.scheme)).map_err(RecordError::File)?;
-        let reader = Box::new(reader.max_record_bytes(max_record_bytes));
+        let reader =
+            Box::new(reader.interface(tamis::Interface::Python).max_record_bytes(max_record_bytes));
         Ok(Self::new(Input::File(reader, FileException::default()), compiler))
     }
 
@@ -132,7 +133,9 @@ impl Traffic {
     fn of_file(name: &str, file: Py<PyAny>, max_record_bytes: usize, compiler: &Compiler) -> Self {
         let exception = FileException::default();
         let file = FileObject { file, exception: exception.clone() };
-        let reader = Reader::new(name, file, &compiler.scheme).max_record_bytes(max_record_bytes);
+        let reader = Reader::new(name, file, &compiler.scheme)
+            .interface(tamis::Interface::Python)
+            .max_record_bytes(max_record_bytes);
         Self::new(Input::File(Box::new(reader), exception), compiler)
     }
 

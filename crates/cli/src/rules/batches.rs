@@ -99,6 +99,7 @@ impl Batches {
             let bar = progress::of_bytes(&name, size);
             let bar = if prints_results { progress::beside_results(bar) } else { bar };
             let mut reader = Reader::new(&name, bar.wrap_read(reader), &scheme)
+                .interface(tamis::Interface::CommandLine)
                 .max_record_bytes(max_record_bytes);
             let file = Arc::new(OpenFile { name, bar, fill_in: fill_in.clone() });
             let batches = iter::from_fn(move || reader.next_batch());

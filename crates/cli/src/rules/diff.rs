@@ -15,7 +15,7 @@ use tamis::{
 
 use super::{
     load::{CompileArguments, Sources},
-    print::{self, VerdictJson},
+    print,
     report::Report,
     traffic::TrafficArguments,
 };
@@ -68,8 +68,8 @@ struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<&'a str>,
     line: u64,
-    old: VerdictJson<'a>,
-    new: VerdictJson<'a>,
+    old: &'a tamis::Verdict,
+    new: &'a tamis::Verdict,
 }
 
 impl Arguments {
@@ -95,7 +95,7 @@ impl Arguments {
                 let (old, new) = (old.evaluate_record(record), new.evaluate_record(record));
                 let diff = diff.get_or_insert_with(|| Diff::with_examples(self.examples));
                 if diff.add(file, record, &old, &new) && self.json {
-                    let (old, new) = (VerdictJson::new(&old), VerdictJson::new(&new));
+                    let (old, new) = (&old, &new);
                     let line =
                         Line { file: names_files.then_some(file), line: record.line(), old, new };
                     json_line(out, &line).expect("a verdict can be written to memory");

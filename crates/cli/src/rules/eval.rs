@@ -11,11 +11,7 @@ use indicatif::HumanCount;
 use serde::Serialize;
 use tamis::{Action, Verdict, traffic::Record};
 
-use super::{
-    load::RuleArguments,
-    print::{self, VerdictJson},
-    traffic::TrafficArguments,
-};
+use super::{load::RuleArguments, print, traffic::TrafficArguments};
 use crate::{
     Status,
     terminal::{counted, json_line, note},
@@ -61,7 +57,7 @@ struct Line<'a> {
     file: Option<&'a str>,
     line: u64,
     #[serde(flatten)]
-    verdict: VerdictJson<'a>,
+    verdict: &'a Verdict,
     #[serde(flatten)]
     record: Option<&'a Record>,
 }
@@ -81,7 +77,7 @@ impl Arguments {
                 Ok(())
             } else if self.json {
                 let record = self.with_request.then_some(record);
-                json_line(out, &Line { file, line, verdict: VerdictJson::new(&verdict), record })
+                json_line(out, &Line { file, line, verdict: &verdict, record })
             } else {
                 print::verdict(out, &print::place(file, line), record.request(), &verdict)
             };

@@ -6,9 +6,10 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use tamis::{Compiler, Limit, List, RuleFile, RuleSet, Scheme};
+use tamis::{Compiler, Interface, Limit, List, Policy, RuleFile, RuleSet, Scheme};
 use tamis_diagnostic::{LARGEST_FILE, read_whole};
 
+use super::policy::PolicyArguments;
 use crate::{
     input::Input,
     terminal::{Plain, counted, note},
@@ -75,17 +76,25 @@ pub struct CompileArguments {
     #[cfg(feature = "hash")]
     #[command(flatten)]
     images: super::images::ImageArguments,
+
+    #[command(flatten)]
+    policy: PolicyArguments,
 }
 
 /// Rules that have been read, and what will compile them.
 pub struct Sources {
     pub compiler: Compiler,
     pub files: Vec<RuleFile>,
+    pub policy: Policy,
 }
 
 impl RuleArguments {
     pub fn are_given(&self) -> bool {
         !self.rule_files.is_empty() || self.expression.is_some()
+    }
+
+    pub fn policy(&self) -> Policy {
+        self.options.policy.policy()
     }
 
     /// Every file that the options name.
@@ -138,8 +147,8 @@ impl RuleArguments {
         if paths.is_empty() && self.expression.is_none() {
             paths.push("-".into());
         }
-        let mut sources =
-            Sources { files: read_all(&paths)?, compiler: self.options.configure(base)? };
+        let (files, compiler) = (read_all(&paths)?, self.options.configure(base)?);
+        let mut sources = Sources { files, compiler, policy: self.policy() };
         sources.files.extend(self.expression.as_deref().map(RuleFile::expression));
         Ok(sources)
     }
@@ -183,6 +192,7 @@ impl CompileArguments {
     }
 
     fn configure(&self, mut compiler: Compiler) -> anyhow::Result<Compiler> {
+        compiler.interface(Interface::CommandLine);
         compiler.normalize_urls(self.normalize_urls).missing_is_false(self.missing_is_false);
         self.set_limits(&mut compiler);
         if let Some(bytes) = self.body_limit {
@@ -220,13 +230,14 @@ impl CompileArguments {
 
 impl Sources {
     pub fn files(paths: &[PathBuf], options: &CompileArguments) -> anyhow::Result<Self> {
-        Ok(Self { files: read_all(paths)?, compiler: options.compiler()? })
+        let policy = options.policy.policy();
+        Ok(Self { files: read_all(paths)?, compiler: options.compiler()?, policy })
     }
 
     /// Compiles them, and mentions the first few warnings; `check` shows them all in full.
     pub fn compile(&self) -> anyhow::Result<RuleSet> {
         const MOST_WARNINGS: usize = 3;
-        let rules = self.compiler.compile(&self.files)?;
+        let rules = self.compiler.compile(&self.files)?.with_policy(self.policy.clone());
         for warning in rules.warnings().iter().take(MOST_WARNINGS) {
             let (file, line, message) = (warning.file(), warning.line(), warning.message());
             let help = warning.help().map(|help| format!("; {help}")).unwrap_or_default();

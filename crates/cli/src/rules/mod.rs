@@ -10,6 +10,7 @@ mod fmt;
 #[cfg(feature = "hash")]
 mod images;
 pub mod load;
+pub mod policy;
 pub mod print;
 mod profile;
 mod replay;

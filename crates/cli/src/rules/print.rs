@@ -1,13 +1,11 @@
 //! Requests and verdicts, for people and as JSON.
 
 use std::{
-    borrow::Cow,
     fmt::{self, Display, Write as _},
     io::{self, Write},
 };
 
-use serde::Serialize;
-use tamis::{ImageHit, Match, MatchDetails, Request, Response, Verdict};
+use tamis::{Request, Verdict};
 
 use crate::terminal::Plain;
 
@@ -84,61 +82,4 @@ pub fn verdict(
         }
     }
     verdict.notices().try_for_each(|notice| writeln!(out, "{INDENT}note: {}", Plain(notice)))
-}
-
-/// The members that `eval --json` gives a verdict.
-#[derive(Serialize)]
-pub struct VerdictJson<'a> {
-    action: &'static str,
-    rule: Option<&'a str>,
-    matched: Vec<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    details: Vec<MatchDetails<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    anomaly_score: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    response_anomaly_score: Option<i64>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    notices: Vec<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    image_hits: Vec<&'a ImageHit>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reply: Option<ReplyJson<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    skipped_products: Vec<&'a str>,
-}
-
-#[derive(Serialize)]
-struct ReplyJson<'a> {
-    status: u16,
-    headers: Vec<[Cow<'a, str>; 2]>,
-    body: Cow<'a, str>,
-}
-
-impl<'a> ReplyJson<'a> {
-    /// `None` for a bare 403, which is what a block is unless the rule says more.
-    fn new(reply: &'a Response) -> Option<Self> {
-        let headers =
-            reply.headers().map(|(name, value)| [name, value].map(String::from_utf8_lossy));
-        let (status, body) = (reply.status(), String::from_utf8_lossy(reply.body()));
-        let is_bare = status == 403 && headers.len() == 0 && body.is_empty();
-        (!is_bare).then(|| Self { status, headers: headers.collect(), body })
-    }
-}
-
-impl<'a> VerdictJson<'a> {
-    pub fn new(verdict: &'a Verdict) -> Self {
-        Self {
-            action: verdict.action().name(),
-            rule: verdict.rule(),
-            matched: verdict.matches().map(Match::id).collect(),
-            details: verdict.matches().filter_map(|found| found.details(usize::MAX)).collect(),
-            anomaly_score: verdict.anomaly_score().filter(|&score| score != 0),
-            response_anomaly_score: verdict.response_anomaly_score().filter(|&score| score != 0),
-            notices: verdict.notices().collect(),
-            image_hits: verdict.image_hits().collect(),
-            reply: verdict.reply().and_then(ReplyJson::new),
-            skipped_products: verdict.skipped_products().collect(),
-        }
-    }
 }

@@ -11,11 +11,7 @@ use serde::Serialize;
 use tamis::analysis::{Case, CaseResult, TestRun};
 use tamis_diagnostic::read_whole;
 
-use super::{
-    load::RuleArguments,
-    print::{self, VerdictJson},
-    report::Report,
-};
+use super::{load::RuleArguments, print, report::Report};
 use crate::{
     Status,
     input::{Input, or_standard_input},
@@ -58,7 +54,7 @@ struct Line<'a> {
     passed: bool,
     failures: &'a [String],
     #[serde(flatten)]
-    verdict: VerdictJson<'a>,
+    verdict: &'a tamis::Verdict,
 }
 
 impl Arguments {
@@ -107,7 +103,7 @@ impl<'a> Line<'a> {
             name: case.name(),
             passed: result.passed(),
             failures: result.failures(),
-            verdict: VerdictJson::new(result.verdict()),
+            verdict: result.verdict(),
         }
     }
 }

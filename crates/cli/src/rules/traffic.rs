@@ -95,7 +95,9 @@ impl TrafficArguments {
         for (name, value) in bare.headers().filter(is_implied).chain(given).chain(for_body) {
             request.add_header(name, value);
         }
-        request.set_https(bare.is_https()).set_body(body);
+        // As with curl, the data goes on the wire as it is.
+        let has_coding = request.header_values("content-encoding").next().is_some();
+        request.set_https(bare.is_https()).set_body(body).set_body_encoded(has_coding);
         Ok(Record::new(request, None))
     }
 }

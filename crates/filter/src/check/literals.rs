@@ -4,7 +4,7 @@ use std::{net::IpAddr, ops::RangeInclusive};
 
 use regex_syntax::ParserBuilder;
 use tamis_http::{Limit, Type, Value};
-use tamis_scan::{IpRange, Regex, RegexError, RegexPool, stack::with_room_for};
+use tamis_scan::{IpRange, Regex, RegexError, stack::with_room_for};
 
 use crate::{
     Fault, Span,
@@ -99,7 +99,7 @@ pub(crate) fn regex(
     pattern: &[u8],
     spelling: &str,
     span: &Span,
-    pool: &RegexPool,
+    environment: &crate::Environment,
 ) -> Result<Regex, Fault> {
     let chunks =
         pattern.utf8_chunks().map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii()));
@@ -126,11 +126,13 @@ pub(crate) fn regex(
             Fault::new(exact.as_ref().unwrap_or(span), format!("bad regex: {cause}"))
         })?;
     let levels = pattern.len().min(DEEPEST_REGEX as usize);
-    with_room_for(levels, || pool.compile(&hir)).map_err(|error| {
+    with_room_for(levels, || environment.regexes.compile(&hir)).map_err(|error| {
         Fault::new(
             span,
             match error {
-                RegexError::TooLarge { size_limit } => Limit::RegexSize.refusal(size_limit, error),
+                RegexError::TooLarge { .. } => {
+                    environment.limits().exceeded(Limit::RegexSize, error)
+                }
                 RegexError::Unsupported(_) => error.to_string(),
             },
         )

@@ -80,7 +80,7 @@ impl Checker<'_> {
             Operator::Contains => Matcher::contains(&literals::bytes(right)?),
             Operator::Matches => {
                 let (pattern, spelling) = (literals::text(right)?, &self.1[right.span.clone()]);
-                Matcher::Regex(literals::regex(pattern, spelling, &right.span, &self.0.regexes)?)
+                Matcher::Regex(literals::regex(pattern, spelling, &right.span, self.0)?)
             }
             _ => {
                 let pattern =

@@ -1,5 +1,6 @@
 //! Checks fields, calls and what follows them in square brackets.
 
+use tamis_http::Setting;
 use tamis_http::{Type, Value};
 use tamis_scan::stack::with_room;
 
@@ -73,7 +74,8 @@ impl Checker<'_> {
         if self.function_names().any(|function| function == name) {
             return fault.help(format!("it is a function: `{name}(...)`"));
         }
-        let fault = fault.help("a field of your own must be declared, as with `--fields`");
+        let how = self.0.limits().interface.spell(Setting::Fields);
+        let fault = fault.help(format!("a field of your own must be declared, as with {how}"));
         let fields = self.0.scheme.fields().map(|(name, _)| name);
         // People leave out the middle of a name, as in `http.method`.
         let ends =
@@ -113,7 +115,8 @@ impl Checker<'_> {
                 );
                 return Err(match name {
                     "image_listed" | "image_status" | "image_unchecked" => {
-                        fault.help("it comes with an index of pictures: `--image-index NAME=FILE`")
+                        let how = self.0.limits().interface.spell(Setting::ImageIndex);
+                        fault.help(format!("it needs an index of pictures, from {how}"))
                     }
                     _ => fault.suggest(name, self.function_names()),
                 });

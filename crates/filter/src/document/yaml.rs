@@ -66,7 +66,7 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
                 aliased = target.size.saturating_add(aliased);
                 if aliased > limits.get(Limit::AliasSize) {
                     let what = "the aliases stand for too much";
-                    return Err(Fault::new(&span, limits.refusal(Limit::AliasSize, what)));
+                    return Err(Fault::new(&span, limits.exceeded(Limit::AliasSize, what)));
                 }
                 (0, target.clone())
             }

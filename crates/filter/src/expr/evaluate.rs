@@ -7,13 +7,16 @@ use tamis_scan::{
 };
 
 use super::{
-    Arena, ArenaVec, Argument, Function, Node, NodeId, Op, Plan, ValueRef, plan::Searcher,
-    truths::Truths,
+    Arena, ArenaVec, Argument, Function, LazyContext, Node, NodeId, Op, Plan, ValueRef,
+    plan::Searcher, truths::Truths,
 };
 
 /// Gives the values of [`Node::Input`]. Each is asked for at most once, and only if it is needed.
 pub trait Inputs<'a> {
     fn get(&mut self, input: u32, arena: &'a Arena) -> Argument<'a>;
+
+    /// The context of the host's functions.
+    fn context(&self) -> &'a LazyContext<'a>;
 }
 
 /// Working memory, reused from one request to the next, with any plan.
@@ -253,7 +256,9 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
                 self.value(*array)?.items().iter().flat_map(|it| it.elements()),
             ),
             Node::OrEmpty(array) => self.value(*array).unwrap_or(ValueRef::Array(&[])),
-            Node::Call(function, arguments) => function.call(self.values(arguments), arena)?,
+            Node::Call(function, arguments) => {
+                function.call(self.values(arguments), arena, self.inputs.context())?
+            }
             Node::MapCall(function, arguments) => self.map_call(function, arguments)?,
             Node::Zip(..) => ValueRef::array(arena, self.truths(id)?.iter().map(ValueRef::Bool)),
             Node::Join(..) | Node::Not(_) | Node::Any(_) | Node::All(_) | Node::IsPresent(_) => {
@@ -289,6 +294,12 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
         let is_computed = |id: &NodeId| !matches!(self.plan.nodes[id.index()], Node::Constant(_));
         let others = ids.iter().zip(&*arguments).skip(1).filter(|(id, _)| is_computed(id));
         let computed_size = others.filter_map(|(_, value)| *value).map(ValueRef::size).sum();
-        function.map(arguments[0]?.items(), arguments, computed_size, self.arena)
+        function.map(
+            arguments[0]?.items(),
+            arguments,
+            computed_size,
+            self.arena,
+            self.inputs.context(),
+        )
     }
 }

@@ -6,42 +6,57 @@ use std::{
     sync::Arc,
 };
 
-use super::{Arena, ArenaVec, ValueRef};
+use super::{Arena, ArenaVec, LazyContext, ValueRef};
 
 /// A value that may be missing.
 pub type Argument<'a> = Option<ValueRef<'a>>;
 
-/// The body of a function. It is pure, and is only given arguments of the types it was checked for.
-type Body = dyn for<'a> Fn(&[Argument<'a>], &'a Arena) -> Argument<'a> + Send + Sync;
+/// The body of a function. It is only given arguments of the types that it was checked for.
+type Body =
+    dyn for<'a> Fn(&[Argument<'a>], &'a Arena, &LazyContext<'_>) -> Argument<'a> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Function {
     /// Calls with equal identities and equal arguments are computed once.
     identity: Arc<str>,
     body: Arc<Body>,
-    is_slow: bool,
+    is_host: bool,
 }
 
 impl Function {
+    /// A built-in function, which is pure.
     pub fn new(
         identity: impl Into<Arc<str>>,
         body: impl for<'a> Fn(&[Argument<'a>], &'a Arena) -> Argument<'a> + Send + Sync + 'static,
     ) -> Self {
-        Self { identity: identity.into(), body: Arc::new(body), is_slow: false }
+        let function = Self::host(identity, move |arguments, arena, _| body(arguments, arena));
+        Self { is_host: false, ..function }
     }
 
-    /// Marks it as one to call only when a rule gets that far, never ahead of time.
-    pub fn slow(self) -> Self {
-        Self { is_slow: true, ..self }
+    /// A function of the host's. It may be slow and may report to its context, so it is called only
+    /// when a rule gets that far, never ahead of time.
+    pub fn host(
+        identity: impl Into<Arc<str>>,
+        body: impl for<'a> Fn(&[Argument<'a>], &'a Arena, &LazyContext<'_>) -> Argument<'a>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        Self { identity: identity.into(), body: Arc::new(body), is_host: true }
     }
 
-    pub fn is_slow(&self) -> bool {
-        self.is_slow
+    pub fn is_host(&self) -> bool {
+        self.is_host
     }
 
     #[inline]
-    pub fn call<'a>(&'a self, arguments: &[Argument<'a>], arena: &'a Arena) -> Argument<'a> {
-        (self.body)(arguments, arena)
+    pub fn call<'a>(
+        &'a self,
+        arguments: &[Argument<'a>],
+        arena: &'a Arena,
+        context: &LazyContext<'_>,
+    ) -> Argument<'a> {
+        (self.body)(arguments, arena, context)
     }
 
     /// Calls it with each of `subjects` as `arguments[0]`, and keeps the results that are present.
@@ -55,6 +70,7 @@ impl Function {
         arguments: &mut [Argument<'a>],
         computed_size: usize,
         arena: &'a Arena,
+        context: &LazyContext<'_>,
     ) -> Argument<'a> {
         if !arena.admits(subjects.len().saturating_sub(1).saturating_mul(computed_size)) {
             return None;
@@ -63,7 +79,7 @@ impl Function {
         let mut total = 0;
         for &subject in subjects {
             arguments[0] = Some(subject);
-            let Some(result) = self.call(arguments, arena) else { continue };
+            let Some(result) = self.call(arguments, arena, context) else { continue };
             total += result.size();
             if !arena.admits(total) {
                 return None;

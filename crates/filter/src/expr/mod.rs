@@ -1,6 +1,7 @@
 //! Typed expressions as one shared graph, and the plan that finds which of many of them hold.
 
 mod arena;
+mod context;
 mod evaluate;
 mod function;
 mod graph;
@@ -14,6 +15,7 @@ mod value_ref;
 
 pub use arena::Arena;
 pub use bumpalo::collections::Vec as ArenaVec;
+pub use context::{Context, LazyContext};
 pub use evaluate::{Evaluation, Inputs, Scratch};
 pub use function::{Argument, Function};
 pub use graph::{Graph, Junction, Node, NodeId, Op, Test};

@@ -25,7 +25,7 @@ impl<'a> Chooser<'a> {
         let mut costs: Vec<f32> = Vec::with_capacity(nodes.len());
         for node in nodes {
             let own = match node {
-                Node::Call(function, _) | Node::MapCall(function, _) if function.is_slow() => {
+                Node::Call(function, _) | Node::MapCall(function, _) if function.is_host() => {
                     f32::INFINITY
                 }
                 Node::Call(..) | Node::MapCall(..) => 0.05,

@@ -71,12 +71,13 @@ impl Default for FieldOptions {
     }
 }
 
-/// All that fields are derived from.
+/// All that fields are derived from, and the context of the host's functions.
 #[derive(Clone, Copy)]
 pub struct FieldSource<'a> {
     pub exchange: &'a Exchange<'a>,
     pub options: &'a FieldOptions,
     pub geo: Option<&'a dyn Geo>,
+    pub context: &'a crate::expr::LazyContext<'a>,
 }
 
 impl Derivation {

@@ -127,12 +127,7 @@ impl<'c> Call<'c> {
 
     pub(super) fn literal_regex(&self, at: usize) -> Result<Regex, Fault> {
         let span = &self.arguments[at].span;
-        check::regex(
-            self.literal_text(at)?,
-            &self.text[span.clone()],
-            span,
-            &self.environment.regexes,
-        )
+        check::regex(self.literal_text(at)?, &self.text[span.clone()], span, self.environment)
     }
 
     /// Which of the letters `known` an optional literal holds.

@@ -4,7 +4,7 @@ use tamis_http::{Type, Value};
 
 use super::{Bound, Call};
 use crate::{
-    expr::{Function, ValueRef},
+    expr::{Context, Function, ValueRef},
     term::Operation,
 };
 
@@ -24,17 +24,19 @@ impl HostFunction {
         name: &str,
         parameters: Vec<Type>,
         result: Type,
-        body: impl Fn(&[Value]) -> Option<Value> + Send + Sync + 'static,
+        body: impl Fn(&[Value], &mut Context) -> Option<Value> + Send + Sync + 'static,
     ) -> Self {
         let types: Vec<String> = parameters.iter().map(Type::to_string).collect();
         let signature = format!("{name}({})", types.join(", "));
         let expected = result.clone();
-        let function = Function::new(&*signature, move |arguments, arena| {
+        let function = Function::host(&*signature, move |arguments, arena, context| {
             let owned = arguments.iter().map(|argument| argument.map(ValueRef::to_value));
-            let value = body(&owned.collect::<Option<Vec<_>>>()?).filter(|it| it.is(&expected))?;
+            let arguments = owned.collect::<Option<Vec<_>>>()?;
+            let value =
+                context.with(|context| body(&arguments, context)).filter(|it| it.is(&expected))?;
             Some(ValueRef::copy_of(&value, arena))
         });
-        Self { signature, parameters, result, function: function.slow(), names: None }
+        Self { signature, parameters, result, function, names: None }
     }
 
     /// Makes it an error for the last argument to be anything but one of `names`, each of a `thing`.

@@ -1,12 +1,12 @@
 //! Takes the steps whose conditions hold, in order, and does what they say.
 
-use tamis_http::{Action, Exchange, Limit, Match, Ruling, Services, Verdict};
+use tamis_http::{Action, Exchange, Limit, Match, Notice, NoticeCode, Ruling, Services, Verdict};
 use tamis_scan::probe::Probe;
 
 use super::{Entry, Program, Stage, Step, Task, redirect};
 use crate::{
     Interpreter,
-    expr::{Arena, Argument, Evaluation, ValueRef},
+    expr::{Arena, Argument, Context, Evaluation, ValueRef},
     planned::Reader,
     rules::Effect,
 };
@@ -21,6 +21,8 @@ pub struct State {
     /// The entry that last counted the request, and whether it was then over its limit. Asking
     /// again would hold other threads' later requests against it.
     counted: Option<(usize, bool)>,
+    /// `None` until one of the host's functions is called.
+    pub(super) context: Option<Box<Context>>,
 }
 
 /// Tells which steps are to be taken.
@@ -111,7 +113,8 @@ impl Driver<'_> {
     #[cold]
     fn report_refusal(&mut self) {
         let what = "the result of a function was too large, so rules took it for missing";
-        let notice = self.program.options.limits.refusal(Limit::ResultSize, what);
+        let text = self.program.options.limits.exceeded(Limit::ResultSize, what);
+        let notice = Notice::new(NoticeCode::ResultTooLarge, text);
         if !self.verdict.notices.contains(&notice) {
             self.verdict.notices.push(notice);
         }
@@ -154,8 +157,7 @@ impl Driver<'_> {
         if entry.executed_by.is_none() || verdict.matches.iter().all(|known| known.id != *id) {
             verdict.matches.push(Match { id: id.clone(), detail: entry.rule.detail.clone() });
         }
-        let ruling =
-            |action, reply| Some(Box::new(Ruling { action, rule: Some(id.clone()), reply }));
+        let ruling = |action, reply| Some(Ruling::new(action, Some(id.clone()), reply));
         match &entry.effect {
             Effect::End(action, reply) => {
                 let status = if limit.is_some() && *action == Action::Block { 429 } else { 403 };
@@ -173,9 +175,13 @@ impl Driver<'_> {
                             redirect::reply(to, target, self.exchange.request),
                         )
                     }
-                    None => verdict
-                        .notices
-                        .push(format!("rule {id} did not redirect, since its target is missing")),
+                    None => {
+                        let text =
+                            format!("rule {id} did not redirect, since its target is missing");
+                        verdict.notices.push(
+                            Notice::new(NoticeCode::RedirectTargetMissing, text).about_rule(id),
+                        );
+                    }
                 }
             }
             Effect::Log => {}
@@ -185,7 +191,10 @@ impl Driver<'_> {
             }
             Effect::Execute { .. } => self.state.entered.push(step.entry),
             Effect::NotApplied(action) => {
-                verdict.notices.push(format!("the action `{action}` of rule {id} was not applied"))
+                let text = format!("the action `{action}` of rule {id} was not applied");
+                verdict
+                    .notices
+                    .push(Notice::new(NoticeCode::ActionNotApplied, text).about_rule(id));
             }
         }
     }

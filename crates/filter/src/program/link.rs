@@ -128,7 +128,7 @@ impl Linker<'_> {
             return Some(format!("`execute` may go {DEEPEST_EXECUTE} deep at most"));
         }
         (self.executed > self.limits.get(Limit::ExecutedRules))
-            .then(|| self.limits.refusal(Limit::ExecutedRules, "`execute` adds too many rules"))
+            .then(|| self.limits.exceeded(Limit::ExecutedRules, "`execute` adds too many rules"))
     }
 
     /// Reports each `execute` whose target is not loaded, or leads back to it.

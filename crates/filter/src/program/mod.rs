@@ -13,12 +13,13 @@ use std::collections::BTreeMap;
 use tamis_http::{Exchange, Phase, Services, Verdict};
 
 use crate::{
-    Derivation, Environment, FieldOptions, FieldSource, Planned, Scheme, Scratch, expr::NodeId,
-    rules::RuleList, term::Term,
+    Derivation, Environment, FieldOptions, FieldSource, Planned, Scheme, Scratch,
+    expr::{LazyContext, NodeId},
+    rules::RuleList,
+    term::Term,
 };
 use counter::Counters;
 pub use drive::State;
-use drive::{Driver, PlannedJudge};
 pub use link::{Entry, Linked, Side};
 pub use watch::Ledgers;
 
@@ -140,15 +141,12 @@ impl Program {
     #[inline]
     pub fn run(
         &self,
-        (phase, side): (Phase, Side),
-        (exchange, services): (&Exchange<'_>, &Services),
-        (state, scratch): (&mut State, &mut Scratch),
+        key: (Phase, Side),
+        world: (&Exchange<'_>, &Services),
+        memory: (&mut State, &mut Scratch),
         verdict: &mut Verdict,
     ) {
-        let Some(stage) = self.stage(phase, side) else { return };
-        let source = self.source(exchange, services);
-        let judge = PlannedJudge { evaluation: stage.planned.evaluate(source, scratch), stage };
-        Driver { program: self, exchange, services, state, verdict }.run(judge);
+        self.run_probed(key, world, memory, verdict, ());
     }
 
     /// The same, through the plain interpreter.
@@ -163,8 +161,12 @@ impl Program {
     }
 
     #[inline]
-    fn source<'a>(&'a self, exchange: &'a Exchange<'a>, services: &'a Services) -> FieldSource<'a> {
-        FieldSource { exchange, options: &self.options, geo: services.geo.as_deref() }
+    fn source<'a>(
+        &'a self,
+        (exchange, services): (&'a Exchange<'a>, &'a Services),
+        context: &'a LazyContext<'a>,
+    ) -> FieldSource<'a> {
+        FieldSource { exchange, options: &self.options, geo: services.geo.as_deref(), context }
     }
 
     #[inline]

@@ -9,11 +9,12 @@ use super::{
 };
 use crate::{
     Interpreter, Scratch,
-    expr::{Arena, Argument, Ledger},
+    expr::{Arena, Argument, LazyContext, Ledger},
 };
 
 impl Program {
     /// Like [`Self::run`]. Its work is part of a [`Work::Stage`] for [`Self::account`].
+    #[inline]
     pub fn run_probed(
         &self,
         key: (Phase, Side),
@@ -26,10 +27,12 @@ impl Program {
             return;
         };
         let (_span, stage) = (probe.span(Work::Stage(number)), &self.stages[number]);
-        let evaluation =
-            stage.planned.evaluate_probed(self.source(exchange, services), scratch, probe);
+        let context = LazyContext::new(&self.options.limits, state.context.take());
+        let source = self.source((exchange, services), &context);
+        let evaluation = stage.planned.evaluate_probed(source, scratch, probe);
         Driver { program: self, exchange, services, state, verdict }
             .run(PlannedJudge { evaluation, stage });
+        state.context = context.report_to(verdict);
     }
 
     /// Like [`Self::run_plainly`], and adds to `reached` the entries whose expressions it tries.
@@ -42,20 +45,22 @@ impl Program {
         reached: &mut Vec<usize>,
     ) {
         let Some(stage) = self.stage(phase, side) else { return };
-        let arena = Arena::new();
-        let interpreter = self.interpreter(exchange, services, &arena);
+        let (arena, context) =
+            (Arena::new(), LazyContext::new(&self.options.limits, state.context.take()));
+        let interpreter = self.interpreter((exchange, services), &arena, &context);
         let judge = PlainJudge { interpreter, entries: self.entries(), steps: stage.steps.iter() };
         Driver { program: self, exchange, services, state, verdict }.run(Traced { judge, reached });
+        state.context = context.report_to(verdict);
     }
 
     /// One that reads fields as the rules do.
     pub fn interpreter<'a, 'o>(
         &'a self,
-        exchange: &'a Exchange<'a>,
-        services: &'a Services,
+        world: (&'a Exchange<'a>, &'a Services),
         arena: &'a Arena,
+        context: &'a LazyContext<'a>,
     ) -> Interpreter<'a, 'o> {
-        Interpreter::new(&self.scheme, self.source(exchange, services), arena)
+        Interpreter::new(&self.scheme, self.source(world, context), arena)
     }
 
     /// By entry, the phase in which it acts.

@@ -28,7 +28,8 @@ fn random_rule_sets_on_random_requests() {
         "texts".into(),
         NamedList::new(Members::texts([b"a"[..].into(), b"*.a"[..].into()])),
     );
-    let slow = HostFunction::new("slow", vec![Type::Bytes], Type::Bytes, |it| Some(it[0].clone()));
+    let slow =
+        HostFunction::new("slow", vec![Type::Bytes], Type::Bytes, |it, _| Some(it[0].clone()));
     environment.functions.insert("slow".into(), slow);
     let (mut scratch, mut matches, mut screened) = (Scratch::default(), 0, 0);
     let rounds = std::env::var("TAMIS_ROUNDS").map_or(200, |rounds| rounds.parse().unwrap());

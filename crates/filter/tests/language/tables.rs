@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tamis_filter::{
     Derivation, Environment, FieldSource, Interpreter, Planned, Scheme, Scratch,
-    expr::{Arena, Argument, ValueRef},
+    expr::{Arena, Argument, LazyContext, ValueRef},
     functions,
 };
 use tamis_http::Exchange;
@@ -38,7 +38,8 @@ fn value_of(expression: &str, environment: &Environment, record: &Record) -> Str
     let term =
         environment.value(expression).unwrap_or_else(|fault| panic!("{expression}: {fault:?}"));
     let exchange = Exchange::whole(record.request(), record.response());
-    let source = FieldSource { exchange: &exchange, options: &environment.fields, geo: None };
+    let (options, context) = (&environment.fields, &LazyContext::new(environment.limits(), None));
+    let source = FieldSource { exchange: &exchange, options, geo: None, context };
     let (planned, nodes) = Planned::new([], [&term], &environment.scheme);
     let found = show(planned.evaluate(source, &mut Scratch::default()).value(nodes[0]));
     assert_eq!(

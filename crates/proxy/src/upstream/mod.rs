@@ -1,6 +1,5 @@
 //! Sends requests to the upstream.
 
-mod origin;
 mod pool;
 
 use std::{
@@ -16,16 +15,14 @@ use http::{
 };
 use http_body::Body;
 use hyper::body::Incoming;
+use tamis_server::{Metrics, lock};
 use tokio::time::timeout;
 
 use crate::{
-    Settings,
     body::{BodyError, BoxError, Inspected, Uploading},
-    lock,
-    metrics::Metrics,
+    origin::Transport,
+    settings::Settings,
 };
-pub use origin::Origin;
-use origin::Transport;
 use pool::{Pool, Sender};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -34,7 +31,7 @@ pub struct Upstream {
     pub settings: Arc<Settings>,
     metrics: Arc<Metrics>,
     pool: Arc<Pool>,
-    last_complaint: Mutex<Option<Instant>>,
+    last_warning: Mutex<Option<Instant>>,
 }
 
 impl Upstream {
@@ -43,7 +40,7 @@ impl Upstream {
             pool: Arc::new(Pool::new(&settings)?),
             settings,
             metrics,
-            last_complaint: Mutex::default(),
+            last_warning: Mutex::default(),
         })
     }
 
@@ -61,7 +58,7 @@ impl Upstream {
                 Err(_) if uploading.as_ref().is_some_and(|it| it.0.swap(false, Relaxed)) => {}
                 Err(_) => {
                     self.pool.retire_multiplexed();
-                    self.complain("it did not answer in time");
+                    self.report_failure("it did not answer in time");
                     return Err(StatusCode::GATEWAY_TIMEOUT);
                 }
             }
@@ -72,7 +69,7 @@ impl Upstream {
             Some(_) => StatusCode::BAD_REQUEST,
             None if error.is::<http::Error>() => StatusCode::BAD_REQUEST,
             None => {
-                self.complain(&Vec::from_iter(causes().map(ToString::to_string)).join(": "));
+                self.report_failure(&Vec::from_iter(causes().map(ToString::to_string)).join(": "));
                 StatusCode::BAD_GATEWAY
             }
         })
@@ -145,10 +142,10 @@ impl Upstream {
         })
     }
 
-    /// Counts every failure, and tells of one a second.
-    fn complain(&self, cause: &str) {
+    /// Counts every failure, and warns of at most one a second.
+    fn report_failure(&self, cause: &str) {
         self.metrics.upstream_failures.add();
-        let mut last = lock(&self.last_complaint);
+        let mut last = lock(&self.last_warning);
         if last.is_none_or(|last| last.elapsed() >= Duration::from_secs(1)) {
             *last = Some(Instant::now());
             drop(last);

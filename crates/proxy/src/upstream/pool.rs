@@ -7,22 +7,22 @@ use std::{
 
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use tamis_server::lock;
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsConnector, rustls::pki_types::ServerName};
 
-use super::origin::{Origin, Transport};
 use crate::{
-    Settings, USUAL_MOST_HEADERS,
     body::{BoxError, Inspected},
-    lock,
+    origin::{Origin, Transport},
+    settings::{DEFAULT_MAX_HEADERS, Settings},
     socket::Stream,
     tls,
 };
 
-const MOST_IDLE: usize = 512;
+const MAX_IDLE_CONNECTIONS: usize = 512;
 
-/// Under the five seconds after which Node.js and Apache close one, so that no request meets that.
-const LONGEST_IDLE: Duration = Duration::from_secs(4);
+/// Node.js and Apache close an idle connection after five seconds, which would fail a request on it.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub enum Sender {
     Http1(http1::SendRequest<Inspected>),
@@ -52,8 +52,8 @@ impl Pool {
             _ => None,
         };
         let mut http1 = http1::Builder::new();
-        if settings.most_headers != USUAL_MOST_HEADERS {
-            http1.max_headers(settings.most_headers);
+        if settings.max_headers != DEFAULT_MAX_HEADERS {
+            http1.max_headers(settings.max_headers);
         }
         Ok(Self { origin, tls, http1, idle: Mutex::default(), multiplexed: Mutex::default() })
     }
@@ -63,7 +63,7 @@ impl Pool {
             lock(&self.multiplexed).clone().filter(|it| !needs_http1 && !it.is_closed());
         multiplexed.map(Sender::Http2).or_else(|| {
             let mut idle = lock(&self.idle);
-            let expired = idle.partition_point(|(_, since)| since.elapsed() > LONGEST_IDLE);
+            let expired = idle.partition_point(|(_, since)| since.elapsed() > IDLE_TIMEOUT);
             idle.drain(..expired);
             std::iter::from_fn(|| idle.pop())
                 .find(|it| it.0.is_ready())
@@ -75,7 +75,7 @@ impl Pool {
     pub fn give_back(self: &Arc<Self>, mut sender: http1::SendRequest<Inspected>) {
         let keep = |pool: &Self, sender| {
             let mut idle = lock(&pool.idle);
-            if idle.len() < MOST_IDLE {
+            if idle.len() < MAX_IDLE_CONNECTIONS {
                 idle.push((sender, Instant::now()));
             }
         };

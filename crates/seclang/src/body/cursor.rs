@@ -1,6 +1,6 @@
 //! A position in a text.
 
-use super::Error;
+use super::{Cause, Error};
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'t> {
@@ -63,7 +63,7 @@ impl<'t> Cursor<'t> {
         Ok(&self.take(length + end.len())[..length])
     }
 
-    pub fn fail<T>(&self, cause: &'static str) -> Result<T, Error> {
+    pub fn fail<T>(&self, cause: impl Into<Cause>) -> Result<T, Error> {
         Err(Error::at(self.at, cause))
     }
 }

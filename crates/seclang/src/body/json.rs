@@ -4,7 +4,7 @@
 
 use tamis_http::json::{Dialect, Lexer, Scalar};
 
-use super::Error;
+use super::{Cause, Error};
 
 const FREE_BYTES_OF_NAME: usize = 256;
 
@@ -61,13 +61,13 @@ impl Json {
         text: &mut Lexer,
         mut limits: JsonLimits,
         mut sink: impl FnMut(&[u8], &[u8]),
-    ) -> Result<(), &'static str> {
+    ) -> Result<(), Cause> {
         let mut name_limit = text.remaining().saturating_add(limits.expansion);
         loop {
             let opens = matches!(text.peek(), Some(b'{' | b'['));
             if opens {
                 if self.open.len() >= limits.depth {
-                    return Err(Error::TOO_DEEP);
+                    return Err(Cause::TooDeep);
                 }
                 let elements = (!text.eat(b'{') && text.eat(b'[')).then_some(0);
                 self.open.push(Container { name: self.name.len(), elements });
@@ -80,16 +80,16 @@ impl Json {
                 };
                 let excess = self.name.len().saturating_sub(FREE_BYTES_OF_NAME);
                 if limits.values == 0 {
-                    return Err(Error::TOO_MANY_VALUES);
+                    return Err(Cause::TooManyValues);
                 } else if excess > name_limit {
-                    return Err(Error::NAMES_TOO_LONG);
+                    return Err(Cause::NamesTooLong);
                 }
                 limits.values -= 1;
                 name_limit -= excess;
                 sink(&self.name, value);
             }
             if !self.advance(text, opens)? {
-                return text.peek().map_or(Ok(()), |_| Err("text follows the JSON"));
+                return text.peek().map_or(Ok(()), |_| Err("text follows the JSON".into()));
             }
         }
     }

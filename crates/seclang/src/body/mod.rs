@@ -21,28 +21,53 @@ pub use xml::Xml;
 /// Why a body could not be read in full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Error {
-    pub cause: &'static str,
+    pub cause: Cause,
     /// In the body, or for XML in its conversion to UTF-8. `None` for a fault in the header.
     pub offset: Option<usize>,
 }
 
-impl Error {
-    // The causes that stand for a limit of the caller's.
-    pub const TOO_LARGE: &str = "the body, without its files, is over the limit";
-    pub const TOO_DEEP: &str = "the JSON is nested too deeply";
-    pub const TOO_MANY_VALUES: &str = "the JSON has too many values";
-    pub const NAMES_TOO_LONG: &str = "the names of the JSON's values are too long";
-    pub const ENTITIES_TOO_LONG: &str = "the XML's entities expand too far";
-    pub const TOO_MANY_HEADERS: &str = "a part has too many headers";
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The body breaks its format's rules, in the way that the text says.
+    Malformed(&'static str),
+    // Each of the rest stands for a limit of the caller's.
+    TooLarge,
+    TooDeep,
+    TooManyValues,
+    NamesTooLong,
+    EntitiesTooLong,
+    TooManyHeaders,
+}
 
-    fn at(offset: usize, cause: &'static str) -> Self {
-        Self { cause, offset: Some(offset) }
+impl Cause {
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Malformed(text) => text,
+            Self::TooLarge => "the body, without its files, is over the limit",
+            Self::TooDeep => "the JSON is nested too deeply",
+            Self::TooManyValues => "the JSON has too many values",
+            Self::NamesTooLong => "the names of the JSON's values are too long",
+            Self::EntitiesTooLong => "the XML's entities expand too far",
+            Self::TooManyHeaders => "a part has too many headers",
+        }
+    }
+}
+
+impl From<&'static str> for Cause {
+    fn from(text: &'static str) -> Self {
+        Self::Malformed(text)
+    }
+}
+
+impl Error {
+    fn at(offset: usize, cause: impl Into<Cause>) -> Self {
+        Self { cause: cause.into(), offset: Some(offset) }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.cause)?;
+        f.write_str(self.cause.text())?;
         self.offset.map_or(Ok(()), |offset| write!(f, " (at byte {offset})"))
     }
 }

@@ -18,7 +18,7 @@ fn json(body: &[u8]) -> (String, Option<&'static str>) {
     let mut pairs = String::new();
     let result =
         Json::default().parse(body, JSON_LIMITS, |name, value| pairs += &show(name, value));
-    (pairs, result.err().map(|error| error.cause))
+    (pairs, result.err().map(|error| error.cause.text()))
 }
 
 /// The text, then each attribute, between bars.
@@ -27,7 +27,7 @@ fn xml(body: &[u8]) -> (String, Option<&'static str>) {
     let result = xml.parse(body, EXPANSION);
     let values: Vec<_> =
         xml.text().into_iter().chain(xml.attributes()).map(String::from_utf8_lossy).collect();
-    (values.join("|"), result.err().map(|error| error.cause))
+    (values.join("|"), result.err().map(|error| error.cause.text()))
 }
 
 fn multipart(parameters: &str, body: &str) -> (String, MultipartReport) {
@@ -103,7 +103,7 @@ fn json_names_cannot_outgrow_the_body() {
         JsonLimits { values: usize::MAX, ..JSON_LIMITS },
         |name, _| total += name.len(),
     );
-    assert!(result.is_err_and(|error| error.cause.contains("too long")) && total < 200_000);
+    assert!(result.is_err_and(|error| error.cause.text().contains("too long")) && total < 200_000);
 }
 
 #[test]
@@ -223,12 +223,14 @@ fn multipart_flags_what_is_irregular() {
             "no content",
         ),
         (plain, files, "a=x b=y ", |it| it.file_limit_exceeded, ""),
-        (plain, &large, "", |it| !it.complete, Error::TOO_LARGE),
+        (plain, &large, "", |it| !it.complete, Cause::TooLarge.text()),
     ];
     for &(parameters, body, expected, flag, words) in cases {
         let (parts, report) = multipart(parameters, body);
         assert!(
-            parts == expected && flag(&report) && has(report.error.map(|it| it.cause), words),
+            parts == expected
+                && flag(&report)
+                && has(report.error.map(|it| it.cause.text()), words),
             "{body}: {parts} {report:?}"
         );
     }

@@ -110,7 +110,7 @@ impl Loader<'_> {
             Err(format!("includes are nested more than {DEEPEST_INCLUDE} deep"))
         } else if self.files_read > self.settings.limits.get(Limit::IncludedFiles) {
             // Files that each include the next twice would otherwise take for ever.
-            Err(self.settings.limits.refusal(Limit::IncludedFiles, "too many files are included"))
+            Err(self.settings.limits.exceeded(Limit::IncludedFiles, "too many files are included"))
         } else {
             Ok(())
         }

@@ -82,7 +82,8 @@ impl Context<'_> {
 
     /// The regex of a selector such as `ARGS:/^id_/`.
     pub(super) fn key_pattern<'a>(&self, pattern: &'a [u8]) -> Parsed<'a, Regex> {
-        pcre::compile(pattern, true, self.pool).map_err(|error| bad_regex(pattern, error))
+        pcre::compile(pattern, true, self.pool, &self.options.limits)
+            .map_err(|error| bad_regex(pattern, error))
     }
 
     fn search<'a>(&mut self, text: &'a [u8], quest: Quest) -> Parsed<'a, Operator> {
@@ -90,8 +91,10 @@ impl Context<'_> {
         if template.constant().is_none() {
             return Ok(Operator::Search(Pattern::Expanded(template), quest));
         }
-        let pattern = match (pcre::compile(text, false, self.pool), self.options.backtracking_steps)
-        {
+        let pattern = match (
+            pcre::compile(text, false, self.pool, &self.options.limits),
+            self.options.backtracking_steps,
+        ) {
             (Ok(regex), _) => Pattern::Linear(regex),
             (Err(error), Some(steps)) if error.needs_backtracking => {
                 let regex = Backtracker::new(text, false, &self.options.limits)
@@ -100,7 +103,10 @@ impl Context<'_> {
             }
             (Err(error), _) if error.needs_backtracking => {
                 let mut fault = bad_regex(text, error);
-                fault.message += "; rewrite the regex, or allow backtracking with a budget of steps (--backtracking-steps)";
+                let how =
+                    self.options.limits.interface.spell(tamis_http::Setting::BacktrackingSteps);
+                fault.message +=
+                    &format!("; rewrite the regex, or give it a budget of steps with {how}");
                 return Err(fault);
             }
             (Err(error), _) => return Err(bad_regex(text, error)),

@@ -121,7 +121,7 @@ impl Compiler<'_> {
         let size = self.nodes.max(self.code.instructions.len()) * size_of::<Instruction>();
         if size > self.limits.get(Limit::RegexSize) {
             let what = "the regex is too large once compiled";
-            let message = self.limits.refusal(Limit::RegexSize, what);
+            let message = self.limits.exceeded(Limit::RegexSize, what);
             return Err(Error::invalid(0..self.length, message));
         }
         match node {

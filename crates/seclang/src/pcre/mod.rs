@@ -15,7 +15,7 @@ mod tests;
 use std::{fmt, ops::Range};
 
 use regex_syntax::hir::Hir;
-use tamis_http::Limit;
+use tamis_http::{Limit, Limits};
 use tamis_scan::{Regex, RegexError, RegexPool, stack::with_room_for};
 
 pub use backtrack::{Backtracker, OutOfSteps};
@@ -49,7 +49,12 @@ impl std::error::Error for Error {}
 ///
 /// Two things differ from PCRE2, both on a text that ends in a line feed: a match that has consumed
 /// that line feed finds a `^` after it, and a match that ends in `\Z` includes it.
-pub fn compile(pattern: &[u8], caseless: bool, pool: &RegexPool) -> Result<Regex, Error> {
+pub fn compile(
+    pattern: &[u8],
+    caseless: bool,
+    pool: &RegexPool,
+    limits: &Limits,
+) -> Result<Regex, Error> {
     with_tree(pattern, caseless, |Pattern { root, .. }| {
         let hir = lower::lower(root)?;
         let regex =
@@ -59,7 +64,7 @@ pub fn compile(pattern: &[u8], caseless: bool, pool: &RegexPool) -> Result<Regex
             };
         regex.map_err(|error| {
             let message = match error {
-                RegexError::TooLarge { size_limit } => Limit::RegexSize.refusal(size_limit, error),
+                RegexError::TooLarge { .. } => limits.exceeded(Limit::RegexSize, error),
                 RegexError::Unsupported(_) => error.to_string(),
             };
             Error::invalid(0..pattern.len(), message)

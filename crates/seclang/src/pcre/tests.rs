@@ -93,8 +93,10 @@ fn a_final_line_feed_starts_no_line() {
         (r"^$|\z", "1\n", Some(2..2)),
     ];
     for (pattern, text, expected) in cases {
-        let (regex, text) =
-            (compile(pattern.as_bytes(), false, &RegexPool::default()).unwrap(), text.as_bytes());
+        let (regex, text) = (
+            compile(pattern.as_bytes(), false, &RegexPool::default(), &Default::default()).unwrap(),
+            text.as_bytes(),
+        );
         assert_eq!(
             [regex.is_match(text), regex.captures(text, 0, &mut Vec::new())],
             [expected.is_some(); 2]
@@ -106,8 +108,8 @@ fn a_final_line_feed_starts_no_line() {
 #[test]
 fn patterns_in_one_pool_stay_apart() {
     let pool = RegexPool::default();
-    let [optional, lazy] =
-        ["(?:a+)?", "a+?"].map(|it| compile(it.as_bytes(), false, &pool).unwrap());
+    let [optional, lazy] = ["(?:a+)?", "a+?"]
+        .map(|it| compile(it.as_bytes(), false, &pool, &Default::default()).unwrap());
     assert!(optional.is_match(b"") && !lazy.is_match(b""));
 }
 

@@ -2,16 +2,15 @@
 
 use std::io::Write;
 
-use tamis_http::{Body, Limit, Limits, Request};
+use tamis_http::{Body, Limit, Limits, Notice, NoticeCode, Request};
 
 use super::Inputs;
 use crate::{
-    body::{Error, Form, Json, JsonLimits, Multipart, MultipartLimits, MultipartReport, Xml},
+    body::{
+        Cause, Error, Form, Json, JsonLimits, Multipart, MultipartLimits, MultipartReport, Xml,
+    },
     model::{Processor, Settings, Variable as V, xpath},
 };
-
-const TOO_LARGE: Error = Error { cause: Error::TOO_LARGE, offset: None };
-const TOO_MANY_ARGUMENTS: &str = "the arguments past SecArgumentsLimit were not inspected";
 
 /// The parsers, with their buffers.
 #[derive(Debug, Default)]
@@ -32,7 +31,7 @@ struct Tally {
     /// Some were over the limit.
     dropped: bool,
     /// Why the body could not be parsed.
-    fault: Option<&'static str>,
+    fault: Option<Cause>,
 }
 
 impl Tally {
@@ -62,9 +61,9 @@ impl Bodies {
 
     /// Adds a notice for each limit that has left arguments out since the last call.
     #[inline]
-    pub fn report(&mut self, limits: &Limits, notices: &mut Vec<String>) {
+    pub fn report(&mut self, limits: &Limits, notices: &mut Vec<Notice>) {
         if std::mem::take(&mut self.tally.dropped) {
-            notices.push(TOO_MANY_ARGUMENTS.into());
+            notices.extend(notice(Cause::TooManyValues, limits));
         }
         notices.extend(self.tally.fault.take().and_then(|cause| notice(cause, limits)));
     }
@@ -89,8 +88,7 @@ impl Bodies {
         let error = processor.and_then(|it| self.parse(it, request, bytes, settings, inputs).err());
         self.tally.publish(inputs);
         self.tally.fault = error.map(|it| it.cause);
-        inputs
-            .set_flag(V::InboundDataError, too_long || self.tally.fault == Some(Error::TOO_LARGE));
+        inputs.set_flag(V::InboundDataError, too_long || self.tally.fault == Some(Cause::TooLarge));
         for (flag, message) in [
             (V::ReqbodyError, V::ReqbodyErrorMsg),
             (V::ReqbodyProcessorError, V::ReqbodyProcessorErrorMsg),
@@ -116,7 +114,9 @@ impl Bodies {
         let expansion = settings.limits.get(Limit::BodyExpansion);
         match processor {
             Processor::Multipart => self.read_multipart(request, body, settings, inputs),
-            _ if body.len() > settings.no_files_limit => Err(TOO_LARGE),
+            _ if body.len() > settings.no_files_limit => {
+                Err(Error { cause: Cause::TooLarge, offset: None })
+            }
             Processor::UrlEncoded => {
                 self.read_form([V::ArgsPost, V::ArgsPostNames], body, settings, inputs);
                 Ok(())
@@ -202,19 +202,27 @@ impl Bodies {
 }
 
 /// What to tell the host of a fault in a body, if it stands for a limit that can be raised.
-fn notice(cause: &str, limits: &Limits) -> Option<String> {
-    let refusal = |limit| limits.refusal(limit, format_args!("{cause}, so not all was inspected"));
+fn notice(cause: Cause, limits: &Limits) -> Option<Notice> {
+    use NoticeCode::*;
+    let over =
+        |limit| limits.exceeded(limit, format_args!("{}, so not all was inspected", cause.text()));
     Some(match cause {
-        Error::TOO_LARGE => {
-            "the body is longer than SecRequestBodyNoFilesLimit, so its arguments were not inspected".into()
+        Cause::Malformed(_) => return None,
+        Cause::TooLarge => Notice::new(
+            ArgumentsTooLarge,
+            "the body is longer than SecRequestBodyNoFilesLimit, so its arguments were not inspected",
+        ),
+        Cause::TooDeep => Notice::new(
+            JsonTooDeep,
+            "the JSON is deeper than SecRequestBodyJsonDepthLimit, so not all was inspected",
+        ),
+        Cause::TooManyValues => {
+            Notice::new(TooManyArguments, "the arguments past SecArgumentsLimit were not inspected")
         }
-        Error::TOO_DEEP => {
-            "the JSON is deeper than SecRequestBodyJsonDepthLimit, so not all was inspected".into()
+        Cause::NamesTooLong | Cause::EntitiesTooLong => {
+            Notice::new(BodyExpansion, over(Limit::BodyExpansion))
         }
-        Error::TOO_MANY_VALUES => TOO_MANY_ARGUMENTS.into(),
-        Error::NAMES_TOO_LONG | Error::ENTITIES_TOO_LONG => refusal(Limit::BodyExpansion),
-        Error::TOO_MANY_HEADERS => refusal(Limit::PartHeaders),
-        _ => return None,
+        Cause::TooManyHeaders => Notice::new(TooManyPartHeaders, over(Limit::PartHeaders)),
     })
 }
 

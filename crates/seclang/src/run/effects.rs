@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tamis_http::{Action, Detail, Limit, Match, Response, Ruling};
+use tamis_http::{Action, Detail, Limit, Match, NoticeCode, Response, Ruling};
 
 use super::{Run, Workspace};
 use crate::model::{
@@ -47,8 +47,7 @@ impl Run<'_> {
     }
 
     fn stop(&mut self, rule: &Rule, action: Action, reply: Response) -> usize {
-        self.verdict.ruling =
-            Some(Box::new(Ruling { action, rule: Some(rule.name.clone()), reply }));
+        self.verdict.ruling = Some(Ruling::new(action, Some(rule.name.clone()), reply));
         LOGGING
     }
 
@@ -138,7 +137,8 @@ impl Run<'_> {
             Variable::Env => memory.environment.set(key, Some(operand)),
             _ => {
                 if !self.records.change(memory.bindings.record(variable), key, change, operand) {
-                    self.refuse(rule, Limit::CollectionSize, "a collection could not keep it all");
+                    let what = "a collection could not keep it all";
+                    self.note_limit(rule, NoticeCode::CollectionFull, Limit::CollectionSize, what);
                 }
             }
         }

@@ -18,7 +18,7 @@ mod view;
 
 use std::ops::Range;
 
-use tamis_http::{Geo, Limit, Verdict};
+use tamis_http::{Geo, Limit, Notice, NoticeCode, Verdict};
 use tamis_scan::probe::{Probe, Work};
 
 use crate::model::{Config, Rule, Variable};
@@ -110,21 +110,23 @@ impl Run<'_> {
             position + 1
         };
         if self.memory.take_cut() {
-            self.refuse(rule, Limit::MacroSize, "a text with macros was cut short");
+            let what = "a text with macros was cut short";
+            self.note_limit(rule, NoticeCode::MacroTooLarge, Limit::MacroSize, what);
         }
         next
     }
 
     #[cold]
-    fn refuse(&mut self, rule: &Rule, limit: Limit, what: &str) {
-        self.notice(rule, &self.config.settings.limits.refusal(limit, what));
+    fn note_limit(&mut self, rule: &Rule, code: NoticeCode, limit: Limit, what: &str) {
+        self.note(rule, Notice::new(code, self.config.settings.limits.exceeded(limit, what)));
     }
 
-    /// Tells the host, once for each rule.
-    fn notice(&mut self, rule: &Rule, cause: &str) {
-        let subject = format!("rule {}: ", rule.name);
-        if !self.verdict.notices.iter().any(|notice| notice.starts_with(&subject)) {
-            self.verdict.notices.push(subject + cause);
+    /// Adds a notice about a rule to the verdict, unless it already has one of that kind.
+    fn note(&mut self, rule: &Rule, Notice { code, text, .. }: Notice) {
+        let is_known = |it: &Notice| it.code == code && it.rule.as_ref() == Some(&rule.name);
+        if !self.verdict.notices.iter().any(is_known) {
+            let notice = Notice::new(code, format!("rule {}: {text}", rule.name));
+            self.verdict.notices.push(notice.about_rule(&rule.name));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, ops::Range};
 
-use tamis_http::{Limit, Limits};
+use tamis_http::{Limit, Limits, Notice, NoticeCode, Setting};
 use tamis_scan::{Detector, Matcher, Regex, RegexPool, detect::sqli_fingerprint};
 
 use super::{Run, Workspace, link::Step};
@@ -26,7 +26,7 @@ impl Patterns {
     fn get(&mut self, text: &[u8], limits: &Limits) -> Result<Regex, String> {
         // A client may have a say in the text.
         if text.len() > limits.get(Limit::MacroRegexSize) {
-            return Err(limits.refusal(Limit::MacroRegexSize, "it is too long"));
+            return Err(limits.exceeded(Limit::MacroRegexSize, "it is too long"));
         }
         // One thread's rule sets may differ in their limits.
         let size_limit = limits.get(Limit::RegexSize);
@@ -36,9 +36,8 @@ impl Patterns {
         if let Some((_, known)) = self.latest.iter().find(|(known, _)| known == text) {
             return known.clone();
         }
-        let regex =
-            pcre::compile(text, false, &RegexPool::default().within(limits.get(Limit::RegexSize)))
-                .map_err(|it| it.message);
+        let regex = pcre::compile(text, false, &RegexPool::default().within(size_limit), limits)
+            .map_err(|it| it.message);
         self.latest.truncate(Self::KEPT - 1);
         self.latest.insert(0, (text.to_vec(), regex.clone()));
         regex
@@ -68,13 +67,15 @@ impl Run<'_> {
                 address(text).is_some_and(|address| ranges.contains(address))
             }
             Operator::Search(pattern, quest) => {
-                self.search(step, pattern, *quest, text, workspace).unwrap_or_else(|cause| {
-                    self.give_up(step, &cause);
+                self.search(step, pattern, *quest, text, workspace).unwrap_or_else(|notice| {
+                    self.give_up(step, notice);
                     false
                 })
             }
             Operator::Locate if self.geo.is_none() => {
-                self.notice(step.rule, "@geoLookup has no geolocation database");
+                let how = self.config.settings.limits.interface.spell(Setting::Geoip);
+                let text = format!("@geoLookup has no geolocation database; give one with {how}");
+                self.note(step.rule, Notice::new(NoticeCode::NoGeoipDatabase, text));
                 false
             }
             Operator::Locate => self.locate(text),
@@ -141,15 +142,18 @@ impl Run<'_> {
         quest: Quest,
         text: &[u8],
         Workspace { text: buffer, groups, patterns, .. }: &mut Workspace,
-    ) -> Result<bool, String> {
+    ) -> Result<bool, Notice> {
         let limits = &self.config.settings.limits;
         let expanded;
         let pattern = match pattern {
             Pattern::Expanded(template) => {
                 let regex = patterns.get(self.view(step.rule).expand(template, buffer), limits);
-                expanded = Pattern::Linear(
-                    regex.map_err(|cause| format!("its regex is unusable: {cause}"))?,
-                );
+                expanded = Pattern::Linear(regex.map_err(|cause| {
+                    Notice::new(
+                        NoticeCode::RegexUnusable,
+                        format!("its regex is unusable: {cause}"),
+                    )
+                })?);
                 &expanded
             }
             fixed => fixed,
@@ -162,12 +166,17 @@ impl Run<'_> {
             let found = start <= text.len()
                 && match pattern {
                     Pattern::Linear(regex) => regex.captures(text, start, groups),
-                    Pattern::Backtracking { regex, .. } => match regex
-                        .search(text, start, &mut steps, groups)
-                    {
-                        Err(_) if stored == 0 => return Err("its regex ran out of steps".into()),
-                        result => result == Ok(true),
-                    },
+                    Pattern::Backtracking { regex, .. } => {
+                        match regex.search(text, start, &mut steps, groups) {
+                            Err(_) if stored == 0 => {
+                                let how = limits.interface.spell(Setting::BacktrackingSteps);
+                                let text =
+                                    format!("its regex ran out of steps; give it more with {how}");
+                                return Err(Notice::new(NoticeCode::RegexOutOfSteps, text));
+                            }
+                            result => result == Ok(true),
+                        }
+                    }
                     Pattern::Expanded(_) => false,
                 };
             let Some(whole) = groups.first().cloned().flatten().filter(|_| found) else {
@@ -189,19 +198,20 @@ impl Run<'_> {
                 return Ok(true);
             }
         }
-        let refusal = limits.refusal(Limit::RegexMatches, "its regex matches one value too often");
+        let text = limits.exceeded(Limit::RegexMatches, "its regex matches one value too often");
+        let notice = Notice::new(NoticeCode::TooManyRegexMatches, text);
         if stored == 0 {
-            return Err(refusal);
+            return Err(notice);
         }
-        self.notice(step.rule, &refusal);
+        self.note(step.rule, notice);
         Ok(true)
     }
 
-    fn give_up(&mut self, step: Step<'_>, cause: &str) {
+    fn give_up(&mut self, step: Step<'_>, notice: Notice) {
         for name in REGEX_FAULTS {
             self.memory.tx.set_named(name, &self.config.slots, Some(b"1"));
         }
-        self.notice(step.rule, cause);
+        self.note(step.rule, notice);
     }
 
     /// Fills `GEO`.

@@ -112,7 +112,7 @@ fn a_regex_that_gives_no_answer_is_reported_to_the_rules_and_the_host() {
     ] {
         let verdict = rules.verdict(&Request::new("GET", format!("/?{query}")), None);
         assert_eq!(brief(&verdict), "3 block 403");
-        assert!(verdict.notices[0].starts_with(notice), "{:?}", verdict.notices);
+        assert!(verdict.notices[0].text.starts_with(notice), "{:?}", verdict.notices);
     }
 }
 
@@ -128,7 +128,9 @@ fn geo_lookup_asks_the_host() {
         "SecRule ARGS @geoLookup id:1,deny,chain\nSecRule GEO:COUNTRY_CODE \"@streq DE\"",
     );
     let notices = rules.verdict(&Request::new("GET", "/?ip=192.0.2.1"), None).notices;
-    assert_eq!(notices, ["rule 1: @geoLookup has no geolocation database"]);
+    let expected =
+        "rule 1: @geoLookup has no geolocation database; give one with `Compiler::load_geoip`";
+    assert_eq!(Vec::from_iter(notices.iter().map(|it| &it.text)), [expected]);
     rules.0.iter_mut().for_each(|(_, _, services)| services.geo = Some(Arc::new(Everywhere)));
     assert_eq!([rules.get("/?ip=192.0.2.1"), rules.get("/?ip=x")], ["1 block 403", ""]);
 }

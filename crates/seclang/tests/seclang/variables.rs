@@ -116,7 +116,8 @@ fn what_is_not_inspected_is_flagged() {
     assert_eq!(Twins::new("SecRequestBodyLimit 9").on(&request), "");
     assert_eq!(Twins::new("SecRequestBodyLimit 8\nSecRuleEngine DetectionOnly").on(&request), "");
     let notices = Twins::new("SecArgumentsLimit 1").verdict(&request, None).notices;
-    assert_eq!(notices, ["the arguments past SecArgumentsLimit were not inspected"]);
+    let expected = "the arguments past SecArgumentsLimit were not inspected";
+    assert_eq!(Vec::from_iter(notices.iter().map(|it| &it.text)), [expected]);
 }
 
 #[test]
@@ -145,7 +146,15 @@ fn a_response_body_is_read_if_its_type_is_listed() {
 #[test]
 fn a_body_too_long_to_parse_gives_a_notice() {
     let mut rules = crate::Twins::new("SecRequestBodyNoFilesLimit 3\nSecRule ARGS x id:1,phase:2");
-    let mut notices = |body| rules.verdict(&crate::post(crate::FORM, body), None).notices.concat();
+    let mut notices = |body| {
+        String::from_iter(
+            rules
+                .verdict(&crate::post(crate::FORM, body), None)
+                .notices
+                .into_iter()
+                .map(|it| it.text),
+        )
+    };
     assert!(notices("a=xy").contains("SecRequestBodyNoFilesLimit"));
     assert_eq!(notices("a=x"), "");
 }

@@ -11,7 +11,6 @@ mod outline;
 mod profile;
 pub mod replay;
 mod shown;
-mod turns;
 
 pub use bench::{Bench, Comparison, LoadedBench, Measurement};
 pub use cases::{Case, CaseResult, TestRun};

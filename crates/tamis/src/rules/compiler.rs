@@ -1,17 +1,22 @@
 //! Turns files into rule sets.
 
-use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
+use std::{fmt, path::Path, sync::Arc};
 
-use tamis_diagnostic::{Diagnostic, Source};
+use tamis_diagnostic::Diagnostic;
 use tamis_filter::{
-    Environment, Linked,
+    Environment, Linked, Scheme,
     rules::{Format, Loader},
 };
-use tamis_http::Services;
+use tamis_http::{Interface, Limit, MemoryStore, Services, Store};
 
-use super::{error::read_with, geoip::Databases};
-use crate::{
-    Filter, Function, Limit, List, LoadError, MemoryStore, RuleFile, RuleSet, Scheme, Store,
+use super::{
+    error::{LoadError, read_with},
+    file::RuleFile,
+    function::Function,
+    geoip::Databases,
+    list::List,
+    programs::{Parsed, Programs, SecLangSource},
+    rule_set::RuleSet,
 };
 
 /// Compiles rules, with what the host declares for them.
@@ -36,20 +41,24 @@ use crate::{
 pub struct Compiler {
     pub(crate) environment: Environment,
     pub(crate) services: Services,
-    pub(crate) blocking_functions: BTreeSet<String>,
+    blocking_functions: Vec<String>,
     #[cfg(feature = "image")]
-    pub(super) image_indexes: std::collections::BTreeMap<String, crate::ImageIndex>,
+    pub(super) image_indexes: std::collections::BTreeMap<String, super::images::index::ImageIndex>,
     databases: Databases,
     backtracking_steps: Option<u64>,
-    has_hosts_store: bool,
+    has_host_store: bool,
 }
 
-/// Files that have been read and checked, but not yet planned.
-pub(crate) struct Parsed {
-    pub filter: Linked,
-    pub seclang: Option<tamis_seclang::Config>,
-    pub seclang_files: Vec<tamis_seclang::RuleFile>,
-    pub warnings: Vec<Diagnostic>,
+impl RuleSet {
+    /// Reads and compiles files with a new [`Compiler`].
+    pub fn load(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, LoadError> {
+        Compiler::new().load(paths)
+    }
+
+    /// Compiles the text of one [`RuleFile`] with a new [`Compiler`].
+    pub fn parse(text: &str) -> Result<Self, LoadError> {
+        Compiler::new().compile(&[RuleFile::new("rules", text)])
+    }
 }
 
 impl Compiler {
@@ -79,7 +88,7 @@ impl Compiler {
 
     /// Offers a function to rules. It hides a built-in one of the same name.
     pub fn function(&mut self, function: Function) -> &mut Self {
-        self.blocking_functions.remove(&function.name);
+        self.blocking_functions.retain(|name| *name != function.name);
         self.blocking_functions.extend(function.is_blocking.then(|| function.name.clone()));
         self.environment.functions.insert(function.name, function.host);
         self
@@ -95,7 +104,7 @@ impl Compiler {
     /// Replaces the store of rate-limit counters and SecLang's collections.
     pub fn store(&mut self, store: Arc<dyn Store>) -> &mut Self {
         self.services.store = store;
-        self.has_hosts_store = true;
+        self.has_host_store = true;
         self
     }
 
@@ -119,15 +128,16 @@ impl Compiler {
         let old = self.environment.limits().get(limit);
         self.environment.set_limit(limit, value);
         let new = self.environment.limits().get(limit);
-        match limit {
-            Limit::StoreSize if new != old && !self.has_hosts_store => {
-                self.services.store = Arc::new(MemoryStore::with_capacity(new));
-                self
-            }
-            #[cfg(feature = "image")]
-            Limit::Images | Limit::ImagePixels => self.offer_image_functions(),
-            _ => self,
+        if limit == Limit::StoreSize && new != old && !self.has_host_store {
+            self.services.store = Arc::new(MemoryStore::with_capacity(new));
         }
+        self
+    }
+
+    /// Has errors and notices name each setting as this interface spells it, not as Rust does.
+    pub fn interface(&mut self, interface: Interface) -> &mut Self {
+        self.environment.fields.limits.interface = interface;
+        self
     }
 
     /// How many bytes of a body Wireshark-syntax rules inspect; 1 MiB by default. SecLang has its
@@ -151,15 +161,6 @@ impl Compiler {
         self
     }
 
-    /// Compiles one expression.
-    pub fn filter(&self, expression: &str) -> Result<Filter, LoadError> {
-        let term = self.environment.condition(expression);
-        let term = term.map_err(|fault| {
-            LoadError::faulty([fault.error(&Source::new("expression", expression))])
-        })?;
-        Ok(Filter::plan(expression, &term, &self.environment, self.services.geo.clone()))
-    }
-
     /// Reads files and compiles them as [`Self::compile`] does.
     pub fn load(
         &self,
@@ -171,27 +172,37 @@ impl Compiler {
     /// Compiles files into one rule set. Within each phase they run in the order given, except
     /// that the SecLang files are one configuration, which runs where the first of them stands.
     pub fn compile(&self, files: &[RuleFile]) -> Result<RuleSet, LoadError> {
-        Ok(RuleSet::plan(self.parse(files)?, self))
+        Ok(self.plan(self.parse(files)?))
+    }
+
+    pub(crate) fn plan(&self, parsed: Parsed) -> RuleSet {
+        let (environment, services) = (self.environment.clone(), self.services.clone());
+        RuleSet::new(Programs::plan(parsed, environment, services, &self.blocking_functions))
     }
 
     pub(crate) fn parse(&self, files: &[RuleFile]) -> Result<Parsed, LoadError> {
         let formats: Vec<_> =
             files.iter().map(|file| file.format(&self.environment.scheme)).collect();
         let files = || files.iter().zip(formats.iter().copied());
-        let seclang_files: Vec<_> = files()
-            .filter(|(_, format)| *format == Format::SecLang)
-            .map(|(file, _)| file.to_seclang())
-            .collect();
+        let seclang_files = files().filter(|(_, format)| *format == Format::SecLang);
+        let seclang_source = SecLangSource {
+            files: seclang_files.map(|(file, _)| file.to_seclang()).collect(),
+            options: tamis_seclang::Options {
+                backtracking_steps: self.backtracking_steps,
+                limits: *self.environment.limits(),
+            },
+            regexes: self.environment.regexes.clone(),
+        };
         let (mut loader, mut seclang) = (Loader::new(&self.environment), None);
-        let mut unread = Some(&seclang_files);
+        let mut unread = Some(&seclang_source);
         for (file, format) in files() {
             if format != Format::SecLang {
                 match file.source() {
                     Ok(source) => loader.load(&source, format),
                     Err(fault) => loader.diagnostics.push(fault),
                 }
-            } else if let Some(files) = unread.take() {
-                seclang = self.parse_seclang(files, &mut loader.diagnostics);
+            } else if let Some(source) = unread.take() {
+                seclang = source.parse(&mut loader.diagnostics);
                 loader.pass_seclang(seclang.as_ref().map_or(0, |config| config.rule_ids().len()));
             }
         }
@@ -205,25 +216,7 @@ impl Compiler {
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Err(LoadError::faulty(diagnostics));
         }
-        Ok(Parsed { filter, seclang, seclang_files, warnings: diagnostics })
-    }
-
-    pub(crate) fn parse_seclang(
-        &self,
-        files: &[tamis_seclang::RuleFile],
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<tamis_seclang::Config> {
-        let options = tamis_seclang::Options {
-            backtracking_steps: self.backtracking_steps,
-            limits: *self.environment.limits(),
-        };
-        let (config, found) = match tamis_seclang::parse(files, &options, &self.environment.regexes)
-        {
-            Ok((config, warnings)) => (Some(config), warnings),
-            Err(errors) => (None, errors),
-        };
-        diagnostics.extend(found);
-        config
+        Ok(Parsed { filter, seclang, seclang_source, warnings: diagnostics })
     }
 }
 

@@ -6,10 +6,9 @@ use std::{
 };
 
 use tamis_diagnostic::{Diagnostic, Source, to_utf8};
-use tamis_filter::rules::Format;
+use tamis_filter::{Scheme, rules::Format};
 
 use super::error::{LoadError, read};
-use crate::Scheme;
 
 /// The text of some rules: a rule set in JSON or YAML, SecLang, or one expression.
 ///

@@ -2,11 +2,11 @@
 
 use std::{fmt, sync::Arc};
 
-use tamis_filter::{Environment, FieldOptions, FieldSource, Planned, term::Term};
-use tamis_http::{Exchange, Geo};
+use tamis_diagnostic::Source;
+use tamis_filter::{FieldOptions, FieldSource, Planned, expr::LazyContext};
+use tamis_http::{Exchange, Geo, Request};
 
-use super::scratch::with_filter_scratch;
-use crate::{Compiler, LoadError, Request};
+use super::{compiler::Compiler, error::LoadError, scratch::with_filter_scratch};
 
 /// One compiled Wireshark-syntax expression. Clones are cheap, and threads can share it.
 ///
@@ -29,20 +29,22 @@ struct Parts {
     text: Box<str>,
 }
 
+impl Compiler {
+    /// Compiles one expression.
+    pub fn filter(&self, expression: &str) -> Result<Filter, LoadError> {
+        let term = self.environment.condition(expression).map_err(|fault| {
+            LoadError::faulty([fault.error(&Source::new("expression", expression))])
+        })?;
+        let (planned, _) = Planned::new([&term], [], &self.environment.scheme);
+        let (options, geo) = (self.environment.fields, self.services.geo.clone());
+        Ok(Filter(Arc::new(Parts { planned, options, geo, text: expression.into() })))
+    }
+}
+
 impl Filter {
     /// Compiles an expression over the standard HTTP fields. For others see [`Compiler::filter`].
     pub fn new(expression: &str) -> Result<Self, LoadError> {
         Compiler::new().filter(expression)
-    }
-
-    pub(super) fn plan(
-        text: &str,
-        term: &Term,
-        environment: &Environment,
-        geo: Option<Arc<dyn Geo>>,
-    ) -> Self {
-        let (planned, _) = Planned::new([term], [], &environment.scheme);
-        Self(Arc::new(Parts { planned, options: environment.fields, geo, text: text.into() }))
     }
 
     /// Whether the expression is true of `request`.
@@ -51,8 +53,9 @@ impl Filter {
         if planned.turns_away(request) {
             return false;
         }
-        let source =
-            FieldSource { exchange: &Exchange::whole(request, None), options, geo: geo.as_deref() };
+        let (exchange, context) =
+            (&Exchange::whole(request, None), &LazyContext::new(&options.limits, None));
+        let source = FieldSource { exchange, options, geo: geo.as_deref(), context };
         with_filter_scratch(|scratch| planned.evaluate(source, scratch).condition_holds(0))
     }
 

@@ -1,8 +1,7 @@
 //! Functions that the host offers to rules.
 
-use tamis_filter::HostFunction;
-
-use crate::{Type, Value};
+use tamis_filter::{HostFunction, expr::Context};
+use tamis_http::{Type, Value};
 
 /// A function of the host's, for Wireshark-syntax rules to call.
 ///
@@ -34,6 +33,16 @@ impl Function {
         parameters: impl IntoIterator<Item = Type>,
         result: Type,
         body: impl Fn(&[Value]) -> Option<Value> + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_context(name, parameters, result, move |arguments, _| body(arguments))
+    }
+
+    /// The same, for a function that reports to the transaction that calls it.
+    pub(super) fn with_context(
+        name: &str,
+        parameters: impl IntoIterator<Item = Type>,
+        result: Type,
+        body: impl Fn(&[Value], &mut Context) -> Option<Value> + Send + Sync + 'static,
     ) -> Self {
         let host = HostFunction::new(name, parameters.into_iter().collect(), result, body);
         Self { name: name.into(), host, is_blocking: false }

@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, fmt, path::Path};
 
 use tamis_diagnostic::Source;
 use tamis_filter::{Fault, NamedList, members_of, read_list, read_lists};
+use tamis_http::Type;
 
 use super::error::{LoadError, read_with};
-use crate::Type;
 
 /// What `in $name` looks in: addresses and ranges, integers, or texts.
 ///

@@ -1,8 +1,7 @@
-//! The public face of the rule engine. It joins the two languages and wires in their services.
+//! The rule engine's public API, which joins the two rule languages into one rule set.
 
 mod body;
 mod compiler;
-mod details;
 mod error;
 mod file;
 mod filter;
@@ -11,35 +10,45 @@ mod geoip;
 #[cfg(feature = "image")]
 mod images;
 mod in_memory;
-mod inflate;
+mod json;
 mod list;
+mod phases;
+mod programs;
 mod rule_set;
 mod scratch;
+mod shared;
 mod transaction;
 mod transformation;
 mod verdict;
 
-pub(crate) use compiler::Parsed;
+pub(crate) use self::{
+    body::buffer_full,
+    json::VerdictJson,
+    phases::{Messages, Progress, Runner},
+    programs::{Parsed, Programs, SecLangSource},
+};
 
 pub mod public {
     pub use tamis_filter::{Scheme, SchemeError};
-    pub use tamis_http::{Action, FieldTypeError, ImageHit, Request, Response};
-    pub use tamis_http::{Field, Limit, MemoryStore, ParseLimitError, Store, Type, Value};
+    pub use tamis_http::{
+        Action, Field, FieldTypeError, ImageHit, Interface, Limit, MemoryStore, NoticeCode,
+        ParseLimitError, Request, Response, Store, Type, Value,
+    };
 
     #[cfg(feature = "image")]
     pub use super::images::ImageIndex;
     pub use super::{
-        body::Coverage,
+        body::HeldBody,
         compiler::Compiler,
-        details::MatchDetails,
         error::{Diagnostic, LoadError},
         file::RuleFile,
         filter::Filter,
         function::Function,
         list::{List, ListTypeError},
         rule_set::RuleSet,
+        shared::SharedRules,
         transaction::{BodyClosedError, Transaction},
         transformation::Transformation,
-        verdict::{Match, Verdict},
+        verdict::{Coverage, Match, Verdict},
     };
 }

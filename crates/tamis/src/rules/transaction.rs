@@ -1,23 +1,25 @@
 //! One request, judged as it arrives.
 
-use std::{fmt, time::Duration};
+use std::fmt;
 
-use tamis_http::{Exchange, Phase};
+use tamis_http::{Notice, NoticeCode, Phase, Request, Response, Value, coding};
+use tamis_traffic::Record;
 
 use super::{
-    body::{BodyLimits, Buffer},
-    rule_set::Progress,
+    body::Buffer,
+    phases::{FastRunner, Messages, Progress, Source},
+    rule_set::RuleSet,
+    verdict::{Coverage, Verdict},
 };
-use crate::{Coverage, Request, Response, RuleSet, Value, Verdict, traffic::Record};
-
-const PHASES: [Phase; 4] =
-    [Phase::RequestHeaders, Phase::RequestBody, Phase::ResponseHeaders, Phase::ResponseBody];
 
 /// One request and its response, judged phase by phase, in either rule language.
 ///
 /// Each `check_` method first runs any earlier phase that has not run, does nothing the second time,
 /// and returns the verdict so far. Once that is not [`Allow`](crate::Action::Allow) it is final. A
 /// transaction can move between threads, and keeps its rules alive across a reload.
+///
+/// The host decides when to read a body and where to run the rules. An
+/// [`Inspection`](crate::Inspection) makes those decisions too.
 ///
 /// ```
 /// use tamis::{Action, Request, RuleSet};
@@ -35,14 +37,9 @@ const PHASES: [Phase; 4] =
 pub struct Transaction {
     rules: RuleSet,
     request: Request,
-    request_body: Buffer,
     response: Option<Response>,
-    response_body: Buffer,
-    now: Duration,
-    inflates: bool,
-    /// How many of the phases have run.
-    done: usize,
     progress: Progress,
+    runner: FastRunner,
 }
 
 /// A chunk came for a body that has been checked, or for a response that has not started.
@@ -50,25 +47,18 @@ pub struct Transaction {
 #[non_exhaustive]
 pub struct BodyClosedError;
 
-impl Transaction {
-    pub(super) fn new(rules: RuleSet, request: Request) -> Self {
-        Self {
-            now: rules.0.time_of(&request),
-            rules,
-            request,
-            request_body: Buffer::default(),
-            response: None,
-            response_body: Buffer::default(),
-            inflates: false,
-            done: 0,
-            progress: Progress::default(),
-        }
+impl RuleSet {
+    /// Starts judging a request whose headers have arrived.
+    pub fn transaction(&self, request: Request) -> Transaction {
+        Transaction::new(self.clone(), request, Source::Decoded)
     }
+}
 
+impl Transaction {
     /// Says that bodies are given as on the wire, so that `gzip` and `deflate` are undone before the
     /// rules see them. The limits on a body then bound both its forms.
     pub fn inflate_bodies(&mut self) -> &mut Self {
-        self.inflates = true;
+        self.progress.source = Source::Wire;
         self
     }
 
@@ -79,68 +69,62 @@ impl Transaction {
 
     /// Adds to the request's body. Past [`RuleSet::request_body_limit`] bytes are counted, not kept.
     pub fn append_request_body(&mut self, chunk: &[u8]) -> Result<(), BodyClosedError> {
-        if self.done > Phase::RequestBody as usize {
+        if self.progress.has_run(Phase::RequestBody) {
             return Err(BodyClosedError);
         }
-        self.request_body.append(self.request.body(), chunk, self.rules.request_body_limit());
+        self.append(Phase::RequestBody, chunk);
         Ok(())
     }
 
     /// Counts the rest of the request's body, which the host will not show.
     pub fn omit_request_body(&mut self, bytes: u64) {
-        self.request_body.omit(bytes);
+        self.progress.request_body.omit(bytes);
     }
 
     /// How much of the request's body was inspected, once it is checked. Less than all is a notice.
     pub fn request_coverage(&self) -> Coverage {
-        self.request_body.coverage
+        self.verdict().request_coverage()
     }
 
-    /// Runs the rest of the request's rules. Call it even if there is no body.
+    /// Runs the rest of the request's rules, and then the policy. Call it even if there is no body.
     pub fn check_request_body(&mut self) -> &Verdict {
         self.run_through(Phase::RequestBody)
     }
 
     /// Runs the rules on a response's status and headers.
     pub fn check_response_headers(&mut self, response: Response) -> &Verdict {
-        self.run_through(Phase::RequestBody);
-        self.response.get_or_insert(response);
+        self.set_response(response);
         self.run_through(Phase::ResponseHeaders)
     }
 
     /// Whether a rule reads the body of this response, given its media type.
     pub fn needs_response_body(&self) -> bool {
-        let Some(response) = &self.response else { return false };
-        let content_type = named(response.headers(), "content-type").last().unwrap_or_default();
-        self.rules.needs_response_body()
-            && self.rules.0.seclang.iter().any(|it| it.inspects_response_type(content_type))
+        let Self { rules, request, response, .. } = self;
+        Messages { rules, request, response: response.as_ref() }.needs_response_body()
     }
 
     /// Adds to the response's body. Past [`RuleSet::response_body_limit`] bytes are counted, not kept.
     pub fn append_response_body(&mut self, chunk: &[u8]) -> Result<(), BodyClosedError> {
-        let is_open = self.done <= Phase::ResponseBody as usize;
-        let response = self.response.as_ref().filter(|_| is_open).ok_or(BodyClosedError)?;
-        self.response_body.append(response.body(), chunk, self.rules.response_body_limit());
+        if self.response.is_none() || self.progress.has_run(Phase::ResponseBody) {
+            return Err(BodyClosedError);
+        }
+        self.append(Phase::ResponseBody, chunk);
         Ok(())
     }
 
     /// Counts the rest of the response's body, which the host will not show.
     pub fn omit_response_body(&mut self, bytes: u64) {
-        self.response_body.omit(bytes);
+        self.progress.response_body.omit(bytes);
     }
 
     /// How much of the response's body was inspected, once it is checked. Less than all is a notice.
     pub fn response_coverage(&self) -> Coverage {
-        self.response_body.coverage
+        self.verdict().response_coverage()
     }
 
-    /// Runs the rules on a response's body, if there is a response.
+    /// Runs the rules on a response's body, if there is a response, and then the policy.
     pub fn check_response_body(&mut self) -> &Verdict {
-        self.run_through(if self.response.is_some() {
-            Phase::ResponseBody
-        } else {
-            Phase::RequestBody
-        })
+        self.run_through(Phase::ResponseBody)
     }
 
     /// The verdict so far.
@@ -156,85 +140,133 @@ impl Transaction {
     /// Runs the phases that are left for what has arrived, and then SecLang's logging phase.
     pub fn finish(mut self) -> Verdict {
         self.check_response_body();
-        self.run(Phase::Logging);
+        self.log();
         self.progress.verdict
     }
 
     /// Runs SecLang's logging phase and no other, and gives the verdict with what the rules were
     /// shown, as traffic to replay.
     pub fn into_record(mut self) -> (Verdict, Record) {
-        self.run(Phase::Logging);
-        let Self { mut request, mut response, request_body, response_body, .. } = self;
-        if request_body.coverage == Coverage::Truncated {
-            let size = request_body.after(request.body()).size.try_into().unwrap_or(i64::MAX);
-            let scheme = self.rules.scheme();
-            for (name, value) in [("size", Value::Int(size)), ("truncated", Value::Bool(true))] {
-                if let Some(field) = scheme.field(&format!("http.request.body.{name}")) {
-                    // A host's own scheme may give the name another type.
-                    let _ = request.set_field(field, value);
-                }
-            }
-        }
-        if let Some(bytes) = request_body.into_bytes() {
-            request.set_body(bytes);
-        }
-        if let (Some(response), Some(bytes)) = (&mut response, response_body.into_bytes()) {
-            response.set_body(bytes);
-        }
-        (self.progress.verdict, Record::new(request, response))
-    }
-
-    /// Readies the body that `phase` is about to read, if any.
-    fn close_body(&mut self, phase: Phase) -> Option<String> {
-        let others = self.rules.0.environment.limits();
-        match (phase, &self.response) {
-            _ if self.verdict().reply().is_some() => None,
-            (Phase::RequestBody, _) => {
-                let (request, limits) = (&self.request, self.rules.0.request_limits?);
-                let codings =
-                    named(request.headers(), "content-encoding").filter(|_| self.inflates);
-                let notice = self.request_body.close(request.body(), codings, limits, others)?;
-                Some(format!("the request's body {notice}"))
-            }
-            (Phase::ResponseBody, Some(response)) if self.needs_response_body() => {
-                let limits = BodyLimits::of([self.rules.response_body_limit()].into_iter())?;
-                let codings =
-                    named(response.headers(), "content-encoding").filter(|_| self.inflates);
-                let notice = self.response_body.close(response.body(), codings, limits, others)?;
-                Some(format!("the response's body {notice}"))
-            }
-            _ => None,
-        }
-    }
-
-    fn run_through(&mut self, last: Phase) -> &Verdict {
-        while let Some(&phase) = PHASES.get(self.done).filter(|&&phase| phase <= last) {
-            let notice = self.close_body(phase);
-            self.progress.verdict.0.notices.extend(notice);
-            self.run(phase);
-            self.done += 1;
-        }
-        self.verdict()
-    }
-
-    fn run(&mut self, phase: Phase) {
-        let response = self.response.as_ref();
-        let exchange = Exchange {
-            request: &self.request,
-            request_body: self.request_body.after(self.request.body()),
-            response,
-            response_body: self.response_body.after(response.map_or(&[], Response::body)),
-            now: self.now,
-        };
-        self.rules.0.run(phase, &exchange, &mut self.progress);
+        self.log();
+        self.into_parts()
     }
 }
 
-fn named<'h>(
-    headers: impl Iterator<Item = (&'h [u8], &'h [u8])>,
-    name: &str,
-) -> impl Iterator<Item = &'h [u8]> {
-    headers.filter(|header| header.0.eq_ignore_ascii_case(name.as_bytes())).map(|header| header.1)
+/// What an inspection needs besides. Each `phase` names the message that it belongs to.
+impl Transaction {
+    pub(crate) fn for_server(rules: RuleSet, request: Request) -> Self {
+        Self::new(rules, request, Source::Server)
+    }
+
+    fn new(rules: RuleSet, request: Request, source: Source) -> Self {
+        let progress = Progress::new(&rules, &request, source);
+        Self { rules, request, response: None, progress, runner: FastRunner::default() }
+    }
+
+    pub(crate) fn rules(&self) -> &RuleSet {
+        &self.rules
+    }
+
+    pub(crate) fn set_response(&mut self, response: Response) {
+        self.response.get_or_insert(response);
+    }
+
+    pub(crate) fn buffer(&self, phase: Phase) -> &Buffer {
+        if phase.is_of_request() {
+            &self.progress.request_body
+        } else {
+            &self.progress.response_body
+        }
+    }
+
+    pub(crate) fn buffer_mut(&mut self, phase: Phase) -> &mut Buffer {
+        let Progress { request_body, response_body, .. } = &mut self.progress;
+        if phase.is_of_request() { request_body } else { response_body }
+    }
+
+    /// Returns how many bytes of `chunk` were kept.
+    pub(crate) fn append(&mut self, phase: Phase, chunk: &[u8]) -> usize {
+        let Self { rules, request, response, progress, .. } = self;
+        let (buffer, own, limit) = match response.as_ref().filter(|_| !phase.is_of_request()) {
+            Some(it) => (&mut progress.response_body, it.body(), rules.response_body_limit()),
+            None => (&mut progress.request_body, request.body(), rules.request_body_limit()),
+        };
+        let budget = progress.source.budget(rules);
+        if chunk.is_empty() {
+            return 0;
+        }
+        if !buffer.has_chunks() {
+            buffer.append(own, limit, budget);
+        }
+        buffer.append(chunk, limit, budget)
+    }
+
+    pub(crate) fn is_compressed(&self, phase: Phase) -> bool {
+        const NAME: &str = "content-encoding";
+        match self.response.as_ref().filter(|_| !phase.is_of_request()) {
+            Some(response) => coding::applied(response.header_values(NAME)).next().is_some(),
+            None => coding::applied(self.request.header_values(NAME)).next().is_some(),
+        }
+    }
+
+    pub(crate) fn add_notice(&mut self, notice: Notice) {
+        self.progress.verdict.0.notices.push(notice);
+    }
+
+    pub(crate) fn apply_policy(&mut self) {
+        self.progress.apply_policy(self.rules.policy());
+    }
+
+    pub(crate) fn refuse(&mut self) -> bool {
+        self.progress.refuse(self.rules.policy())
+    }
+
+    pub(crate) fn run_through(&mut self, last: Phase) -> &Verdict {
+        let Self { rules, request, response, progress, runner } = self;
+        progress.run_through(
+            last,
+            Messages { rules, request, response: response.as_ref() },
+            runner,
+        );
+        self.verdict()
+    }
+
+    pub(crate) fn log(&mut self) {
+        let Self { rules, request, response, progress, runner } = self;
+        progress.run(
+            Phase::Logging,
+            Messages { rules, request, response: response.as_ref() },
+            runner,
+        );
+    }
+
+    /// The verdict, and a record that replays to it.
+    pub(crate) fn into_parts(self) -> (Verdict, Record) {
+        let [has_request_body, has_response_body] =
+            [Phase::RequestBody, Phase::ResponseBody].map(|it| self.progress.has_run(it));
+        let [is_request_encoded, is_response_encoded] = [Phase::RequestBody, Phase::ResponseBody]
+            .map(|it| self.progress.source != Source::Decoded && self.is_compressed(it));
+        let Self { rules, mut request, mut response, progress, .. } = self;
+        let Progress { request_body, response_body, verdict, .. } = progress;
+        if let Some([truncated, size]) = &rules.0.truncation_fields
+            && verdict.notice_codes().any(|it| it == NoticeCode::RequestBodyTruncated)
+        {
+            let bytes = request_body.body(request.body()).size.try_into().unwrap_or(i64::MAX);
+            // A host's own scheme may give these names other types.
+            let _ = request
+                .set_field(truncated, true)
+                .and_then(|it| it.set_field(size, Value::Int(bytes)));
+        }
+        if let Some((bytes, is_inflated)) = request_body.into_bytes().filter(|_| has_request_body) {
+            request.set_body(bytes).set_body_encoded(is_request_encoded && !is_inflated);
+        }
+        if let Some(response) = response.as_mut().filter(|_| has_response_body)
+            && let Some((bytes, is_inflated)) = response_body.into_bytes()
+        {
+            response.set_body(bytes).set_body_encoded(is_response_encoded && !is_inflated);
+        }
+        (verdict, Record::new(request, response))
+    }
 }
 
 impl fmt::Debug for Transaction {

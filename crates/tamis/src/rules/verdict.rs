@@ -2,22 +2,34 @@
 
 use std::fmt;
 
-use tamis_http::{Detail, SEVERITIES};
+use tamis_http::{Action, Detail, ImageHit, NoticeCode, Response, SEVERITIES};
 
-use crate::{Action, ImageHit, Response};
+/// How much of a body the rules that read it were shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Coverage {
+    /// All of it, or no rule reads it.
+    #[default]
+    Whole,
+    /// Only its start: it is over a limit, or the host did not show the rest.
+    Truncated,
+    /// Its `Content-Encoding` is unknown, or its bytes are not so encoded.
+    Undecodable,
+}
 
-/// What to do with a request, and why.
+/// What to do with a request, and why. It serialises as `tamis eval --json` prints it.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Verdict(pub(crate) tamis_http::Verdict);
 
 impl Verdict {
-    /// That of the rule that ended evaluation, or [`Action::Allow`] if none did.
+    /// That of the rule that ended evaluation, [`Action::Block`] if the [policy](crate::Policy)
+    /// refused the request, or else [`Action::Allow`].
     #[inline]
     pub fn action(&self) -> Action {
         self.0.ruling.as_ref().map_or(Action::Allow, |ruling| ruling.action)
     }
 
-    /// The id of the rule that ended evaluation. A body over its limit is blocked with none.
+    /// The id of the rule that ended evaluation. A refusal by the policy has none.
     pub fn rule(&self) -> Option<&str> {
         self.0.ruling.as_ref()?.rule.as_deref()
     }
@@ -26,6 +38,11 @@ impl Verdict {
     /// `Location` or the rule's own page.
     pub fn reply(&self) -> Option<&Response> {
         self.0.ruling.as_ref().map(|ruling| &ruling.reply)
+    }
+
+    /// The status of the [reply](Self::reply).
+    pub fn status(&self) -> Option<u16> {
+        self.reply().map(Response::status)
     }
 
     /// The rules that matched, in order. Of SecLang rules, those that log.
@@ -48,7 +65,32 @@ impl Verdict {
 
     /// What kept the rules from doing all that they say, in words for an operator.
     pub fn notices(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
-        self.0.notices.iter().map(String::as_str)
+        self.0.notices.iter().map(|notice| &*notice.text)
+    }
+
+    /// The code of each [notice](Self::notices), in the same order.
+    pub fn notice_codes(&self) -> impl ExactSizeIterator<Item = NoticeCode> + Clone {
+        self.0.notices.iter().map(|notice| notice.code)
+    }
+
+    /// How much of the request's body was inspected, going by the notices.
+    pub fn request_coverage(&self) -> Coverage {
+        use NoticeCode::*;
+        self.coverage(RequestBodyUndecodable, &[RequestBodyTruncated, InternalError])
+    }
+
+    /// How much of the response's body was inspected, going by the notices.
+    pub fn response_coverage(&self) -> Coverage {
+        use NoticeCode::*;
+        self.coverage(ResponseBodyUndecodable, &[ResponseBodyTruncated, ResponseEventStream])
+    }
+
+    fn coverage(&self, undecodable: NoticeCode, truncated: &[NoticeCode]) -> Coverage {
+        let of_code = |code| match code == undecodable {
+            true => Some(Coverage::Undecodable),
+            false => truncated.contains(&code).then_some(Coverage::Truncated),
+        };
+        self.notice_codes().find_map(of_code).unwrap_or_default()
     }
 
     /// The listed pictures that `image_listed` came upon. Log them; never show them to the client.
@@ -67,6 +109,7 @@ impl fmt::Debug for Verdict {
         f.debug_struct("Verdict")
             .field("action", &self.action())
             .field("rule", &self.rule())
+            .field("notices", &Vec::from_iter(self.notice_codes()))
             .field("matches", &Vec::from_iter(self.matches().map(Match::id)))
             .finish_non_exhaustive()
     }

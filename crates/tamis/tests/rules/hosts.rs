@@ -54,6 +54,11 @@ fn chunks_past_the_limit_are_counted_but_not_kept() {
     assert!(rules.needs_request_body() && !compile(&["ssl"]).needs_request_body());
     let mut request = Request::new("POST", "/");
     request.set_body("a");
+    assert_eq!(
+        rules.transaction(request.clone().set_body("abcdefg").clone()).finish().status(),
+        Some(413)
+    );
+    let rules = rules.with_policy(tamis::Policy::new().partial_request(tamis::FailMode::Pass));
     let mut transaction = rules.transaction(request);
     drop(rules);
     for chunk in ["", "bc", "def", "g"] {

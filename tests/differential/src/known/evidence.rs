@@ -120,7 +120,9 @@ pub fn has_phrase_inside_partial_match(rule: &Rule, request: &Request) -> bool {
 /// Then the captures that the next link reads depend on the order of the values.
 pub fn head_matches_twice(rule: &Rule, request: &Request) -> bool {
     let head = &rule.links[0];
-    let Ok(regex) = pcre::compile(head.argument.as_bytes(), false, &RegexPool::default()) else {
+    let Ok(regex) =
+        pcre::compile(head.argument.as_bytes(), false, &RegexPool::default(), &Default::default())
+    else {
         return false;
     };
     head.targets.iter().any(|target| !target.contains(':'))
@@ -166,7 +168,8 @@ pub fn has_unreported_fault(request: &Request) -> bool {
     if request.content_type().contains("json") {
         let error = Json::default().parse(body, JsonLimits::NONE, |_, _| {}).err();
         return error.is_some_and(|error| {
-            error.cause.contains("follows") && error.offset.is_some_and(|at| body[at] == b'"')
+            error.cause.text().contains("follows")
+                && error.offset.is_some_and(|at| body[at] == b'"')
         });
     }
     let is_open = |line: &str| {
@@ -184,12 +187,12 @@ pub fn has_inner_line_start(pattern: &str) -> bool {
 }
 
 pub fn body_matches(pattern: &str, request: &Request) -> bool {
-    pcre::compile(pattern.as_bytes(), false, &RegexPool::default())
+    pcre::compile(pattern.as_bytes(), false, &RegexPool::default(), &Default::default())
         .is_ok_and(|regex| regex.is_match(&request.body))
 }
 
 pub fn has_unknown_xml_encoding(request: &Request) -> bool {
     Xml::default()
         .parse(&request.body, 1 << 20)
-        .is_err_and(|error| error.cause.contains("encoding is not supported"))
+        .is_err_and(|error| error.cause.text().contains("encoding is not supported"))
 }

@@ -106,7 +106,7 @@ impl Multipart {
             Ok(boundary) => reader::read(self, body, boundary, limits, &mut report),
             Err(cause) => {
                 (report.invalid_boundary, report.error) =
-                    (true, Some(Error { cause, offset: None }))
+                    (true, Some(Error { cause: cause.into(), offset: None }))
             }
         }
         report

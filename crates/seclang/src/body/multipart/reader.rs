@@ -1,5 +1,6 @@
 //! Boundary lines, and the headers and contents between them.
 
+use crate::body::Cause;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -137,13 +138,13 @@ impl Reader<'_> {
         line
     }
 
-    fn note(&mut self, offset: usize, cause: &'static str) {
+    fn note(&mut self, offset: usize, cause: impl Into<Cause>) {
         self.report.error.get_or_insert(Error::at(offset, cause));
     }
 
     fn spend(&mut self, bytes: usize, offset: usize) -> Result<(), Error> {
         let left = self.limits.bytes_outside_files.checked_sub(bytes);
-        self.limits.bytes_outside_files = left.ok_or(Error::at(offset, Error::TOO_LARGE))?;
+        self.limits.bytes_outside_files = left.ok_or(Error::at(offset, Cause::TooLarge))?;
         Ok(())
     }
 
@@ -187,13 +188,13 @@ impl Reader<'_> {
     }
 
     /// `first` is the index of the part's first header.
-    fn header(&mut self, line: &[u8], first: usize) -> Result<(), &'static str> {
+    fn header(&mut self, line: &[u8], first: usize) -> Result<(), Cause> {
         const TOO_LONG: &str = "a part's header is too long";
         let Multipart { text, headers, .. } = self.out;
         if line.len() + 2 >= MAX_HEADER_LENGTH {
-            return Err(TOO_LONG);
+            return Err(TOO_LONG.into());
         } else if line.contains(&0) {
-            return Err("a part's header has a NUL byte");
+            return Err("a part's header has a NUL byte".into());
         }
         let indent = line.iter().take_while(|&&byte| is_space(byte)).count();
         if indent > 0 {
@@ -201,7 +202,7 @@ impl Reader<'_> {
             self.report.invalid_header_folding |= !matches!(line[0], b' ' | b'\t');
             let header = headers[first..].last_mut().ok_or("a part's first header is indented")?;
             if header.len() + line.len() > MAX_HEADER_LENGTH {
-                return Err(TOO_LONG);
+                return Err(TOO_LONG.into());
             }
             text.push(b' ');
             text.extend_from_slice(&line[indent..]);
@@ -210,14 +211,14 @@ impl Reader<'_> {
         }
         let name = &line[..memchr::memchr(b':', line).ok_or("a part's header has no colon")?];
         if name.is_empty() {
-            return Err("a part's header has no name");
+            return Err("a part's header has no name".into());
         } else if headers.len() - first == self.limits.headers {
-            return Err(Error::TOO_MANY_HEADERS);
+            return Err(Cause::TooManyHeaders);
         } else if headers[first..]
             .iter()
             .any(|other| header_value(&text[other.clone()], name).is_some())
         {
-            return Err("a part's header is repeated");
+            return Err("a part's header is repeated".into());
         }
         headers.push(text.len()..text.len() + line.len());
         text.extend_from_slice(line);

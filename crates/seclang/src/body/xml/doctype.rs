@@ -1,5 +1,6 @@
 //! The document type declaration, of which only the entities matter.
 
+use crate::body::Cause;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -64,7 +65,7 @@ impl Entities {
         if self.nesting.get() == MAX_NESTING {
             return outer.fail("the XML's entities are nested more than 16 deep");
         } else if text.len() > self.budget.get() {
-            return outer.fail(Error::ENTITIES_TOO_LONG);
+            return outer.fail(Cause::EntitiesTooLong);
         }
         self.budget.update(|budget| budget - text.len());
         self.nesting.update(|nesting| nesting + 1);

@@ -133,8 +133,7 @@ impl Bench {
             written =
                 in_seclang + parsed.filter.lists.iter().map(|it| it.rules.len()).sum::<usize>();
             let parsed = subset.apply(parsed, &self.compiler, files)?;
-            let rules =
-                compile.run(&mut meter, is_measured, || RuleSet::plan(parsed, &self.compiler));
+            let rules = compile.run(&mut meter, is_measured, || self.compiler.plan(parsed));
             analysis.run(&mut meter, is_measured, || black_box(super::lint(&rules)).len());
             last = Some(rules);
         }

@@ -19,15 +19,21 @@ pub fn read(request: &Node, response: Option<&Node>, scheme: &Scheme) -> Result<
             "fields" => object(node, |name| scheme.field(name).map(|field| field.ty()))?,
             "response" => {
                 refuse_unknown_keys(node, members::RESPONSE)?;
-                object(node, |name| name.eq_ignore_ascii_case("status").then_some(&Type::Int))?
+                object(node, type_of_member)?
             }
-            _ => value(node, None)?,
+            _ => value(node, type_of_member(key))?,
         };
         // Read alone first, so that a fault points at its member.
         record(&json!({ key: value }), node, scheme)?;
         line.insert(key.into(), value);
     }
     record(&line.into(), request, scheme)
+}
+
+/// The type of a request's or a response's member, unless it is text.
+fn type_of_member(name: &str) -> Option<&'static Type> {
+    let types = [("status", &Type::Int), ("body_encoded", &Type::Bool)];
+    types.into_iter().find(|(known, _)| name.eq_ignore_ascii_case(known)).map(|(_, ty)| ty)
 }
 
 fn record(json: &Value, node: &Node, scheme: &Scheme) -> Result<Record, Fault> {

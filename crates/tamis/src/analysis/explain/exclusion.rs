@@ -10,8 +10,8 @@ use serde::Serialize;
 use tamis_http::Services;
 use tamis_seclang::{Exemption, Program, RuleFile, Trace, write_exclusion};
 
-use super::Outcome;
-use crate::{MemoryStore, RuleSet, Store, traffic::Record};
+use super::run::TracedRun;
+use crate::{MemoryStore, RuleSet, Store, rules::SecLangSource, traffic::Record};
 
 /// In the range that is kept for a site's own rules.
 const FIRST_ID: u64 = 10_000;
@@ -95,24 +95,26 @@ enum Finding {
 
 impl Trial<'_> {
     fn run(&self, exemptions: &[Exemption]) -> Finding {
-        let (compiler, files) = &self.rules.0.origin;
+        let source = &self.rules.0.seclang_source;
         let text = write_exclusion(self.id, self.record.request(), exemptions);
-        let files = [&[RuleFile::from_text("exclusion", &*text)], &files[..]].concat();
-        let Some(config) = compiler.parse_seclang(&files, &mut Vec::new()) else {
+        let files =
+            [&[RuleFile::from_text("exclusion", &*text)], &source.files[..]].concat().into();
+        let Some(config) = (SecLangSource { files, ..source.clone() }).parse(&mut Vec::new())
+        else {
             return Finding::Refused;
         };
         let program = Program::interpret(config);
         let services = Services { store: self.recorder.replica(), ..self.rules.0.services.clone() };
-        let outcome = Outcome::of(self.rules, Some(&program), (self.record, &services), &[]);
-        match outcome.trace.filter(Trace::is_stopped) {
+        let run = TracedRun::new(self.rules, Some(&program), (self.record, &services), &[]);
+        match run.trace.as_ref().filter(|trace| trace.is_stopped()) {
             Some(trace) => {
                 let mut more = trace.exemptions(exemptions);
                 more.retain(|it| !exemptions.contains(it));
                 Finding::Needs(more)
             }
-            None if outcome.verdict.ruling.is_some() => Finding::Needs(Vec::new()),
+            None if run.verdict().ruling.is_some() => Finding::Needs(Vec::new()),
             None => {
-                let matched = outcome.verdict.matches.iter().map(|it| it.id.to_string()).collect();
+                let matched = run.verdict().matches.iter().map(|it| it.id.to_string()).collect();
                 Finding::Passes(Exclusion { text, matched })
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use tamis_filter::{
-    expr::{Arena, Argument, Junction, ValueRef},
+    expr::{Arena, Argument, Junction, LazyContext, ValueRef},
     rules::{Effect, Rule},
     term::{Term, TermKind},
 };
@@ -11,30 +11,32 @@ use tamis_http::Phase;
 use tamis_scan::Matcher;
 
 use super::{
-    ExplainedRule, NO_RESPONSE, Outcome, ended,
-    part::{Part, Value},
+    part::{ExplainedRule, Part, Value},
+    run::{NO_RESPONSE, TracedRun, ended},
 };
-use crate::{RuleSet, traffic::Record};
+use crate::{RuleSet, rules::Messages, traffic::Record};
 
 /// The rules that matched, and those that are `followed`.
 pub(super) fn explain(
     rules: &RuleSet,
     record: &Record,
-    outcome: &Outcome<'_>,
+    run: &TracedRun<'_>,
     followed: &[&str],
 ) -> Vec<ExplainedRule> {
     let programs = &*rules.0;
-    let matches: HashSet<&str> = outcome.verdict.matches.iter().map(|found| &*found.id).collect();
-    let exchange = programs.exchange(record.request(), record.response());
+    let matches: HashSet<&str> = run.verdict().matches.iter().map(|found| &*found.id).collect();
+    let exchange = run.progress.exchange(Messages::of(rules, record));
     let listed = programs.filter.lists().iter().flat_map(|list| &list.rules);
     let chosen = listed
         .filter(|rule| matches.contains(&*rule.id) || followed.iter().any(|id| rule.is_called(id)));
     let explained = chosen.map(|rule| {
         let expression = rule.behaviour.as_ref().ok().map(|behaviour| &behaviour.expression);
         let part = expression.map(|expression| {
-            let (arena, mut values) = (Arena::new(), HashMap::new());
+            let (arena, context) = (Arena::new(), LazyContext::new(rules.limits(), None));
+            let mut values = HashMap::new();
             let mut note = |term: &Term, value| _ = values.insert(std::ptr::from_ref(term), value);
-            let interpreter = programs.filter.interpreter(&exchange, &programs.services, &arena);
+            let interpreter =
+                programs.filter.interpreter((&exchange, &programs.services), &arena, &context);
             interpreter.observed(&mut note).holds(&expression.term);
             Reading { text: &expression.text, values }.condition(&expression.term)
         });
@@ -44,7 +46,7 @@ pub(super) fn explain(
         ExplainedRule {
             id: rule.id.to_string(),
             matched,
-            reason: (!matched).then(|| reason(rules, rule, is_true, (record, outcome))).flatten(),
+            reason: (!matched).then(|| reason(rules, rule, is_true, (record, run))).flatten(),
             message: rule.detail.as_ref().map(|it| it.message.clone()).filter(|it| !it.is_empty()),
             file: rule.source.name().into(),
             line: rule.source.line(place.map_or(0, |span| span.start)),
@@ -59,11 +61,11 @@ fn reason(
     rules: &RuleSet,
     rule: &Rule,
     is_true: bool,
-    (record, outcome): (&Record, &Outcome<'_>),
+    (record, run): (&Record, &TracedRun<'_>),
 ) -> Option<String> {
     let (program, entries) = (&rules.0.filter, rules.0.filter.entries());
     let is_own = |&number: &usize| std::ptr::eq(&*entries[number].rule, rule);
-    if outcome.reached.iter().any(is_own) {
+    if run.reached.iter().any(is_own) {
         return is_true.then(|| "its rate limit has not been passed".into());
     }
     let Some(number) = (0..entries.len()).find(is_own) else {
@@ -72,8 +74,8 @@ fn reason(
     if record.response().is_none() && program.acting_phases()[number] > Phase::RequestBody {
         return Some(NO_RESPONSE.into());
     }
-    let has_matched = |id: &str| outcome.verdict.matches.iter().any(|found| *found.id == *id);
-    if let Some(outer) = entries[number].executed_by.filter(|it| outcome.reached.contains(it))
+    let has_matched = |id: &str| run.verdict().matches.iter().any(|found| *found.id == *id);
+    if let Some(outer) = entries[number].executed_by.filter(|it| run.reached.contains(it))
         && !has_matched(&entries[outer].rule.id)
     {
         let outer = &entries[outer].rule.id;
@@ -85,7 +87,7 @@ fn reason(
             && program.skips(other, number)
     });
     let skipped = skipper.map(|other| format!("rule {} skipped it", entries[other].rule.id));
-    skipped.or_else(|| ended(&outcome.verdict)).or(Some("its rule set was not executed".into()))
+    skipped.or_else(|| ended(run.verdict())).or(Some("its rule set was not executed".into()))
 }
 
 /// An expression, with the value of each of its terms.

@@ -3,20 +3,20 @@
 mod exclusion;
 mod expression;
 mod part;
+mod run;
 mod seclang;
 mod text;
 
 use std::{fmt, sync::Arc};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tamis_diagnostic::Plain;
 use tamis_http::Services;
-use tamis_seclang::Trace;
 
-use super::turns::{Turn, take_turns};
-use crate::{RuleSet, Verdict, traffic::Record};
-use exclusion::{Exclusion, Recorder};
-use part::Part;
+use crate::{RuleSet, Verdict, rules::VerdictJson, traffic::Record};
+use exclusion::Recorder;
+use run::TracedRun;
+use text::Findings;
 
 /// If nothing matches and there are no more rules than this, all of them are explained.
 const FEW_RULES: usize = 5;
@@ -50,10 +50,10 @@ pub fn explain(
 
     let recorder = Arc::new(Recorder::new(programs.services.store.clone()));
     let services = Services { store: recorder.clone(), ..programs.services.clone() };
-    let outcome = Outcome::of(rules, programs.seclang.as_ref(), (record, &services), followed);
-    let (verdict, trace) = (&outcome.verdict, outcome.trace.as_ref());
+    let run = TracedRun::new(rules, programs.seclang.as_ref(), (record, &services), followed);
+    let (verdict, trace) = (run.verdict(), run.trace.as_ref());
 
-    let mut explained = expression::explain(rules, record, &outcome, followed);
+    let mut explained = expression::explain(rules, record, &run, followed);
     let traced = trace.iter().flat_map(|trace| &trace.rules);
     explained.extend(traced.map(|rule| seclang::explain(rule, record, verdict)));
     if also.is_empty() && !verdict.matches.is_empty() {
@@ -62,46 +62,35 @@ pub fn explain(
     let place = |id: &str| verdict.matches.iter().position(|found| *found.id == *id);
     explained.sort_by_cached_key(|rule| (!rule.matched, place(&rule.id).unwrap_or(usize::MAX)));
 
-    let verdict = Verdict(verdict.clone());
-    Ok(Explanation {
-        action: verdict.action().name(),
-        rule: verdict.rule().map(String::from),
-        matched: verdict.matches().map(|found| found.id().into()).collect(),
-        notices: verdict.notices().map(String::from).collect(),
+    let findings = Findings {
         rules: explained,
-        scores: trace.map(|trace| seclang::scores(trace, &verdict.0)).unwrap_or_default(),
+        scores: trace.map(|trace| seclang::scores(trace, verdict)).unwrap_or_default(),
         exclusion: trace.and_then(|trace| exclusion::find(rules, record, trace, &recorder)),
-        verdict,
-    })
+    };
+    Ok(Explanation { verdict: run.progress.verdict, findings })
 }
 
 /// What [`explain`] found. It displays as a report that is safe to print on a terminal, and
 /// serialises as `tamis explain --json` prints it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Explanation {
-    #[serde(skip)]
     verdict: Verdict,
-    action: &'static str,
-    rule: Option<String>,
-    matched: Vec<String>,
-    notices: Vec<String>,
-    rules: Vec<ExplainedRule>,
-    #[serde(rename = "anomaly_scores")]
-    scores: Vec<seclang::Score>,
-    exclusion: Option<Exclusion>,
+    findings: Findings,
 }
 
-#[derive(Clone, Debug, Serialize)]
-struct ExplainedRule {
-    id: String,
-    #[serde(rename = "result")]
-    matched: bool,
-    /// Why it did not match, if its parts do not tell.
-    reason: Option<String>,
-    message: Option<String>,
-    file: String,
-    line: usize,
-    parts: Vec<Part>,
+impl Serialize for Explanation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Members<'e> {
+            #[serde(flatten)]
+            verdict: VerdictJson<'e>,
+            #[serde(flatten)]
+            findings: &'e Findings,
+        }
+        let mut verdict = VerdictJson::whole(&self.verdict);
+        verdict.notices.get_or_insert_default();
+        Members { verdict, findings: &self.findings }.serialize(serializer)
+    }
 }
 
 impl Explanation {
@@ -113,19 +102,22 @@ impl Explanation {
     /// If SecLang rules stop the request, the narrowest SecLang that lets it through when it is
     /// loaded before them. It has been loaded and run to make sure.
     pub fn exclusion(&self) -> Option<&str> {
-        self.exclusion.as_ref().map(|exclusion| &*exclusion.text)
+        self.findings.exclusion.as_ref().map(|exclusion| &*exclusion.text)
     }
 
     /// The report, with a terminal's colours.
-    #[doc(hidden)]
     pub fn styled(&self) -> impl fmt::Display {
-        fmt::from_fn(|f| text::Report { explanation: self, has_colour: true }.write(f))
+        fmt::from_fn(|f| {
+            text::Report { verdict: &self.verdict, findings: &self.findings, has_colour: true }
+                .write(f)
+        })
     }
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        text::Report { explanation: self, has_colour: false }.write(f)
+        text::Report { verdict: &self.verdict, findings: &self.findings, has_colour: false }
+            .write(f)
     }
 }
 
@@ -144,52 +136,3 @@ impl fmt::Display for UnknownRuleError {
 }
 
 impl std::error::Error for UnknownRuleError {}
-
-/// One run of a record through the plain interpreters.
-struct Outcome<'p> {
-    verdict: tamis_http::Verdict,
-    /// The entries of the Wireshark-syntax rules whose expressions were tried.
-    reached: Vec<usize>,
-    trace: Option<Trace<'p>>,
-}
-
-impl<'p> Outcome<'p> {
-    /// `seclang` stands in for the SecLang rules of `rules`.
-    fn of(
-        rules: &RuleSet,
-        seclang: Option<&'p tamis_seclang::Program>,
-        (record, services): (&Record, &Services),
-        followed: &[&str],
-    ) -> Self {
-        let mut trace = seclang.map(|program| Trace::new(program, followed));
-        let (mut state, mut reached) = (tamis_filter::State::default(), Vec::new());
-        let verdict =
-            take_turns(rules, record, |turn, exchange, verdict| match (turn, &mut trace) {
-                (Turn::Filter(stage), _) => {
-                    rules.0.filter.run_traced(
-                        stage,
-                        (exchange, services),
-                        &mut state,
-                        verdict,
-                        &mut reached,
-                    );
-                }
-                (Turn::SecLang(phase), Some(trace)) => {
-                    trace.run(phase, (exchange, services), verdict)
-                }
-                (Turn::SecLang(_), None) => {}
-            });
-        trace.iter_mut().for_each(Trace::finish);
-        Self { verdict, reached, trace }
-    }
-}
-
-const NO_RESPONSE: &str = "it runs on the response, and this record has none";
-
-/// Why a rule that comes after the ruling did not run.
-fn ended(verdict: &tamis_http::Verdict) -> Option<String> {
-    verdict.ruling.as_ref().map(|ruling| match &ruling.rule {
-        Some(rule) => format!("rule {rule} ended evaluation before it ran"),
-        None => "a body over its limit ended evaluation before it ran".into(),
-    })
-}

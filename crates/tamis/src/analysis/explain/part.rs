@@ -76,3 +76,16 @@ impl Serialize for Part {
         map.end()
     }
 }
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct ExplainedRule {
+    pub id: String,
+    #[serde(rename = "result")]
+    pub matched: bool,
+    /// Why it did not match, if its parts do not tell.
+    pub reason: Option<String>,
+    pub message: Option<String>,
+    pub file: String,
+    pub line: usize,
+    pub parts: Vec<Part>,
+}

@@ -4,7 +4,10 @@ use serde::Serialize;
 use tamis_http::Verdict;
 use tamis_seclang::{Fate, LinkTrace, RuleTrace, Trace, ValueTrace};
 
-use super::{ExplainedRule, NO_RESPONSE, ended, part::Part};
+use super::{
+    part::{ExplainedRule, Part},
+    run::{NO_RESPONSE, ended},
+};
 use crate::traffic::Record;
 
 /// How an anomaly score added up.

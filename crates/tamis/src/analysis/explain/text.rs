@@ -5,14 +5,15 @@ use std::{
     ops::Range,
 };
 
+use serde::Serialize;
 use tamis_diagnostic::Plain;
 
 use super::{
-    ExplainedRule, Explanation,
-    part::{Part, Value},
+    exclusion::Exclusion,
+    part::{ExplainedRule, Part, Value},
     seclang::Score,
 };
-use crate::analysis::shown::clipped;
+use crate::{Verdict, analysis::shown::clipped};
 
 /// In characters.
 const LONGEST_TEST: usize = 140;
@@ -26,20 +27,35 @@ const RED: &str = "31";
 const GREEN: &str = "32";
 const MARKED: &str = "1;7";
 
+/// What an explanation adds to its verdict.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Findings {
+    pub rules: Vec<ExplainedRule>,
+    #[serde(rename = "anomaly_scores")]
+    pub scores: Vec<Score>,
+    pub exclusion: Option<Exclusion>,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Report<'e> {
-    pub explanation: &'e Explanation,
+    pub verdict: &'e Verdict,
+    pub findings: &'e Findings,
     pub has_colour: bool,
 }
 
 impl Report<'_> {
     pub fn write(self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Explanation { action, rule, notices, rules, scores, exclusion, .. } = self.explanation;
-        let by = rule.as_ref().map(|rule| format!(" by {}", Plain(rule))).unwrap_or_default();
+        let (verdict, Findings { rules, scores, exclusion }) = (self.verdict, self.findings);
+        let action = verdict.action();
+        let by = match (verdict.rule(), verdict.status()) {
+            (Some(rule), _) => format!(" by {}", Plain(rule)),
+            (None, Some(status)) => format!(", a refusal with {status}"),
+            (None, None) => String::new(),
+        };
         let is_quiet = rules.iter().all(|rule| !rule.matched);
         let remark = if is_quiet { "; no rule matched" } else { "" };
         writeln!(f, "verdict: {}{remark}", self.paint(BOLD, format_args!("{action}{by}")))?;
-        notices.iter().try_for_each(|notice| writeln!(f, "note: {}", Plain(notice)))?;
+        verdict.notices().try_for_each(|notice| writeln!(f, "note: {}", Plain(notice)))?;
         rules.iter().try_for_each(|rule| self.rule(rule, f))?;
         scores.iter().try_for_each(|score| self.score(score, f))?;
         let Some(exclusion) = exclusion else { return Ok(()) };
@@ -112,7 +128,7 @@ impl Report<'_> {
         }
         for points in &score.points {
             write!(f, "  {:+3}  {}", points.points, points.rule)?;
-            let rule = self.explanation.rules.iter().find(|rule| rule.id == points.rule);
+            let rule = self.findings.rules.iter().find(|rule| rule.id == points.rule);
             if let Some(message) = rule.and_then(|rule| rule.message.as_ref()) {
                 write!(f, "  {}", clipped(message, 70))?;
             }

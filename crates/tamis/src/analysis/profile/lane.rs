@@ -5,12 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tamis_http::{Services, Verdict};
+use tamis_filter::Side;
+use tamis_http::{Exchange, Phase, Services, Verdict};
 use tamis_scan::probe::{Probe, Work};
 
 use crate::{
     MemoryStore, RuleSet,
-    analysis::turns::{Turn, take_turns},
+    rules::{Messages, Programs, Runner},
     traffic::Record,
 };
 
@@ -36,26 +37,49 @@ impl Lane {
         record: &Record,
         probe: impl Probe,
     ) -> (Duration, Verdict) {
-        let Self { services, scratch, seclang } = self;
-        let (start, mut state) = (Instant::now(), tamis_filter::State::default());
-        let verdict =
-            take_turns(rules, record, |turn, exchange, verdict| match (turn, &rules.0.seclang) {
-                (Turn::Filter(stage), _) => {
-                    rules.0.filter.run_probed(
-                        stage,
-                        (exchange, services),
-                        (&mut state, scratch),
-                        verdict,
-                        probe,
-                    );
-                }
-                (Turn::SecLang(phase), Some(program)) => {
-                    let _span = probe.span(Work::Stage(SECLANG));
-                    program.run_probed(phase, (exchange, services), seclang, verdict, probe);
-                }
-                (Turn::SecLang(_), None) => {}
-            });
-        seclang.reset();
+        let start = Instant::now();
+        let mut runner = ProbedRunner { lane: self, filter: Default::default(), probe };
+        let verdict = Messages::of(rules, record).replay(&mut runner).verdict.0;
+        self.seclang.reset();
         (start.elapsed(), verdict)
+    }
+}
+
+struct ProbedRunner<'l, P> {
+    lane: &'l mut Lane,
+    filter: tamis_filter::State,
+    probe: P,
+}
+
+impl<P: Probe> Runner for ProbedRunner<'_, P> {
+    fn run_filter(
+        &mut self,
+        programs: &Programs,
+        stage: (Phase, Side),
+        exchange: &Exchange<'_>,
+        verdict: &mut Verdict,
+    ) {
+        let Lane { services, scratch, .. } = self.lane;
+        programs.filter.run_probed(
+            stage,
+            (exchange, services),
+            (&mut self.filter, scratch),
+            verdict,
+            self.probe,
+        );
+    }
+
+    fn run_seclang(
+        &mut self,
+        programs: &Programs,
+        phase: Phase,
+        exchange: &Exchange<'_>,
+        verdict: &mut Verdict,
+    ) {
+        let (Lane { services, seclang: state, .. }, probe) = (&mut *self.lane, self.probe);
+        if let Some(seclang) = &programs.seclang {
+            let _span = probe.span(Work::Stage(SECLANG));
+            seclang.run_probed(phase, (exchange, services), state, verdict, probe);
+        }
     }
 }

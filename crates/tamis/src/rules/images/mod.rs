@@ -1,12 +1,13 @@
 //! Lets rules look uploaded pictures up in PDQ indexes.
 
-mod index;
+pub(super) mod index;
 mod uploads;
 
-use crate::{Compiler, Function, Type, Value};
+use tamis_http::{Type, Value};
+
+use super::{compiler::Compiler, function::Function};
 pub use index::ImageIndex;
-use uploads::Status;
-pub(super) use uploads::Uploads;
+use uploads::Unhashed;
 
 impl Compiler {
     /// Offers an index to rules, and with it three functions of an upload's bytes:
@@ -20,35 +21,35 @@ impl Compiler {
     /// An upload is decoded once, however many rules ask about it.
     pub fn image_index(&mut self, name: &str, index: &ImageIndex) -> &mut Self {
         self.image_indexes.insert(name.into(), index.clone());
-        self.offer_image_functions()
-    }
-
-    /// They hold the indexes and the limits as they now are.
-    pub(super) fn offer_image_functions(&mut self) -> &mut Self {
-        let (indexes, limits) = (self.image_indexes.clone(), *self.environment.limits());
-        if indexes.is_empty() {
-            return self;
-        }
+        let indexes = self.image_indexes.clone();
         let names = indexes.keys().cloned().collect();
-        let of_status = |name, result, answer: fn(Status) -> Value| {
-            Function::new(name, [Type::Bytes], result, move |arguments| {
-                let [Value::Bytes(bytes)] = arguments else { return None };
-                Some(answer(Uploads::with_current(|uploads| uploads.status(bytes, &limits))))
-            })
-        };
-        let status = of_status("image_status", Type::Bytes, |it| it.name().into());
-        let unchecked = of_status("image_unchecked", Type::Bool, |it| it.is_unchecked().into());
-        let mut listed = Function::new(
+        let mut listed = Function::with_context(
             "image_listed",
             [Type::Bytes, Type::Bytes],
             Type::Bool,
-            move |arguments| {
+            move |arguments, context| {
                 let [Value::Bytes(bytes), Value::Bytes(name)] = arguments else { return None };
                 let (name, index) = indexes.get_key_value(str::from_utf8(name).ok()?)?;
-                Some(Uploads::with_current(|it| it.is_listed(bytes, &limits, name, index)).into())
+                let hit =
+                    uploads::hash(bytes, context).ok().and_then(|pdq| index.nearest(name, &pdq));
+                Some(hit.map(|hit| context.image_hits.push(hit)).is_some().into())
             },
         );
         listed.host = listed.host.ending_in_one_of("index", names);
+        let status = status_function("image_status", Type::Bytes, |status| {
+            status.map_or("checked", Unhashed::name).into()
+        });
+        let unchecked = status_function("image_unchecked", Type::Bool, |status| {
+            status.is_some_and(|it| it != Unhashed::NotImage).into()
+        });
         self.function(listed.blocking()).function(status.blocking()).function(unchecked.blocking())
     }
+}
+
+/// A function whose result follows from why an upload has no hash, if it has none.
+fn status_function(name: &str, result: Type, answer: fn(Option<Unhashed>) -> Value) -> Function {
+    Function::with_context(name, [Type::Bytes], result, move |arguments, context| {
+        let [Value::Bytes(bytes)] = arguments else { return None };
+        Some(answer(uploads::hash(bytes, context).err()))
+    })
 }

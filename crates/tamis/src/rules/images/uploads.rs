@@ -1,151 +1,86 @@
 //! What one transaction has learnt of its uploads.
 
-use std::{
-    cell::Cell,
-    hash::{BuildHasher, RandomState},
-};
+use std::hash::{BuildHasher, RandomState};
 
-use tamis_http::{Limit, Limits};
+use tamis_filter::expr::Context;
+use tamis_http::{Limit, Limits, Notice, NoticeCode};
 
-use super::ImageIndex;
-use crate::{
-    ImageHit,
-    hash::pdq::{ImageDecoder, Pdq},
-};
+use crate::hash::pdq::{ImageDecoder, ImageErrorKind, Pdq, is_picture};
 
-thread_local! {
-    /// Those of the transaction whose rules are running. A function is told nothing of its caller.
-    static CURRENT: Cell<Option<Uploads>> = const { Cell::new(None) };
-}
-
+/// Why an upload has no hash.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Status {
-    Checked,
+pub(super) enum Unhashed {
     NotImage,
     LowQuality,
     Undecodable,
     TooMany,
 }
 
-impl Status {
+impl Unhashed {
+    /// What `image_status` gives for it.
     pub fn name(self) -> &'static str {
         match self {
-            Self::Checked => "checked",
             Self::NotImage => "not_image",
             Self::LowQuality => "low_quality",
             Self::Undecodable => "undecodable",
             Self::TooMany => "too_many",
         }
     }
-
-    pub fn is_unchecked(self) -> bool {
-        !matches!(self, Self::Checked | Self::NotImage)
-    }
 }
 
+/// The pictures that have been decoded, so that each is decoded once however many rules ask.
 #[derive(Default)]
-pub(in crate::rules) struct Uploads {
+struct Uploads {
     /// Its random key keeps a client from making two uploads with one digest.
     hasher: RandomState,
-    /// By digest, the hash of each picture or why it has none.
-    pictures: Vec<(u64, Result<Pdq, Status>)>,
+    /// The digest of each picture's bytes, with its hash or why it has none.
+    pictures: Vec<(u64, Result<Pdq, Unhashed>)>,
     has_too_many: bool,
-    hits: Vec<ImageHit>,
-    notices: Vec<String>,
 }
 
-impl Uploads {
-    /// Lends `kept` to the functions that `run` calls, and adds what they find to its verdict.
-    pub fn lend(
-        kept: &mut Option<Box<Self>>,
-        verdict: &mut tamis_http::Verdict,
-        run: impl FnOnce(&mut tamis_http::Verdict),
-    ) {
-        /// Another transaction's, if one of its host's functions evaluates these rules.
-        struct Outer(Option<Uploads>);
-        impl Drop for Outer {
-            fn drop(&mut self) {
-                CURRENT.set(self.0.take());
-            }
+/// The hash of an upload. The first time that a picture cannot be hashed, that is a notice.
+pub(super) fn hash(bytes: &[u8], context: &mut Context) -> Result<Pdq, Unhashed> {
+    if !is_picture(bytes) {
+        return Err(Unhashed::NotImage);
+    }
+    let limits = &context.limits.clone();
+    let uploads: &mut Uploads = context.memo();
+    let digest = uploads.hasher.hash_one(bytes);
+    if let Some((_, known)) = uploads.pictures.iter().find(|(known, _)| *known == digest) {
+        return known.clone();
+    }
+    if uploads.pictures.len() >= limits.get(Limit::Images) {
+        if !std::mem::replace(&mut uploads.has_too_many, true) {
+            let cause = limits.exceeded(Limit::Images, "the request has too many");
+            context.notices.push(unchecked(NoticeCode::TooManyImages, cause));
         }
-
-        let kept = &mut **kept.get_or_insert_default();
-        let _outer = Outer(CURRENT.replace(Some(std::mem::take(kept))));
-        run(verdict);
-        *kept = CURRENT.take().unwrap_or_default();
-        verdict.notices.append(&mut kept.notices);
-        for hit in kept.hits.drain(..) {
-            if !verdict.image_hits.contains(&hit) {
-                verdict.image_hits.push(hit);
-            }
-        }
+        return Err(Unhashed::TooMany);
     }
-
-    /// A lone [`Filter`](crate::Filter) has no transaction, and so remembers nothing.
-    pub(super) fn with_current<T>(run: impl FnOnce(&mut Self) -> T) -> T {
-        let mut current = CURRENT.take();
-        let result = run(current.as_mut().unwrap_or(&mut Self::default()));
-        CURRENT.set(current);
-        result
-    }
-
-    pub(super) fn status(&mut self, bytes: &[u8], limits: &Limits) -> Status {
-        self.hash(bytes, limits).err().unwrap_or(Status::Checked)
-    }
-
-    pub(super) fn is_listed(
-        &mut self,
-        bytes: &[u8],
-        limits: &Limits,
-        name: &str,
-        index: &ImageIndex,
-    ) -> bool {
-        let hit = self.hash(bytes, limits).ok().and_then(|pdq| index.nearest(name, &pdq));
-        hit.map(|hit| self.hits.push(hit)).is_some()
-    }
-
-    fn hash(&mut self, bytes: &[u8], limits: &Limits) -> Result<Pdq, Status> {
-        if !looks_like_picture(bytes) {
-            return Err(Status::NotImage);
-        }
-        let digest = self.hasher.hash_one(bytes);
-        if let Some((_, known)) = self.pictures.iter().find(|(known, _)| *known == digest) {
-            return known.clone();
-        }
-        if self.pictures.len() >= limits.get(Limit::Images) {
-            if !std::mem::replace(&mut self.has_too_many, true) {
-                self.unchecked(limits.refusal(Limit::Images, "the request has too many"));
-            }
-            return Err(Status::TooMany);
-        }
-        let pixels = limits.get(Limit::ImagePixels) as u64;
-        let hashed = match ImageDecoder::new().max_pixels(pixels).hash_bytes(bytes) {
-            Ok(pdq) if pdq.quality() >= Pdq::MIN_QUALITY => Ok(pdq),
-            Ok(_) => {
-                self.unchecked("it has too little detail");
-                Err(Status::LowQuality)
-            }
-            Err(error) => {
-                match error.to_string().contains(&format!("the limit of {pixels} pixels")) {
-                    true => self.unchecked(limits.refusal(Limit::ImagePixels, error)),
-                    false => self.unchecked(error),
-                }
-                Err(Status::Undecodable)
-            }
-        };
-        self.pictures.push((digest, hashed.clone()));
-        hashed
-    }
-
-    fn unchecked(&mut self, cause: impl std::fmt::Display) {
-        self.notices.push(format!("a picture could not be checked: {cause}"));
-    }
+    let (result, notice) = match decode(bytes, limits) {
+        Ok(pdq) => (Ok(pdq), None),
+        Err((status, notice)) => (Err(status), Some(notice)),
+    };
+    uploads.pictures.push((digest, result.clone()));
+    context.notices.extend(notice);
+    result
 }
 
-/// Also true of formats with no decoder here, such as HEIC.
-fn looks_like_picture(bytes: &[u8]) -> bool {
-    // A form's field can start with "BM" or "GIF", but no picture is all text.
-    let is_text = || !bytes.contains(&0) && str::from_utf8(bytes).is_ok();
-    let is_tiff = matches!(bytes, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..]);
-    (is_tiff || infer::is_image(bytes)) && !is_text()
+fn decode(bytes: &[u8], limits: &Limits) -> Result<Pdq, (Unhashed, Notice)> {
+    let decoder = ImageDecoder::new().max_pixels(limits.get(Limit::ImagePixels) as u64);
+    Err(match decoder.hash_bytes(bytes) {
+        Ok(pdq) if pdq.quality() >= Pdq::MIN_QUALITY => return Ok(pdq),
+        Ok(_) => (
+            Unhashed::LowQuality,
+            unchecked(NoticeCode::ImageLowQuality, "it has too little detail"),
+        ),
+        Err(error) if error.kind() == ImageErrorKind::TooManyPixels => {
+            let cause = limits.exceeded(Limit::ImagePixels, error);
+            (Unhashed::Undecodable, unchecked(NoticeCode::ImageTooLarge, cause))
+        }
+        Err(error) => (Unhashed::Undecodable, unchecked(NoticeCode::ImageUndecodable, error)),
+    })
+}
+
+fn unchecked(code: NoticeCode, cause: impl std::fmt::Display) -> Notice {
+    Notice::new(code, format!("a picture could not be checked: {cause}"))
 }

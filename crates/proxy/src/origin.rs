@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use http::{Uri, uri::Authority};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Transport {
+pub(crate) enum Transport {
     Http,
     Https,
     /// HTTP/2 without TLS.
@@ -14,13 +14,13 @@ pub(super) enum Transport {
 
 #[derive(Clone, Debug)]
 pub struct Origin {
-    pub(super) transport: Transport,
-    pub(super) authority: Authority,
-    pub(super) port: u16,
+    pub(crate) transport: Transport,
+    pub(crate) authority: Authority,
+    pub(crate) port: u16,
 }
 
 impl Origin {
-    pub(super) fn host(&self) -> &str {
+    pub(crate) fn host(&self) -> &str {
         self.authority.host().trim_matches(['[', ']'])
     }
 }

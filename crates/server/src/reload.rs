@@ -7,15 +7,15 @@ use std::{
     path::{Path, PathBuf},
     sync::{
         Arc,
-        mpsc::{Receiver, RecvTimeoutError},
+        mpsc::{self, Receiver, RecvTimeoutError, SyncSender},
     },
+    thread,
     time::{Duration, Instant, SystemTime},
 };
 
-use tamis::RuleSet;
-use tamis_tower::SharedRules;
+use tamis::{RuleSet, SharedRules};
 
-use crate::{handler::Handler, log::Log};
+use crate::metrics::Metrics;
 
 /// A change is taken once it has stood for this long, so that no file is read half written.
 const TICK: Duration = Duration::from_millis(200);
@@ -28,13 +28,15 @@ pub struct RuleSource {
     /// The files that `load` reads, less those that the rules themselves name.
     pub paths: Vec<PathBuf>,
     pub load: Box<dyn FnMut() -> anyhow::Result<RuleSet> + Send>,
+    /// Whether a change to a file reloads the rules.
+    pub is_watched: bool,
 }
 
 /// Enough of each file's metadata to tell that it has changed. Polling it works where events do
 /// not: on network mounts, and through the swapped links of a Kubernetes volume.
-pub(crate) type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64, u64)>;
+type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64, u64)>;
 
-pub(crate) fn stamps<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> Stamps {
+fn stamps<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> Stamps {
     let stamp = |path: PathBuf| {
         let metadata = fs::metadata(&path).ok()?;
         #[cfg(unix)]
@@ -53,16 +55,45 @@ fn expand(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-pub(crate) struct Reloader {
-    pub source: RuleSource,
-    pub rules: SharedRules,
-    pub handler: Arc<Handler>,
-    pub log: Arc<Log>,
+/// Keeps a server's rules up to date.
+pub struct Reloader {
+    source: RuleSource,
+    rules: SharedRules,
+    /// How the files stood just before the first load.
+    first_stamps: Stamps,
+    metrics: Arc<Metrics>,
+    say: fn(&str),
 }
 
 impl Reloader {
-    /// Reloads for each message, until the sender is dropped. `loaded` is from before the first load.
-    pub fn run(mut self, mut loaded: Stamps, asked: Receiver<()>) {
+    /// Loads the rules for the first time. `say` shows the operator one line of untrusted text.
+    pub fn new(
+        mut source: RuleSource,
+        metrics: Arc<Metrics>,
+        say: fn(&str),
+    ) -> anyhow::Result<Self> {
+        let first_stamps = stamps(&source.paths);
+        let rules = (source.load)()?.into();
+        Ok(Self { source, rules, first_stamps, metrics, say })
+    }
+
+    pub fn rules(&self) -> &SharedRules {
+        &self.rules
+    }
+
+    /// Starts a thread that reloads on each change, and for each message that is sent to it. Before
+    /// the rules, it has `reload_rest` reload whatever else the server reads from files.
+    pub fn spawn(
+        self,
+        reload_rest: impl FnMut() + Send + 'static,
+    ) -> std::io::Result<SyncSender<()>> {
+        let (sender, asked) = mpsc::sync_channel(1);
+        thread::Builder::new().name("reload".into()).spawn(move || self.run(asked, reload_rest))?;
+        Ok(sender)
+    }
+
+    fn run(mut self, asked: Receiver<()>, mut reload_rest: impl FnMut()) {
+        let mut loaded = std::mem::take(&mut self.first_stamps);
         loaded.extend(stamps(&self.included()));
         let mut last = loaded.clone();
         // A failed load does not say which files it wanted, so only another try finds a repair.
@@ -70,15 +101,18 @@ impl Reloader {
         loop {
             let is_asked = match asked.recv_timeout(TICK) {
                 Ok(()) => true,
-                Err(RecvTimeoutError::Timeout) if self.handler.settings.watches_files => false,
+                Err(RecvTimeoutError::Timeout) if self.source.is_watched => false,
                 Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => return,
             };
             let now = self.stamps();
-            let is_news = is_asked || (now == last && now != loaded);
+            let is_due = is_asked || (now == last && now != loaded);
             let started = Instant::now();
-            if is_news || (now == last && retry_at.is_some_and(|at| at <= started)) {
-                let has_loaded = if is_news { self.reload() } else { self.load_rules().is_ok() };
+            if is_due || (now == last && retry_at.is_some_and(|at| at <= started)) {
+                if is_due {
+                    reload_rest();
+                }
+                let has_loaded = if is_due { self.reload() } else { self.load_rules().is_ok() };
                 retry_at =
                     (!has_loaded).then(|| Instant::now() + RETRY.max(started.elapsed() * 10));
                 // A file that changed during the load must still count as changed.
@@ -101,22 +135,10 @@ impl Reloader {
 
     /// Whether the rules loaded.
     fn reload(&mut self) -> bool {
-        let Handler { settings, acceptor, .. } = &*self.handler;
-        let complain = |what: &str, error: anyhow::Error| {
-            format!("error: {what}: {error:#}").lines().for_each(settings.say);
-        };
-        if let Err(error) = self.log.reopen() {
-            complain("the old log stays open", error);
-        }
-        match settings.identity.as_ref().map(|identity| identity.acceptor()).transpose() {
-            Ok(new) => acceptor.store(new),
-            Err(error) => complain("the old certificate stays in use", error),
-        }
-        let say = settings.say;
         let Err(error) = self.load_rules() else { return true };
-        self.handler.metrics.failed_reloads.add();
-        say("reload failed; the old rules stay in force");
-        format!("{error:#}").lines().for_each(say);
+        self.metrics.failed_reloads.add();
+        (self.say)("reload failed; the old rules stay in force");
+        format!("{error:#}").lines().for_each(self.say);
         false
     }
 
@@ -125,8 +147,8 @@ impl Reloader {
         let rules = loaded.unwrap_or_else(|_| Err(anyhow::anyhow!("an internal error")))?;
         let count = rules.rule_ids().count();
         self.rules.replace(rules);
-        self.handler.metrics.reloads.add();
-        (self.handler.settings.say)(&format!("reloaded; rules in force: {count}"));
+        self.metrics.reloads.add();
+        (self.say)(&format!("reloaded; rules in force: {count}"));
         Ok(())
     }
 }

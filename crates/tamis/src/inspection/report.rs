@@ -1,17 +1,19 @@
-//! What the host is told of each request.
+//! What an inspection leaves behind, for logs and metrics.
 
 use http::StatusCode;
-use tamis::{Verdict, traffic::Record};
+use tamis_traffic::Record;
 
-/// What the layer did with a request.
+use crate::rules::public::Verdict;
+
+/// What a server did with a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
-    /// It reached the inner service, and nothing stopped its response.
+    /// It was forwarded, and nothing stopped its response.
     Passed,
-    /// The verdict was applied: a block, a redirect or a challenge.
+    /// A rule stopped it, with a block, a redirect or a challenge.
     Stopped,
-    /// It was refused as malformed, slow or impossible to inspect. [`Report::notices`] says which.
+    /// The policy refused it as malformed, slow or impossible to inspect. Its notices say which.
     Refused,
     /// The client left before it was judged.
     Abandoned,
@@ -29,14 +31,13 @@ impl Outcome {
     }
 }
 
-/// A request that the layer is done with. See [`on_report`](crate::FirewallLayer::on_report).
+/// The result of an [`Inspection`](crate::Inspection).
 #[derive(Debug)]
 pub struct Report {
-    pub(crate) verdict: Verdict,
-    pub(crate) record: Record,
-    pub(crate) outcome: Outcome,
-    pub(crate) status: Option<StatusCode>,
-    pub(crate) notices: Vec<String>,
+    pub(super) verdict: Verdict,
+    pub(super) record: Record,
+    pub(super) outcome: Outcome,
+    pub(super) status: Option<u16>,
 }
 
 impl Report {
@@ -57,11 +58,11 @@ impl Report {
 
     /// The status that the client was answered with, if it came to that.
     pub fn status(&self) -> Option<StatusCode> {
-        self.status
+        StatusCode::from_u16(self.status?).ok()
     }
 
-    /// All that went amiss, in words for an operator: the verdict's notices and the layer's own.
+    /// The verdict's [notices](Verdict::notices).
     pub fn notices(&self) -> impl Iterator<Item = &str> + Clone {
-        self.verdict.notices().chain(self.notices.iter().map(String::as_str))
+        self.verdict.notices()
     }
 }

@@ -10,10 +10,9 @@ use std::{
     time::Duration,
 };
 
-use http::StatusCode;
-use tamis_tower::{Outcome, Report};
+use tamis::{Outcome, Report};
 
-use crate::lock;
+use crate::sync::lock;
 
 const OUTCOMES: [Outcome; 4] =
     [Outcome::Passed, Outcome::Stopped, Outcome::Refused, Outcome::Abandoned];
@@ -43,14 +42,14 @@ pub struct Metrics {
     total_microseconds: AtomicU64,
     actions: Mutex<BTreeMap<&'static str, u64>>,
     matches: Mutex<BTreeMap<String, u64>>,
-    noted: Counter,
+    with_notices: Counter,
     pub upstream_failures: Counter,
     pub reloads: Counter,
     pub failed_reloads: Counter,
     pub lost_log_lines: Counter,
 }
 
-/// What is read when asked for, not counted.
+/// The values that are read when the metrics are asked for, rather than counted.
 pub struct Gauges {
     pub connections: usize,
     pub buffered_bytes: usize,
@@ -70,12 +69,12 @@ impl Metrics {
             *lock(&self.matches).entry(found.id().into()).or_default() += 1;
         }
         if report.notices().next().is_some() {
-            self.noted.add();
+            self.with_notices.add();
         }
     }
 
-    pub fn answered(&self, status: StatusCode, took: Duration) {
-        self.classes[usize::from(status.as_u16() / 100)].add();
+    pub fn answered(&self, status: u16, took: Duration) {
+        self.classes[usize::from(status / 100)].add();
         self.times[BOUNDS.partition_point(|&bound| bound < took.as_secs_f64())].add();
         self.total_microseconds.fetch_add(took.as_micros() as u64, Relaxed);
     }
@@ -116,7 +115,11 @@ impl Metrics {
         page.sample("_count", count);
 
         for (name, help, counter) in [
-            ("notices_total", "Requests with a notice, such as a truncated body.", &self.noted),
+            (
+                "notices_total",
+                "Requests with a notice, such as a truncated body.",
+                &self.with_notices,
+            ),
             (
                 "upstream_failures_total",
                 "Requests that the upstream did not answer.",

@@ -1,19 +1,21 @@
-//! The cap on the memory that buffered bodies take together.
+//! The cap on the memory that all bodies under inspection take together.
 
 use std::sync::{
     Arc,
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-#[derive(Clone)]
+/// A number of bytes that its clones share.
+#[derive(Clone, Debug)]
 pub(crate) struct Budget {
     used: Arc<AtomicUsize>,
     cap: usize,
 }
 
-/// A share of the budget, given back when dropped.
+/// A share of a budget, given back when dropped. The default belongs to none, and has no cap.
+#[derive(Debug, Default)]
 pub(crate) struct Lease {
-    budget: Budget,
+    budget: Option<Budget>,
     bytes: usize,
 }
 
@@ -25,16 +27,16 @@ impl Budget {
     pub fn used(&self) -> usize {
         self.used.load(Relaxed)
     }
-
-    pub fn lease(&self) -> Lease {
-        Lease { budget: self.clone(), bytes: 0 }
-    }
 }
 
 impl Lease {
+    pub fn new(budget: Option<&Budget>) -> Self {
+        Self { budget: budget.cloned(), bytes: 0 }
+    }
+
     /// False, with nothing taken, if there is no room.
     pub fn grow(&mut self, bytes: usize) -> bool {
-        let Budget { used, cap } = &self.budget;
+        let Some(Budget { used, cap }) = &self.budget else { return true };
         let more = |used: usize| used.checked_add(bytes).filter(|total| total <= cap);
         let has_room = used.fetch_update(Relaxed, Relaxed, more).is_ok();
         self.bytes += if has_room { bytes } else { 0 };
@@ -44,6 +46,8 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.budget.used.fetch_sub(self.bytes, Relaxed);
+        if let Some(budget) = &self.budget {
+            budget.used.fetch_sub(self.bytes, Relaxed);
+        }
     }
 }

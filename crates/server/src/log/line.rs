@@ -3,13 +3,12 @@
 use std::{borrow::Cow, io, sync::LazyLock};
 
 use serde::Serialize;
-use tamis::{Field, ImageHit, Match, MatchDetails, Request, Response, Scheme, traffic::Record};
-use tamis_tower::{Outcome, Report};
+use tamis::{Field, Outcome, Report, Request, Response, Scheme, traffic::Record};
 
 use super::redact::Redactor;
 
-/// The record has the whole of what a match quotes.
-const LONGEST_QUOTE: usize = 512;
+/// A match quotes at most this many bytes, since the record holds the whole text.
+const MAX_QUOTE_LEN: usize = 512;
 
 /// The fields that the proxy or the firewall may have set, which a replay needs.
 static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
@@ -25,23 +24,12 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
 });
 
 #[derive(Serialize)]
-struct Line<'r> {
+struct Line<V> {
     outcome: &'static str,
-    action: &'static str,
-    rule: Option<&'r str>,
-    matched: Vec<&'r str>,
+    #[serde(flatten)]
+    verdict: V,
     #[serde(flatten)]
     record: Record,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    details: Vec<MatchDetails<'r>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    anomaly_score: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    response_anomaly_score: Option<i64>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    image_hits: Vec<&'r ImageHit>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    notices: Vec<&'r str>,
 }
 
 pub fn of(
@@ -71,23 +59,9 @@ pub fn of(
     let shows = |found| {
         keeps_body && keeps_response && redactor.is_none_or(|it| it.may_quote(found, has_secrets))
     };
-    let details = verdict.matches().filter_map(|found| {
-        let mut details = found.details(LONGEST_QUOTE)?;
-        if !shows(found) {
-            (details.value, details.data) = (None, None);
-        }
-        Some(details)
-    });
     let line = Line {
         outcome: report.outcome().name(),
-        action: verdict.action().name(),
-        rule: verdict.rule(),
-        matched: verdict.matches().map(Match::id).collect(),
-        details: details.collect(),
-        anomaly_score: verdict.anomaly_score().filter(|&score| score != 0),
-        response_anomaly_score: verdict.response_anomaly_score().filter(|&score| score != 0),
-        image_hits: verdict.image_hits().collect(),
-        notices: report.notices().collect(),
+        verdict: verdict.redacted(MAX_QUOTE_LEN, shows),
         record: Record::new(request, response),
     };
     let mut json = Vec::new();
@@ -124,7 +98,7 @@ impl Copier<'_> {
             let _ = old.field(field).map(|value| new.set_field(field, value.clone()));
         }
         if keeps_body {
-            new.set_body(self.text(old.body()));
+            new.set_body(self.text(old.body())).set_body_encoded(old.is_body_encoded());
         }
         new
     }
@@ -135,7 +109,7 @@ impl Copier<'_> {
             new.add_header(name, self.header(name, value));
         }
         if keeps_body {
-            new.set_body(self.text(old.body()));
+            new.set_body(self.text(old.body())).set_body_encoded(old.is_body_encoded());
         }
         new
     }

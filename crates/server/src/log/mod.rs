@@ -18,9 +18,9 @@ use std::{
 };
 
 use anyhow::Context;
-use tamis_tower::{Outcome, Report};
+use tamis::{Outcome, Report};
 
-use crate::{Settings, metrics::Metrics};
+use crate::metrics::Metrics;
 use redact::Redactor;
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub struct LogSettings {
     /// `None` for standard output.
     pub path: Option<PathBuf>,
     /// Past this many bytes waiting to be written, lines are lost, and counted.
-    pub most_queued: usize,
+    pub max_backlog: usize,
     pub keeps_secrets: bool,
     /// Whether to leave out each body that may hold a picture.
     pub omits_pictures: bool,
@@ -37,14 +37,15 @@ pub struct LogSettings {
 }
 
 enum Message {
-    /// With about how much memory it holds.
+    /// A report to write, and roughly how much memory it holds.
     Report(Box<Report>, usize),
+    /// The file to write to from now on.
     Switch(Box<dyn Write + Send>),
-    /// Dropped once all before it is written.
+    /// A sender to drop once all that came before it is written.
     Mark(mpsc::Sender<()>),
 }
 
-pub(crate) struct Log {
+pub struct Log {
     settings: LogSettings,
     queue: mpsc::Sender<Message>,
     queued: Arc<AtomicUsize>,
@@ -60,14 +61,16 @@ impl LogSettings {
 }
 
 impl Log {
+    /// `say` shows the operator one line of untrusted text.
     pub fn open(
-        Settings { log: settings, say, .. }: &Settings,
+        settings: &LogSettings,
+        say: fn(&str),
         metrics: Arc<Metrics>,
     ) -> anyhow::Result<Self> {
         let (queue, messages) = mpsc::channel();
         let redactor = (!settings.keeps_secrets).then(|| Redactor::new(&settings.secret_names));
         let log = Self { settings: settings.clone(), queue, queued: Arc::default(), metrics };
-        let (mut out, say) = (settings.open()?, *say);
+        let mut out = settings.open()?;
         let omits_pictures = settings.omits_pictures;
         let (queued, metrics) = (log.queued.clone(), log.metrics.clone());
         thread::Builder::new().name("log".into()).spawn(move || {
@@ -103,7 +106,7 @@ impl Log {
         if is_plain {
             return;
         }
-        if self.queued.load(Relaxed) > self.settings.most_queued {
+        if self.queued.load(Relaxed) > self.settings.max_backlog {
             return self.metrics.lost_log_lines.add();
         }
         let size = size_of(&report);

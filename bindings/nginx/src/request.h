@@ -1,0 +1,6 @@
+#pragma once
+
+#include "types.h"
+
+ngx_int_t ngx_http_tamis_request_handler(ngx_http_request_t *r);
+ngx_http_tamis_ctx_t *ngx_http_tamis_context(ngx_http_request_t *r);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "types.h"
+
+void ngx_http_tamis_add_filters(void);

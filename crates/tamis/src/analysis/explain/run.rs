@@ -1,0 +1,82 @@
+//! Runs a record through the plain interpreters, and keeps what they did.
+
+use tamis_filter::Side;
+use tamis_http::{Exchange, Phase, Services, Verdict};
+use tamis_seclang::Trace;
+
+use crate::{
+    RuleSet,
+    rules::{Messages, Programs, Progress, Runner},
+    traffic::Record,
+};
+
+pub(super) const NO_RESPONSE: &str = "it runs on the response, and this record has none";
+
+pub(super) struct TracedRun<'p> {
+    pub progress: Progress,
+    /// The entries of the Wireshark-syntax rules whose expressions were tried.
+    pub reached: Vec<usize>,
+    pub trace: Option<Trace<'p>>,
+}
+
+struct Tracer<'p, 's> {
+    services: &'s Services,
+    filter: tamis_filter::State,
+    reached: Vec<usize>,
+    trace: Option<Trace<'p>>,
+}
+
+impl<'p> TracedRun<'p> {
+    /// `seclang` stands in for the SecLang rules of `rules`. The rules with the ids `followed` are
+    /// traced even if they do not match.
+    pub fn new(
+        rules: &RuleSet,
+        seclang: Option<&'p tamis_seclang::Program>,
+        (record, services): (&Record, &Services),
+        followed: &[&str],
+    ) -> Self {
+        let trace = seclang.map(|program| Trace::new(program, followed));
+        let mut tracer =
+            Tracer { services, filter: Default::default(), reached: Vec::new(), trace };
+        let progress = Messages::of(rules, record).replay(&mut tracer);
+        tracer.trace.iter_mut().for_each(Trace::finish);
+        Self { progress, reached: tracer.reached, trace: tracer.trace }
+    }
+
+    pub fn verdict(&self) -> &Verdict {
+        &self.progress.verdict.0
+    }
+}
+
+impl Runner for Tracer<'_, '_> {
+    fn run_filter(
+        &mut self,
+        programs: &Programs,
+        stage: (Phase, Side),
+        exchange: &Exchange<'_>,
+        verdict: &mut Verdict,
+    ) {
+        let Self { services, filter, reached, .. } = self;
+        programs.filter.run_traced(stage, (exchange, services), filter, verdict, reached);
+    }
+
+    fn run_seclang(
+        &mut self,
+        _: &Programs,
+        phase: Phase,
+        exchange: &Exchange<'_>,
+        verdict: &mut Verdict,
+    ) {
+        if let Some(trace) = &mut self.trace {
+            trace.run(phase, (exchange, self.services), verdict);
+        }
+    }
+}
+
+/// Why a rule that comes after the ruling did not run.
+pub(super) fn ended(verdict: &Verdict) -> Option<String> {
+    verdict.ruling.as_ref().map(|ruling| match &ruling.rule {
+        Some(rule) => format!("rule {rule} ended evaluation before it ran"),
+        None => "a refusal ended evaluation before it ran".into(),
+    })
+}

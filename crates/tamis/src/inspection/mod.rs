@@ -1,0 +1,320 @@
+//! The layer between a server and the rules: when to read a body, and what to answer.
+
+mod report;
+
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
+
+use tamis_http::{Notice, NoticeCode, Phase, Request, Response, coding};
+
+use crate::{
+    policy::Policy,
+    rules::{
+        buffer_full,
+        public::{HeldBody, RuleSet, Transaction, Verdict},
+    },
+};
+pub use report::{Outcome, Report};
+
+/// Rules on a longer body could keep an event loop from its other requests for a millisecond.
+const MAX_INLINE_BODY: usize = 64 << 10;
+
+/// In bytes a second. A sender earns time at this rate, so a trickle runs out of it.
+const MIN_BODY_RATE: f64 = 1024.0;
+
+/// What a server is to do next with the request or response that it is showing to an [`Inspection`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Send the message on.
+    Forward,
+    /// Hold the message back, and show its body: [`chunk`](Inspection::chunk) until the body ends or
+    /// a chunk is not taken whole, and then [`end`](Inspection::end).
+    Hold,
+    /// Send the message on, and show its body in the same way as it passes.
+    Copy,
+    /// The next rules may take long. Call [`run`](Inspection::run), off the event loop if possible.
+    Offload,
+    /// Answer the client with [`Verdict::reply`], in the message's place.
+    Reply,
+}
+
+/// Why a server cannot do as a [`Step`] says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Abort {
+    /// The body's next chunk did not come [in time](Inspection::read_timeout).
+    Timeout,
+    /// The body broke off.
+    Broken,
+    /// There is no thread to offload to.
+    Overloaded,
+    /// The server failed, as in reading a temporary file.
+    Internal,
+}
+
+/// One request and its response on their way through a server.
+///
+/// It makes every decision that the rules and their [`Policy`] call for, and does no I/O. The server
+/// tells it of each event, and does as the returned [`Step`] says. A call that the latest step did
+/// not ask for changes nothing, and repeats that step.
+///
+/// ```
+/// use tamis::{Inspection, Outcome, Request, RuleSet, Step};
+///
+/// let rules = RuleSet::parse(r#"[{"action": "block", "expression": "http.request.body.raw contains \"evil\""}]"#)?;
+/// let mut inspection = Inspection::new(rules, Request::new("POST", "/"));
+/// let mut step = inspection.request_head(true);
+/// let status = loop {
+///     step = match step {
+///         Step::Hold | Step::Copy => {
+///             inspection.chunk(b"all evil");
+///             inspection.end(0)
+///         }
+///         Step::Offload => inspection.run(),
+///         Step::Forward => break Some(200),
+///         Step::Reply => break inspection.verdict().status(),
+///     };
+/// };
+/// assert_eq!(status, Some(403));
+/// assert_eq!(inspection.finish(status).outcome(), Outcome::Stopped);
+/// # Ok::<(), tamis::LoadError>(())
+/// ```
+pub struct Inspection {
+    transaction: Transaction,
+    /// The phase that is waiting for its body or its thread, or that ran last.
+    phase: Phase,
+    /// `None` until the request's head is shown.
+    step: Option<Step>,
+    /// Whether the current message has a body, and whether the server has already sent its head on.
+    has_body: bool,
+    is_forwarded: bool,
+    /// After an internal error, no more rules run.
+    has_failed: bool,
+    /// When the current body runs out of time, counted from when it was asked for.
+    deadline: Duration,
+    outcome: Outcome,
+}
+
+impl Inspection {
+    /// Takes a request whose head has arrived. Bodies are shown to it as they are on the wire.
+    pub fn new(rules: RuleSet, request: Request) -> Self {
+        Self {
+            transaction: Transaction::for_server(rules, request),
+            phase: Phase::RequestHeaders,
+            step: None,
+            has_body: false,
+            is_forwarded: false,
+            has_failed: false,
+            deadline: Duration::ZERO,
+            outcome: Outcome::Abandoned,
+        }
+    }
+
+    /// Starts on the request. `has_body` is false if the server knows that there is none.
+    pub fn request_head(&mut self, has_body: bool) -> Step {
+        self.has_body |= has_body;
+        self.step.unwrap_or_else(|| self.schedule(Phase::RequestHeaders))
+    }
+
+    /// The headers to set on the request before it is forwarded, in place of those of their names.
+    pub fn request_edits(&self) -> impl Iterator<Item = (&'static str, Vec<u8>)> {
+        // A client could otherwise hide a response from the rules, by asking for an unknown coding.
+        let name = "accept-encoding";
+        let mut values = self.transaction.request().header_values(name).peekable();
+        let is_needed = self.transaction.rules().needs_response_body()
+            && !self.policy().detects_only
+            && values.peek().is_some();
+        is_needed.then(|| (name, coding::accept_only_known(values))).into_iter()
+    }
+
+    /// Starts on the response to a request that was forwarded.
+    pub fn response_head(&mut self, response: Response, has_body: bool) -> Step {
+        let step = self.step.unwrap_or_else(|| self.request_head(false));
+        if step != Step::Forward || self.phase != Phase::RequestBody || !self.is_open() {
+            return step;
+        }
+        let is_bodiless = matches!(response.status(), 100..200 | 204 | 304)
+            || self.transaction.request().method() == b"HEAD";
+        (self.has_body, self.is_forwarded) = (has_body && !is_bodiless, false);
+        self.transaction.set_response(response);
+        self.schedule(Phase::ResponseHeaders)
+    }
+
+    /// Shows the next bytes of the body, and returns how many of them were taken.
+    pub fn chunk(&mut self, chunk: &[u8]) -> usize {
+        if !self.is_reading() {
+            return 0;
+        }
+        let taken = self.transaction.append(self.phase, chunk);
+        let earned = Duration::from_secs_f64(taken as f64 / MIN_BODY_RATE);
+        self.deadline = self.deadline.saturating_add(earned);
+        taken
+    }
+
+    /// How long to wait for the next chunk of a held body, `elapsed` after it was asked for.
+    pub fn read_timeout(&mut self, elapsed: Duration) -> Duration {
+        self.deadline = self.deadline.min(elapsed.saturating_add(self.policy().body_timeout));
+        self.deadline.saturating_sub(elapsed)
+    }
+
+    /// Says that no more chunks will be shown. At least `unread` bytes follow those that were taken.
+    pub fn end(&mut self, unread: u64) -> Step {
+        if !self.is_reading() {
+            return self.request_head(false);
+        }
+        let buffer = self.transaction.buffer_mut(self.phase);
+        buffer.omit_at_least(unread);
+        if !buffer.lacks_room() {
+            return self.schedule(self.phase);
+        }
+        self.cut_short(buffer_full(self.transaction.rules().limits()))
+    }
+
+    /// The bytes that [`Self::chunk`] took of the current message's body, for the server to send on.
+    pub fn held_body(&self) -> HeldBody {
+        self.transaction.buffer(self.phase).held()
+    }
+
+    /// Says that the server cannot go on with the current message.
+    pub fn abort(&mut self, cause: Abort) -> Step {
+        use NoticeCode::*;
+        if let Some(step @ Step::Reply) = self.step {
+            return step;
+        }
+        let is_request = self.phase.is_of_request();
+        let (code, text) = match cause {
+            Abort::Timeout if !self.is_reading() => return self.request_head(false),
+            // An upstream may take its time, so the rules get what there is.
+            Abort::Timeout if !is_request => return self.end(1),
+            Abort::Timeout => {
+                let text = "the request's body came too slowly";
+                return self.cut_short(Notice::new(RequestBodyTimeout, text));
+            }
+            Abort::Broken if is_request => (RequestBodyBroken, "the request's body broke off"),
+            Abort::Broken => (ResponseBodyBroken, "the response's body broke off"),
+            Abort::Overloaded => (Overloaded, "no thread was free to run the rules"),
+            Abort::Internal => (InternalError, "the rules failed with an internal error"),
+        };
+        self.has_failed |= cause == Abort::Internal;
+        self.transaction.add_notice(Notice::new(code, text));
+        self.conclude()
+    }
+
+    /// Runs the rules that [`Step::Offload`] stands for.
+    pub fn run(&mut self) -> Step {
+        if self.step != Some(Step::Offload) {
+            return self.request_head(false);
+        }
+        let (phase, transaction) = (self.phase, &mut self.transaction);
+        if catch_unwind(AssertUnwindSafe(|| _ = transaction.run_through(phase))).is_err() {
+            return self.abort(Abort::Internal);
+        }
+        // The body of a malformed request is not waited for.
+        self.transaction.apply_policy();
+        let (body_phase, is_wanted) = match phase {
+            Phase::RequestHeaders => {
+                (Phase::RequestBody, self.transaction.rules().needs_request_body())
+            }
+            Phase::ResponseHeaders => (Phase::ResponseBody, self.transaction.needs_response_body()),
+            _ => return self.conclude(),
+        };
+        if !self.is_open() {
+            self.conclude()
+        } else if is_wanted && self.has_body {
+            self.phase = body_phase;
+            self.deadline = self.policy().body_timeout;
+            self.is_forwarded = self.policy().detects_only && body_phase == Phase::ResponseBody;
+            *self.step.insert(if self.is_forwarded { Step::Copy } else { Step::Hold })
+        } else {
+            self.schedule(body_phase)
+        }
+    }
+
+    /// Says, in answer to [`Step::Reply`] with a challenge, that the client has already passed it.
+    /// No later rule runs, but the policy may still refuse the request.
+    pub fn waive_challenge(&mut self) -> Step {
+        if !self.verdict().action().is_challenge() || self.transaction.refuse() {
+            return self.conclude();
+        }
+        self.outcome = Outcome::Passed;
+        *self.step.insert(Step::Forward)
+    }
+
+    /// The verdict so far. Under [detection](Policy::detect_only), it is what would have been done.
+    pub fn verdict(&self) -> &Verdict {
+        self.transaction.verdict()
+    }
+
+    /// Runs SecLang's logging phase, which counters can depend on, and gives the report. Call it
+    /// for every request, even one whose client has left. `status` is what the client was answered.
+    pub fn finish(mut self, status: Option<u16>) -> Report {
+        let transaction = &mut self.transaction;
+        if !self.has_failed && catch_unwind(AssertUnwindSafe(|| transaction.log())).is_err() {
+            let text = "the rules of the logging phase failed with an internal error";
+            self.transaction.add_notice(Notice::new(NoticeCode::InternalError, text));
+        }
+        let (verdict, record) = self.transaction.into_parts();
+        Report { verdict, record, outcome: self.outcome, status }
+    }
+
+    fn policy(&self) -> &Policy {
+        self.transaction.rules().policy()
+    }
+
+    fn is_reading(&self) -> bool {
+        matches!(self.step, Some(Step::Hold | Step::Copy))
+    }
+
+    /// Whether there are still rules to run.
+    fn is_open(&self) -> bool {
+        !self.has_failed && self.verdict().reply().is_none()
+    }
+
+    /// Runs a phase now if that is quick, or else asks for a thread.
+    fn schedule(&mut self, phase: Phase) -> Step {
+        (self.phase, self.step) = (phase, Some(Step::Offload));
+        let is_body_phase = matches!(phase, Phase::RequestBody | Phase::ResponseBody);
+        let size = if is_body_phase { self.transaction.buffer(phase).len() } else { 0 };
+        let is_slow = size > MAX_INLINE_BODY
+            || (size > 0 && self.transaction.is_compressed(phase))
+            || self.transaction.rules().may_block_in(phase);
+        if is_slow { Step::Offload } else { self.run() }
+    }
+
+    /// Gives up on the rest of a body. Under detection, the rules still run on what there is.
+    fn cut_short(&mut self, notice: Notice) -> Step {
+        self.transaction.add_notice(notice);
+        if !self.policy().detects_only {
+            return self.conclude();
+        }
+        self.transaction.buffer_mut(self.phase).omit_at_least(1);
+        self.schedule(self.phase)
+    }
+
+    /// Settles what becomes of the current message, once no more rules will run on it.
+    fn conclude(&mut self) -> Step {
+        self.transaction.apply_policy();
+        let verdict = self.transaction.verdict();
+        let is_applied =
+            !self.policy().detects_only || verdict.notice_codes().any(Policy::cannot_forward);
+        let stops = verdict.reply().is_some() && is_applied && !self.is_forwarded;
+        self.outcome = match verdict.rule() {
+            _ if !stops => Outcome::Passed,
+            Some(_) => Outcome::Stopped,
+            None => Outcome::Refused,
+        };
+        *self.step.insert(if stops { Step::Reply } else { Step::Forward })
+    }
+}
+
+impl fmt::Debug for Inspection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Inspection")
+            .field("step", &self.step)
+            .field("verdict", self.verdict())
+            .finish_non_exhaustive()
+    }
+}
