@@ -7,7 +7,7 @@ use tamis::hash::{Change, Changes, Entry, HashIndex};
 use crate::{
     index::kind_of,
     pointers::{Array, Bytes, Text, required},
-    status::{Result, Status, free, guard},
+    status::{Result, Status, free, guard, output},
     threads::on_threads,
 };
 
@@ -25,10 +25,7 @@ pub extern "C" fn tamis_changes_new(
     hash_size: usize,
     out: Option<&mut MaybeUninit<Box<Changes>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(Box::new(Changes::new(kind_of(hash_size)?)));
-        Ok(())
-    })
+    output(out, || Ok(Box::new(Changes::new(kind_of(hash_size)?))))
 }
 
 #[unsafe(no_mangle)]

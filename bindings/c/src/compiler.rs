@@ -7,7 +7,7 @@ use tamis::{Field, Interface, Limit, List, Scheme};
 use crate::{
     field::parse_type,
     pointers::{Text, required},
-    status::{Failure, Result, Status, free, guard},
+    status::{Failure, Result, Status, free, guard, output},
     store::HostStore,
 };
 
@@ -31,11 +31,10 @@ pub fn configure(
 /// A compiler for the standard HTTP fields.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_compiler_new(out: Option<&mut MaybeUninit<Box<Compiler>>>) -> Status {
-    guard(|| {
+    output(out, || {
         let mut compiler = tamis::Compiler::new();
         compiler.interface(Interface::C);
-        required!(out).write(Box::new(Compiler(compiler)));
-        Ok(())
+        Ok(Box::new(Compiler(compiler)))
     })
 }
 
@@ -97,11 +96,10 @@ pub extern "C" fn tamis_field_new(
     name: Text<'_>,
     out: Option<&mut MaybeUninit<Box<Field>>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let (scheme, name) = (required!(compiler).scheme()?, name.get("name")?);
         let unknown = || Failure::invalid(format!("there is no field {name:?}"));
-        required!(out).write(Box::new(scheme.field(name).ok_or_else(unknown)?.clone()));
-        Ok(())
+        Ok(Box::new(scheme.field(name).ok_or_else(unknown)?.clone()))
     })
 }
 

@@ -6,8 +6,8 @@ use tamis::hash::pdq::{self, ImageDecoder, PixelLayout};
 
 use crate::{
     index::TAMIS_PDQ_SIZE,
-    pointers::{Bytes, required},
-    status::{Failure, Status, guard},
+    pointers::Bytes,
+    status::{Failure, Status, output},
 };
 
 /// The least quality at which a hash says enough about its picture to be matched.
@@ -37,11 +37,10 @@ pub extern "C" fn tamis_pdq_from_image(
     max_pixels: u64,
     out: Option<&mut MaybeUninit<Pdq>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let limit = if max_pixels == 0 { ImageDecoder::DEFAULT_MAX_PIXELS } else { max_pixels };
         let decoder = ImageDecoder::new().max_pixels(limit);
-        required!(out).write(decoder.hash_bytes(file.get("file")?)?.into());
-        Ok(())
+        Ok(decoder.hash_bytes(file.get("file")?)?.into())
     })
 }
 
@@ -55,7 +54,7 @@ pub extern "C" fn tamis_pdq_from_pixels(
     channels: usize,
     out: Option<&mut MaybeUninit<Pdq>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let layout = match channels {
             1 => PixelLayout::Gray,
             2 => PixelLayout::GrayAlpha,
@@ -66,7 +65,6 @@ pub extern "C" fn tamis_pdq_from_pixels(
             }
         };
         let pdq = pdq::Pdq::from_pixels(pixels.get("pixels")?, width, height, layout);
-        required!(out).write(pdq.map_err(Failure::invalid)?.into());
-        Ok(())
+        Ok(pdq.map_err(Failure::invalid)?.into())
     })
 }

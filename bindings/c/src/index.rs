@@ -9,7 +9,7 @@ use tamis::hash::{
 
 use crate::{
     pointers::{ArrayOut, Bytes, Text, required},
-    status::{Failure, Result, Status, found, free, guard},
+    status::{Failure, Result, Status, found, free, guard, output},
     threads::on_threads,
 };
 
@@ -53,10 +53,7 @@ pub extern "C" fn tamis_hash_index_new(
     hash_size: usize,
     out: Option<&mut MaybeUninit<Box<HashIndex>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(Box::new(HashIndex::new(kind_of(hash_size)?)));
-        Ok(())
-    })
+    output(out, || Ok(Box::new(HashIndex::new(kind_of(hash_size)?))))
 }
 
 /// Maps an index file. Replace a mapped file only by renaming another over it.
@@ -65,10 +62,9 @@ pub extern "C" fn tamis_hash_index_open(
     path: Text<'_>,
     out: Option<&mut MaybeUninit<Box<HashIndex>>>,
 ) -> Status {
-    guard(|| {
-        let (path, out) = (path.path()?, required!(out));
-        out.write(Box::new(on_threads(0, || Ok(HashIndex::open(path)?))?));
-        Ok(())
+    output(out, || {
+        let path = path.path()?;
+        Ok(Box::new(on_threads(0, || Ok(HashIndex::open(path)?))?))
     })
 }
 
@@ -124,10 +120,7 @@ pub extern "C" fn tamis_hash_index_len(
     index: Option<&HashIndex>,
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(required!(index).len());
-        Ok(())
-    })
+    output(out, || Ok(required!(index).len()))
 }
 
 /// The bytes in each of its hashes.
@@ -136,10 +129,7 @@ pub extern "C" fn tamis_hash_index_hash_size(
     index: Option<&HashIndex>,
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(required!(index).kind().width());
-        Ok(())
-    })
+    output(out, || Ok(required!(index).kind().width()))
 }
 
 /// Finds the `capacity` nearest entries within `threshold`, or as many as there are, nearest first.
@@ -218,8 +208,5 @@ pub extern "C" fn tamis_hash_index_label<'a>(
     n: usize,
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(found(found(required!(index).at(position))?.labels().nth(n))?.into());
-        Ok(())
-    })
+    output(out, || Ok(found(found(required!(index).at(position))?.labels().nth(n))?.into()))
 }

@@ -7,7 +7,7 @@ use tamis::{Abort, HeldBody, Policy, Report, Request, Response, Verdict};
 use crate::{
     pointers::{Bytes, required},
     rules::Rules,
-    status::{Failure, Result, Status, found, free, guard},
+    status::{Failure, Result, Status, found, free, guard, output},
 };
 
 /// Makes every decision that the rules and their policy call for, and does no I/O. The server tells
@@ -64,16 +64,14 @@ fn advance(
     out: Option<&mut MaybeUninit<Step>>,
     event: impl FnOnce(&mut tamis::Inspection) -> Result<tamis::Step>,
 ) -> Status {
-    guard(|| {
-        let (inspection, out) = (required!(inspection).open()?, required!(out));
-        out.write(match event(inspection)? {
+    output(out, || {
+        Ok(match event(required!(inspection).open()?)? {
             tamis::Step::Forward => Step::Forward,
             tamis::Step::Hold => Step::Hold,
             tamis::Step::Copy => Step::Copy,
             tamis::Step::Offload => Step::Offload,
             tamis::Step::Reply => Step::Reply,
-        });
-        Ok(())
+        })
     })
 }
 
@@ -85,14 +83,12 @@ pub extern "C" fn tamis_inspection_new(
     request: Option<&Request>,
     out: Option<&mut MaybeUninit<Box<Inspection>>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let set = &required!(rules).set;
         let rules = set.clone().with_policy(policy.unwrap_or(set.policy()).clone());
         let open = tamis::Inspection::new(rules, required!(request).clone());
         let (edits, held_bodies) = (open.request_edits().collect(), Vec::new());
-        required!(out)
-            .write(Inspection { open: Some(open), report: None, edits, held_bodies }.into());
-        Ok(())
+        Ok(Inspection { open: Some(open), report: None, edits, held_bodies }.into())
     })
 }
 
@@ -161,10 +157,9 @@ pub extern "C" fn tamis_inspection_read_timeout(
     elapsed: u64,
     out: Option<&mut MaybeUninit<u64>>,
 ) -> Status {
-    guard(|| {
-        let (inspection, out) = (required!(inspection).open()?, required!(out));
-        out.write(inspection.read_timeout(Duration::from_millis(elapsed)).as_millis() as u64);
-        Ok(())
+    output(out, || {
+        let inspection = required!(inspection).open()?;
+        Ok(inspection.read_timeout(Duration::from_millis(elapsed)).as_millis() as u64)
     })
 }
 
@@ -185,12 +180,11 @@ pub extern "C" fn tamis_inspection_held_body<'a>(
     inspection: Option<&'a mut Inspection>,
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
 ) -> Status {
-    guard(|| {
-        let (inspection, out) = (required!(inspection), required!(out));
+    output(out, || {
+        let inspection = required!(inspection);
         let held = inspection.open()?.held_body();
         inspection.held_bodies.push(held);
-        out.write(found(inspection.held_bodies.last())?.as_ref().into());
-        Ok(())
+        Ok(found(inspection.held_bodies.last())?.as_ref().into())
     })
 }
 
@@ -246,10 +240,9 @@ pub extern "C" fn tamis_inspection_verdict<'a>(
     inspection: Option<&'a Inspection>,
     out: Option<&mut MaybeUninit<&'a Verdict>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let Inspection { open, report, .. } = required!(inspection);
         let verdict = open.as_ref().map(|it| it.verdict()).or(report.as_ref().map(Report::verdict));
-        required!(out).write(verdict.ok_or_else(finished)?);
-        Ok(())
+        verdict.ok_or_else(finished)
     })
 }

@@ -6,7 +6,7 @@ use tamis::List;
 
 use crate::{
     pointers::{Array, Bytes, Text, required},
-    status::{Failure, Result, Status, free, guard},
+    status::{Failure, Result, Status, free, guard, output},
 };
 
 /// A list of addresses and ranges, integers, or texts, whichever its entries spell.
@@ -16,10 +16,9 @@ pub extern "C" fn tamis_list_new(
     count: usize,
     out: Option<&mut MaybeUninit<Box<List>>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let entries = entries.get(count, "entries")?.iter().map(|entry| entry.utf8("entries"));
-        required!(out).write(Box::new(List::new(entries.collect::<Result<Vec<_>>>()?)?));
-        Ok(())
+        Ok(Box::new(List::new(entries.collect::<Result<Vec<_>>>()?)?))
     })
 }
 
@@ -29,10 +28,7 @@ pub extern "C" fn tamis_list_load(
     path: Text<'_>,
     out: Option<&mut MaybeUninit<Box<List>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(Box::new(List::load(path.path()?)?));
-        Ok(())
-    })
+    output(out, || Ok(Box::new(List::load(path.path()?)?)))
 }
 
 /// Gives `list` the entries of `other`, at once, even for rules that other threads are running.

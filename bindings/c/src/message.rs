@@ -9,7 +9,7 @@ use tamis::{Request, Response};
 
 use crate::{
     pointers::{Bytes, required},
-    status::{Failure, Result, Status, found, free, guard},
+    status::{Failure, Result, Status, found, free, guard, output},
 };
 
 fn edit(
@@ -26,10 +26,7 @@ pub extern "C" fn tamis_request_new(
     uri: Bytes<'_>,
     out: Option<&mut MaybeUninit<Box<Request>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(Box::new(Request::new(method.get("method")?, uri.get("uri")?)));
-        Ok(())
-    })
+    output(out, || Ok(Box::new(Request::new(method.get("method")?, uri.get("uri")?))))
 }
 
 #[unsafe(no_mangle)]
@@ -91,10 +88,7 @@ pub extern "C" fn tamis_response_new(
     status_code: u16,
     out: Option<&mut MaybeUninit<Box<Response>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(Box::new(Response::new(status_code)));
-        Ok(())
-    })
+    output(out, || Ok(Box::new(Response::new(status_code))))
 }
 
 #[unsafe(no_mangle)]
@@ -132,10 +126,7 @@ pub extern "C" fn tamis_response_status_code(
     response: Option<&Response>,
     out: Option<&mut MaybeUninit<u16>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(required!(response).status());
-        Ok(())
-    })
+    output(out, || Ok(required!(response).status()))
 }
 
 /// The `n`th header.
@@ -160,8 +151,5 @@ pub extern "C" fn tamis_response_body<'a>(
     response: Option<&'a Response>,
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(required!(response).body().into());
-        Ok(())
-    })
+    output(out, || Ok(required!(response).body().into()))
 }

@@ -7,7 +7,7 @@ use tamis::{FailMode, Policy};
 use crate::{
     pointers::{Text, required},
     rules::Rules,
-    status::{Failure, Result, Status, free, guard},
+    status::{Failure, Result, Status, free, guard, output},
 };
 
 fn change(policy: Option<&mut Policy>, with: impl FnOnce(Policy) -> Result<Policy>) -> Status {
@@ -24,10 +24,7 @@ pub extern "C" fn tamis_policy_new(
     base: Option<&Policy>,
     out: Option<&mut MaybeUninit<Box<Policy>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(Box::new(base.cloned().unwrap_or_default()));
-        Ok(())
-    })
+    output(out, || Ok(Box::new(base.cloned().unwrap_or_default())))
 }
 
 #[unsafe(no_mangle)]

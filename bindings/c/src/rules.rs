@@ -7,7 +7,7 @@ use tamis::{Filter, Request, Response, RuleFile, RuleSet, Verdict};
 use crate::{
     compiler::Compiler,
     pointers::{Array, Bytes, Text, required},
-    status::{Result, Status, found, free, guard},
+    status::{Result, Status, found, free, output},
 };
 
 /// Rules in either language or both, compiled as a whole.
@@ -31,10 +31,9 @@ pub extern "C" fn tamis_rule_set_load(
     count: usize,
     out: Option<&mut MaybeUninit<Box<Rules>>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let paths: Result<Vec<_>> = paths.get(count, "paths")?.iter().map(|it| it.path()).collect();
-        required!(out).write(required!(compiler).0.load(paths?)?.into());
-        Ok(())
+        Ok(required!(compiler).0.load(paths?)?.into())
     })
 }
 
@@ -46,10 +45,9 @@ pub extern "C" fn tamis_rule_set_compile(
     text: Bytes<'_>,
     out: Option<&mut MaybeUninit<Box<Rules>>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let file = RuleFile::new(name.get("name")?, text.get("text")?);
-        required!(out).write(required!(compiler).0.compile(&[file])?.into());
-        Ok(())
+        Ok(required!(compiler).0.compile(&[file])?.into())
     })
 }
 
@@ -65,10 +63,7 @@ pub extern "C" fn tamis_rule_set_warning<'a>(
     n: usize,
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(found(required!(rules).warnings.get(n))?.as_str().into());
-        Ok(())
-    })
+    output(out, || Ok(found(required!(rules).warnings.get(n))?.as_str().into()))
 }
 
 /// The name of the `n`th field that the rules read and that only the host can supply.
@@ -78,10 +73,7 @@ pub extern "C" fn tamis_rule_set_host_field<'a>(
     n: usize,
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(found(required!(rules).set.host_fields().nth(n))?.name().into());
-        Ok(())
-    })
+    output(out, || Ok(found(required!(rules).set.host_fields().nth(n))?.name().into()))
 }
 
 /// How many bytes of a request's body the rules inspect. With `TAMIS_NONE` no rule reads it, so the
@@ -91,10 +83,9 @@ pub extern "C" fn tamis_rule_set_request_body_limit(
     rules: Option<&Rules>,
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let set = &required!(rules).set;
-        required!(out).write(found(set.needs_request_body().then(|| set.request_body_limit()))?);
-        Ok(())
+        found(set.needs_request_body().then(|| set.request_body_limit()))
     })
 }
 
@@ -104,10 +95,9 @@ pub extern "C" fn tamis_rule_set_response_body_limit(
     rules: Option<&Rules>,
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let set = &required!(rules).set;
-        required!(out).write(found(set.needs_response_body().then(|| set.response_body_limit()))?);
-        Ok(())
+        found(set.needs_response_body().then(|| set.response_body_limit()))
     })
 }
 
@@ -118,10 +108,7 @@ pub extern "C" fn tamis_rule_set_may_block(
     rules: Option<&Rules>,
     out: Option<&mut MaybeUninit<bool>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(required!(rules).set.may_block());
-        Ok(())
-    })
+    output(out, || Ok(required!(rules).set.may_block()))
 }
 
 /// Judges a request that is all there, as a server would. `response` may be null; if it is not, it is judged next, and
@@ -133,13 +120,12 @@ pub extern "C" fn tamis_rule_set_evaluate(
     response: Option<&Response>,
     out: Option<&mut MaybeUninit<Box<Verdict>>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let (set, request) = (&required!(rules).set, required!(request));
-        required!(out).write(Box::new(match response {
+        Ok(Box::new(match response {
             Some(response) => set.evaluate_with_response(request, response),
             None => set.evaluate(request),
-        }));
-        Ok(())
+        }))
     })
 }
 
@@ -150,10 +136,9 @@ pub extern "C" fn tamis_filter_compile(
     expression: Bytes<'_>,
     out: Option<&mut MaybeUninit<Box<Filter>>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let expression = expression.utf8("expression")?;
-        required!(out).write(Box::new(required!(compiler).0.filter(expression)?));
-        Ok(())
+        Ok(Box::new(required!(compiler).0.filter(expression)?))
     })
 }
 
@@ -169,8 +154,5 @@ pub extern "C" fn tamis_filter_matches(
     request: Option<&Request>,
     out: Option<&mut MaybeUninit<bool>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(required!(filter).matches(required!(request)));
-        Ok(())
-    })
+    output(out, || Ok(required!(filter).matches(required!(request))))
 }

@@ -4,6 +4,7 @@ use std::{
     cell::RefCell,
     ffi::{CString, c_char},
     fmt::Display,
+    mem::MaybeUninit,
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
@@ -75,6 +76,14 @@ pub fn guard(body: impl FnOnce() -> Result) -> Status {
     let message = CString::new(message.replace('\0', "\\0")).unwrap_or_default();
     let _ = LAST_ERROR.try_with(|last| last.replace(message));
     status
+}
+
+/// Runs the body of an export that has one output, and writes its result to `out`.
+pub fn output<T>(out: Option<&mut MaybeUninit<T>>, body: impl FnOnce() -> Result<T>) -> Status {
+    guard(|| {
+        out.ok_or_else(|| Failure::null("out"))?.write(body()?);
+        Ok(())
+    })
 }
 
 /// Frees a handle under the guard.

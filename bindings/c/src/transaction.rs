@@ -10,7 +10,7 @@ use tamis::{Request, Response, Verdict};
 use crate::{
     pointers::{Bytes, required},
     rules::Rules,
-    status::{Failure, Result, Status, free, guard},
+    status::{Failure, Result, Status, free, guard, output},
     verdict::{Action, Coverage},
 };
 
@@ -99,10 +99,9 @@ pub extern "C" fn tamis_transaction_new(
     request: Option<&Request>,
     out: Option<&mut MaybeUninit<Box<Transaction>>>,
 ) -> Status {
-    guard(|| {
+    output(out, || {
         let inner = required!(rules).set.transaction(required!(request).clone());
-        required!(out).write(Box::new(Transaction(State::Open(inner, Check::Start))));
-        Ok(())
+        Ok(Box::new(Transaction(State::Open(inner, Check::Start))))
     })
 }
 
@@ -163,10 +162,7 @@ pub extern "C" fn tamis_transaction_request_coverage(
     transaction: Option<&mut Transaction>,
     out: Option<&mut MaybeUninit<Coverage>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(during(transaction, Check::RequestBody..)?.request_coverage().into());
-        Ok(())
-    })
+    output(out, || Ok(during(transaction, Check::RequestBody..)?.request_coverage().into()))
 }
 
 /// Runs the rules on a response's status and headers.
@@ -187,10 +183,7 @@ pub extern "C" fn tamis_transaction_needs_response_body(
     transaction: Option<&mut Transaction>,
     out: Option<&mut MaybeUninit<bool>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(during(transaction, Check::ResponseHeaders..)?.needs_response_body());
-        Ok(())
-    })
+    output(out, || Ok(during(transaction, Check::ResponseHeaders..)?.needs_response_body()))
 }
 
 /// Adds to the response's body. Past `tamis_rule_set_response_body_limit`, bytes are only counted.
@@ -229,11 +222,7 @@ pub extern "C" fn tamis_transaction_response_coverage(
     transaction: Option<&mut Transaction>,
     out: Option<&mut MaybeUninit<Coverage>>,
 ) -> Status {
-    guard(|| {
-        required!(out)
-            .write(during(transaction, Check::ResponseBody..)?.response_coverage().into());
-        Ok(())
-    })
+    output(out, || Ok(during(transaction, Check::ResponseBody..)?.response_coverage().into()))
 }
 
 /// Runs SecLang's logging phase, and no other: a check that was never made stays unmade.
@@ -255,13 +244,12 @@ pub extern "C" fn tamis_transaction_verdict<'a>(
     transaction: Option<&'a Transaction>,
     out: Option<&mut MaybeUninit<&'a Verdict>>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(match &required!(transaction).0 {
+    output(out, || {
+        Ok(match &required!(transaction).0 {
             State::Open(inner, _) => inner.verdict(),
             State::Finished(verdict) => verdict,
             State::Broken => return Err(broken()),
-        });
-        Ok(())
+        })
     })
 }
 

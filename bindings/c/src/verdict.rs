@@ -6,7 +6,7 @@ use tamis::{Response, Verdict};
 
 use crate::{
     pointers::{Bytes, required},
-    status::{Status, found, free, guard},
+    status::{Status, found, free, output},
 };
 
 /// What to do with a request. A host that answers all but the first with `tamis_verdict_reply`
@@ -83,10 +83,7 @@ pub fn read<'a, T>(
     out: Option<&mut MaybeUninit<T>>,
     item: impl FnOnce(&'a Verdict) -> Option<T>,
 ) -> Status {
-    guard(|| {
-        required!(out).write(found(item(required!(verdict)))?);
-        Ok(())
-    })
+    output(out, || found(item(required!(verdict))))
 }
 
 /// Frees a verdict from `tamis_rule_set_evaluate`.

@@ -292,10 +292,11 @@ impl Progress {
     fn close_body(&mut self, phase: Phase, messages: Messages<'_>) {
         let Messages { rules, request, response } = messages;
         match (phase, response) {
-            (Phase::RequestBody, _) if rules.0.request_limits.is_some() => {
-                if self.request_body.body(request.body()).size > 0 {
-                    self.close(Direction::Request, messages);
-                }
+            (Phase::RequestBody, _)
+                if rules.needs_request_body()
+                    && self.request_body.body(request.body()).size > 0 =>
+            {
+                self.close(Direction::Request, messages)
             }
             (Phase::ResponseBody, Some(_)) if messages.reads_response_type() => {
                 if !messages.is_event_stream() {
