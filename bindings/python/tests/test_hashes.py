@@ -10,7 +10,7 @@ import tamis
 from support import CORPORA, ROOT, planted, scan, third_party
 
 HASHES, QUERIES = planted(144)
-PICTURES = ROOT / "crates" / "hash" / "tests" / "pictures"
+PICTURES = ROOT / "crates" / "picture" / "tests" / "pictures"
 
 
 @pytest.mark.parametrize(
