@@ -30,13 +30,14 @@ pub(super) fn of(rules: &RuleSet) -> Vec<Advice> {
     BTreeSet::from_iter(regexes.chain(shared_prefixes(&pipelines))).into_iter().collect()
 }
 
-/// Finds the chains that are a commoner one on the same field in another order, or with a step put in.
+/// Finds each chain of transformations that differs from a more common chain on the same field,
+/// its model, only in its order or by one more step.
 fn shared_prefixes(pipelines: &[Pipeline]) -> Vec<Advice> {
     let mut by_field: BTreeMap<&str, BTreeMap<&[Transform], BTreeSet<&str>>> = BTreeMap::new();
     for Pipeline { rule, field, chain } in pipelines.iter().filter(|it| it.chain.len() > 1) {
         by_field.entry(field).or_default().entry(chain).or_default().insert(rule);
     }
-    // By chain: its model, a rule that has that model, and the rules to advise.
+    // For each chain: its model, a rule that uses that model, and the rules to advise.
     let mut found: BTreeMap<_, (_, _, BTreeSet<&str>)> = BTreeMap::new();
     for chains in by_field.values() {
         for (&chain, rules) in chains {

@@ -103,7 +103,7 @@ fn table(table: &Table, class: &str, f: &mut Formatter<'_>) -> fmt::Result {
     writeln!(f, "</section>")
 }
 
-/// As a percentage of the largest.
+/// Returns a value as a percentage of the largest.
 fn length(amount: u64, largest: u64) -> String {
     format!("{:.1}", 100.0 * amount as f64 / largest.max(1) as f64)
 }

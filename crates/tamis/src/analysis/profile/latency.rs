@@ -21,7 +21,7 @@ pub(super) struct Latency {
     pub p90_ns: u64,
     pub p99_ns: u64,
     pub max_ns: u64,
-    /// With no gaps, two for each doubling of the time.
+    /// Consecutive buckets, two for each doubling of the time.
     pub histogram: Vec<Bucket>,
 }
 

@@ -1,12 +1,12 @@
 //! What each rule costs on some traffic.
 
 mod advice;
-mod books;
+mod evaluator;
 mod html;
-mod lane;
 mod latency;
 mod tables;
 mod text;
+mod totals;
 
 use std::{fmt, time::Duration};
 
@@ -15,9 +15,9 @@ use tamis_scan::probe::Tape;
 
 use crate::{RuleSet, traffic::Record};
 use advice::Advice;
-use books::Books;
-use lane::Lane;
+use evaluator::Evaluator;
 use latency::{Histogram, Latency};
+use totals::Totals;
 
 /// Times rules on the records that it is given, in constant memory.
 ///
@@ -34,45 +34,46 @@ use latency::{Histogram, Latency};
 /// ```
 pub struct Profiler {
     rules: RuleSet,
-    /// Each record is timed twice and the faster run counts, so that an interruption is not put
-    /// down to a rule. Two more runs are probed.
-    plain: [Lane; 2],
-    probed: [(Lane, Tape); 2],
+    /// Each record is timed twice and the faster run counts, so that an interruption is not blamed
+    /// on a rule. Two more runs use a probe, which records where the time goes.
+    plain: [Evaluator; 2],
+    probed: [(Evaluator, Tape); 2],
     histogram: Histogram,
-    books: Books,
+    totals: Totals,
 }
 
 impl Profiler {
-    /// One that has seen no traffic.
+    /// Creates a profiler that has seen no traffic.
     pub fn new(rules: &RuleSet) -> Self {
         Self {
             rules: rules.clone(),
-            plain: [(); 2].map(|()| Lane::new(rules)),
-            probed: [(); 2].map(|()| (Lane::new(rules), Tape::default())),
+            plain: [(); 2].map(|()| Evaluator::new(rules)),
+            probed: [(); 2].map(|()| (Evaluator::new(rules), Tape::default())),
             histogram: Histogram::default(),
-            books: Books::new(rules),
+            totals: Totals::new(rules),
         }
     }
 
     /// Judges a record, and adds up what that took.
     pub fn add(&mut self, record: &Record) {
         let rules = &self.rules;
-        let [first, second] = self.plain.each_mut().map(|lane| lane.run(rules, record, ()).0);
+        let [first, second] =
+            self.plain.each_mut().map(|evaluator| evaluator.run(rules, record, ()).0);
         self.histogram.add(first.min(second));
-        let [first, second] = self.probed.each_mut().map(|(lane, tape)| {
+        let [first, second] = self.probed.each_mut().map(|(evaluator, tape)| {
             tape.clear();
-            (lane.run(rules, record, &*tape), &*tape)
+            (evaluator.run(rules, record, &*tape), &*tape)
         });
         let ((_, verdict), tape) = std::cmp::min_by_key(first, second, |((time, _), _)| *time);
-        self.books.enter(rules, tape, &verdict);
+        self.totals.add(rules, tape, &verdict);
     }
 
-    /// What the records so far come to.
+    /// Returns the profile of the records so far.
     pub fn profile(&self) -> Profile {
         Profile {
             latency: self.histogram.summary(),
             advice: advice::of(&self.rules),
-            ..self.books.close()
+            ..self.totals.to_profile()
         }
     }
 }
@@ -91,9 +92,9 @@ impl fmt::Debug for Profiler {
 pub struct Profile {
     requests: u64,
     latency: Latency,
-    /// Of all the work in the probed runs.
+    /// The time of all the work in the probed runs.
     total_ns: u64,
-    /// Each list has the dearest first.
+    /// Each of these three lists has the most costly first.
     rules: Vec<RuleCost>,
     operators: Vec<Cost>,
     fields: Vec<Cost>,

@@ -11,7 +11,7 @@ pub(super) struct Table {
 
 pub(super) struct Row {
     pub cells: Vec<String>,
-    /// What a chart draws. No row has more than the one before.
+    /// The length of the row's bar in a chart. Rows are sorted by it, the largest first.
     pub amount: u64,
 }
 

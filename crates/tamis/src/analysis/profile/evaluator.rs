@@ -1,4 +1,4 @@
-//! One pass over the traffic, with state of its own.
+//! Evaluates records for the profiler, with a timer and a probe.
 
 use std::{
     sync::Arc,
@@ -15,16 +15,18 @@ use crate::{
     traffic::Record,
 };
 
-/// The stage of all SecLang's work. Wireshark-syntax rules number theirs from 0.
+/// The stage number given to all of SecLang's work. Wireshark-syntax stages count from 0.
 pub(super) const SECLANG: usize = usize::MAX;
 
-pub(super) struct Lane {
+/// The profiler evaluates each record several times. Each evaluator has its own counters and
+/// caches, so that it sees every record once, as a server would.
+pub(super) struct Evaluator {
     services: Services,
     scratch: tamis_filter::Scratch,
     seclang: tamis_seclang::State,
 }
 
-impl Lane {
+impl Evaluator {
     pub fn new(rules: &RuleSet) -> Self {
         let services =
             Services { store: Arc::new(MemoryStore::default()), ..rules.0.services.clone() };
@@ -38,7 +40,7 @@ impl Lane {
         probe: impl Probe,
     ) -> (Duration, Verdict) {
         let start = Instant::now();
-        let mut runner = ProbedRunner { lane: self, filter: Default::default(), probe };
+        let mut runner = ProbedRunner { evaluator: self, filter: Default::default(), probe };
         let verdict = Messages::of(rules, record).replay(&mut runner).verdict.0;
         self.seclang.reset();
         (start.elapsed(), verdict)
@@ -46,7 +48,7 @@ impl Lane {
 }
 
 struct ProbedRunner<'l, P> {
-    lane: &'l mut Lane,
+    evaluator: &'l mut Evaluator,
     filter: tamis_filter::State,
     probe: P,
 }
@@ -59,7 +61,7 @@ impl<P: Probe> Runner for ProbedRunner<'_, P> {
         exchange: &Exchange<'_>,
         verdict: &mut Verdict,
     ) {
-        let Lane { services, scratch, .. } = self.lane;
+        let Evaluator { services, scratch, .. } = self.evaluator;
         programs.filter.run_probed(
             stage,
             (exchange, services),
@@ -76,7 +78,8 @@ impl<P: Probe> Runner for ProbedRunner<'_, P> {
         exchange: &Exchange<'_>,
         verdict: &mut Verdict,
     ) {
-        let (Lane { services, seclang: state, .. }, probe) = (&mut *self.lane, self.probe);
+        let (Evaluator { services, seclang: state, .. }, probe) =
+            (&mut *self.evaluator, self.probe);
         if let Some(seclang) = &programs.seclang {
             let _span = probe.span(Work::Stage(SECLANG));
             seclang.run_probed(phase, (exchange, services), state, verdict, probe);

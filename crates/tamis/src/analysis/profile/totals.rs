@@ -9,58 +9,62 @@ use std::{
 use tamis_http::Verdict;
 use tamis_scan::probe::{Account, Tape, Work};
 
-use super::{Cost, Memo, MemoEntry, Profile, RuleCost, lane::SECLANG};
+use super::{Cost, Memo, MemoEntry, Profile, RuleCost, evaluator::SECLANG};
 use crate::RuleSet;
 
 /// A stage, some work, and the innermost scan or rule that it was part of.
 type Key = (usize, Work, Option<Work>);
 
-pub(super) struct Books {
+pub(super) struct Totals {
+    /// The time that the probe adds for each reading of the clock.
     overhead: Duration,
     requests: u64,
     ledgers: tamis_filter::Ledgers,
-    rows: Vec<Row>,
-    /// The rows of Wireshark-syntax rules, and then those of SecLang rules, by id.
+    rows: Vec<RuleTotals>,
+    /// For each id, its position in `rows`: first for Wireshark-syntax rules, then for SecLang.
     by_id: [HashMap<String, usize>; 2],
+    /// For each SecLang rule, by its number, its position in `rows`.
     seclang_rows: Vec<usize>,
-    items: HashMap<Key, Item>,
+    items: HashMap<Key, WorkTotals>,
 }
 
-struct Row {
+struct RuleTotals {
     id: String,
     nanos: f64,
-    busy: Requests,
-    runs: Requests,
-    matches: Requests,
+    /// The requests on which it took any time, even in a scan that it shares.
+    busy: RequestCount,
+    /// The requests on which its prefilter let it run.
+    runs: RequestCount,
+    matches: RequestCount,
 }
 
-/// Counts each request once.
+/// Counts requests by their numbers, each once however often it is added in a row.
 #[derive(Clone, Copy, Default)]
-struct Requests {
+struct RequestCount {
     count: u64,
     last: u64,
 }
 
-/// One kind of work. The rules of its account are rows.
-struct Item {
+/// The totals of one kind of work. Its rules are given as positions in [`Totals::rows`].
+struct WorkTotals {
     account: Account,
     count: u64,
     time: Duration,
 }
 
-impl Requests {
+impl RequestCount {
     fn add(&mut self, request: u64) {
         self.count += u64::from(std::mem::replace(&mut self.last, request) != request);
     }
 }
 
-impl Books {
+impl Totals {
     pub fn new(rules: &RuleSet) -> Self {
         let (mut rows, mut by_id) = (Vec::new(), [HashMap::new(), HashMap::new()]);
         let mut row = |language: usize, id: &str| {
             *by_id[language].entry(id.to_owned()).or_insert_with(|| {
                 let [busy, runs, matches] = Default::default();
-                rows.push(Row { id: id.into(), nanos: 0.0, busy, runs, matches });
+                rows.push(RuleTotals { id: id.into(), nanos: 0.0, busy, runs, matches });
                 rows.len() - 1
             })
         };
@@ -71,27 +75,27 @@ impl Books {
         Self { overhead, requests: 0, ledgers, rows, by_id, seclang_rows, items: HashMap::new() }
     }
 
-    /// Enters one request.
-    pub fn enter(&mut self, rules: &RuleSet, tape: &Tape, verdict: &Verdict) {
+    /// Adds the work that was recorded for one request.
+    pub fn add(&mut self, rules: &RuleSet, tape: &Tape, verdict: &Verdict) {
         self.requests += 1;
         let (request, mut items) = (self.requests, std::mem::take(&mut self.items));
         tape.play(self.overhead, |work, outer, count, time| {
             let Work::Stage(stage) = *outer.first().unwrap_or(&work) else { return };
             let within = outer.iter().rfind(|it| matches!(it, Work::Scan(_) | Work::Rule(_)));
             let key = (stage, work, within.copied());
-            let item = items.entry(key).or_insert_with(|| self.open(rules, key));
+            let item = items.entry(key).or_insert_with(|| self.new_item(rules, key));
             item.count += count;
             item.time += time;
-            let Account { rules: payers, admitted, .. } = &item.account;
+            let Account { rules: charged, admitted, .. } = &item.account;
             match work {
                 Work::Matched(_) => {
-                    payers.iter().for_each(|&row| self.rows[row].matches.add(request))
+                    charged.iter().for_each(|&row| self.rows[row].matches.add(request))
                 }
                 Work::Lookup(_) | Work::Wanted(_) => {}
                 _ => {
                     admitted.iter().for_each(|&row| self.rows[row].runs.add(request));
-                    for &row in payers {
-                        self.rows[row].nanos += time.as_nanos() as f64 / payers.len() as f64;
+                    for &row in charged {
+                        self.rows[row].nanos += time.as_nanos() as f64 / charged.len() as f64;
                         self.rows[row].busy.add(request);
                     }
                 }
@@ -103,7 +107,8 @@ impl Books {
         }
     }
 
-    fn open(&self, rules: &RuleSet, (stage, work, within): Key) -> Item {
+    /// Finds out which rules, operator and field a kind of work belongs to.
+    fn new_item(&self, rules: &RuleSet, (stage, work, within): Key) -> WorkTotals {
         let filter = &rules.0.filter;
         let seclang = rules.0.seclang.as_ref().filter(|_| stage == SECLANG);
         let mut account = match seclang {
@@ -116,10 +121,10 @@ impl Books {
                 None => self.by_id[0][&*filter.entries()[*rule].rule.id],
             };
         }
-        Item { account, count: 0, time: Duration::ZERO }
+        WorkTotals { account, count: 0, time: Duration::ZERO }
     }
 
-    pub fn close(&self) -> Profile {
+    pub fn to_profile(&self) -> Profile {
         let rules = self.rows.iter().map(|row| RuleCost {
             id: row.id.clone(),
             total_ns: row.nanos.round() as u64,
