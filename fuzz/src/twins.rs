@@ -101,6 +101,6 @@ fn compare(
         }
     }
     assert_eq!(planned, plain, "{request:?}");
-    assert!(!program.turns_away(&request) || plain == Verdict::default(), "{request:?}");
+    assert!(!program.cannot_match(&request) || plain == Verdict::default(), "{request:?}");
     plain
 }

@@ -89,7 +89,7 @@ fn searchers() {
         for text in texts(needle) {
             let found = fenced.check(&text, |text| {
                 let mut count = matchers.iter().filter(|matcher| matcher.is_match(text)).count();
-                sieve.sift(text, &sieve.select_all(), &mut scratch, |_, _| count += 1);
+                sieve.search(text, &sieve.select_all(), &mut scratch, |_, _| count += 1);
                 count
             });
             let is_there = text.windows(len).any(|window| window == needle);

@@ -1,4 +1,4 @@
-//! What the host declares for rules to use.
+//! The fields, lists, functions and options that the host gives rules to compile against.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::{Derivation, FieldOptions, HostFunction, NamedList, Scheme, term::Ter
 pub struct Environment {
     pub scheme: Scheme,
     pub lists: BTreeMap<String, NamedList>,
-    /// They hide built-in functions of the same names, so that a new one breaks no host.
+    /// These take precedence over built-in functions, so that a new built-in breaks no host.
     pub functions: BTreeMap<String, HostFunction>,
     pub regexes: RegexPool,
     pub fields: FieldOptions,
@@ -42,7 +42,7 @@ impl Environment {
         self.regexes = self.regexes.clone().within(self.fields.limits.get(Limit::RegexSize));
     }
 
-    /// The first phase in which all that `term` reads is known.
+    /// Returns the first phase in which every field that `term` reads is available.
     pub fn phase(&self, term: &Term) -> Phase {
         let phases =
             term.fields().filter_map(|field| Some(Derivation::of(field, &self.scheme)?.phase()));

@@ -1,8 +1,7 @@
-//! A mistake in some text, before it is known which file that text came from.
+//! An error or warning with a span, which becomes a diagnostic once its file is known.
 
 use std::{ops::Range, sync::Arc};
 
-pub(crate) use tamis_diagnostic::quoted as brief;
 use tamis_diagnostic::{Diagnostic, Source, nearest, pasted};
 
 pub type Span = Range<usize>;
@@ -31,8 +30,8 @@ impl Fault {
         }
     }
 
-    /// Blames a curly quote or an invisible character of `written`, if it has one.
-    pub fn blame_pasted(self, written: &str) -> Self {
+    /// Adds a hint if `written` has a curly quote or an invisible character.
+    pub fn hint_pasted(self, written: &str) -> Self {
         pasted(written).take(1).fold(self, |fault, found| fault.help(found.help))
     }
 

@@ -1,12 +1,12 @@
-//! The plain interpreter: it walks a term, and shares and skips nothing. It is the planner's oracle.
+//! The plain interpreter, which evaluates every part of a term. Tests compare the planner with it.
 
 use tamis_http::{Limit, Type};
-use tamis_scan::stack::with_room;
+use tamis_scan::stack::with_stack;
 
 use crate::{
     Derivation, FieldSource, Scheme,
     expr::{Arena, Argument, ValueRef},
-    planned::Reader,
+    planned::FieldReader,
     term::{Operation, Predicate, Term, TermKind},
 };
 
@@ -27,7 +27,7 @@ impl<'a, 'o> Interpreter<'a, 'o> {
         self.arena
     }
 
-    /// Has `observer` told of each term's value, after those of its operands.
+    /// Calls `observer` with the value of each term, after those of its operands.
     pub fn observed(self, observer: &'o mut dyn FnMut(&'a Term, Argument<'a>)) -> Self {
         Self { observer: Some(observer), ..self }
     }
@@ -39,7 +39,7 @@ impl<'a, 'o> Interpreter<'a, 'o> {
     pub fn value(&mut self, term: &'a Term) -> Argument<'a> {
         let mut operands = Vec::new();
         for operand in term.operands() {
-            operands.push(with_room(|| self.value(operand)));
+            operands.push(with_stack(|| self.value(operand)));
         }
         let value = self.combine(term, operands);
         if let Some(observer) = &mut self.observer {
@@ -55,18 +55,18 @@ impl<'a, 'o> Interpreter<'a, 'o> {
             true => Some(ValueRef::array(arena, first?.elements().filter_map(step))),
             false => step(first?),
         };
-        let truth = |value: Argument<'_>| value.is_some_and(ValueRef::is_true);
+        let flag = |value: Argument<'_>| value.is_some_and(ValueRef::is_true);
         let items =
             |value: Argument<'a>| value.map_or(&[][..], ValueRef::items).iter().map(|&it| Some(it));
-        let truths = |truths: &mut dyn Iterator<Item = bool>| {
-            ValueRef::array(arena, truths.map(ValueRef::Bool))
+        let bools = |bools: &mut dyn Iterator<Item = bool>| {
+            ValueRef::array(arena, bools.map(ValueRef::Bool))
         };
 
         Some(match &term.kind {
             TermKind::Constant(value) => ValueRef::of(value, arena),
             TermKind::Field(field) => {
                 let derivation = Derivation::of(field, self.scheme);
-                Reader::read(field, derivation, self.source, arena)?
+                FieldReader::read(field, derivation, self.source, arena)?
             }
             TermKind::Index { index, each, .. } => {
                 step(*each, &|it| it.items().get(*index as usize).copied())?
@@ -94,11 +94,8 @@ impl<'a, 'o> Interpreter<'a, 'o> {
                 function.call(&operands, arena, self.source.context)?
             }
             TermKind::Call { operation: Operation::Function(function), each: true, arguments } => {
-                let others = arguments
-                    .iter()
-                    .zip(&operands)
-                    .skip(1)
-                    .filter(|(it, _)| it.constant().is_none());
+                let others = arguments.iter().zip(&operands).skip(1);
+                let others = others.filter(|(it, _)| it.constant().is_none());
                 let computed_size =
                     others.filter_map(|(_, value)| *value).map(ValueRef::size).sum();
                 function.map(
@@ -112,16 +109,12 @@ impl<'a, 'o> Interpreter<'a, 'o> {
             TermKind::Test { predicate, each, .. } => {
                 let test =
                     |subject| satisfies(subject, predicate, operands.get(1).copied().flatten());
-                if *each {
-                    truths(&mut items(first).map(test))
-                } else {
-                    ValueRef::Bool(test(first))
-                }
+                if *each { bools(&mut items(first).map(test)) } else { ValueRef::Bool(test(first)) }
             }
-            TermKind::Not(_) if term.ty == Type::Bool => ValueRef::Bool(!truth(first)),
-            TermKind::Not(_) => truths(&mut items(first).map(|item| !truth(item))),
+            TermKind::Not(_) if term.ty == Type::Bool => ValueRef::Bool(!flag(first)),
+            TermKind::Not(_) => bools(&mut items(first).map(|item| !flag(item))),
             TermKind::Logic(junction, _) if term.ty == Type::Bool => {
-                ValueRef::Bool(junction.join(operands.into_iter().map(truth)))
+                ValueRef::Bool(junction.join(operands.into_iter().map(flag)))
             }
             TermKind::Logic(junction, _) => {
                 let shortest = operands.iter().map(|&array| items(array).len()).min()?;
@@ -130,12 +123,12 @@ impl<'a, 'o> Interpreter<'a, 'o> {
                         .iter()
                         .map(move |array| array.is_some_and(|it| it.items()[at].is_true()))
                 };
-                truths(&mut (0..shortest).map(|at| junction.join(column(at))))
+                bools(&mut (0..shortest).map(|at| junction.join(column(at))))
             }
-            TermKind::Any(_) => ValueRef::Bool(items(first).any(truth)),
+            TermKind::Any(_) => ValueRef::Bool(items(first).any(flag)),
             TermKind::All { if_empty, .. } => {
                 let counts = first.is_some_and(|array| *if_empty || !array.items().is_empty());
-                ValueRef::Bool(counts && items(first).all(truth))
+                ValueRef::Bool(counts && items(first).all(flag))
             }
         })
     }

@@ -1,10 +1,10 @@
-//! Lowers terms into the engine's shared graph.
+//! Lowers checked terms into the graph that all rules share.
 
 use tamis_http::{Field, Type};
-use tamis_scan::stack::with_room;
+use tamis_scan::{id::Id, stack::with_stack};
 
 use crate::{
-    expr::{Function, Graph, Junction, Node, NodeId, Op, Test, ValueRef},
+    expr::{Function, Graph, InputId, Junction, Node, NodeId, Op, Test, ValueRef},
     syntax::Comparison,
     term::{Operation, Predicate, Term, TermKind},
 };
@@ -12,18 +12,18 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Lowering {
     pub graph: Graph,
-    /// By input number.
+    /// The field of each input.
     pub fields: Vec<Field>,
 }
 
 impl Lowering {
-    /// A node that is true where `term` is. Where `term` is false it may be missing.
+    /// Returns a node that is true exactly when `term` is. Otherwise it is false or missing.
     pub fn condition(&mut self, term: &Term) -> NodeId {
-        with_room(|| self.condition_here(term))
+        with_stack(|| self.condition_here(term))
     }
 
     pub fn value(&mut self, term: &Term) -> NodeId {
-        with_room(|| self.value_here(term))
+        with_stack(|| self.value_here(term))
     }
 
     fn condition_here(&mut self, term: &Term) -> NodeId {
@@ -35,18 +35,15 @@ impl Lowering {
             TermKind::Logic(junction, operands) => {
                 Node::Join(*junction, operands.iter().map(|it| self.condition(it)).collect())
             }
-            // Missing and empty come to the same here, and the planner looks for a bare test.
-            TermKind::Any(truths) => Node::Any(match &truths.kind {
+            // `any` treats missing and empty alike, so leave the test bare for the planner to find.
+            TermKind::Any(bools) => Node::Any(match &bools.kind {
                 TermKind::Test { subject, predicate, .. } => self.test_each(subject, predicate),
-                _ => self.value(truths),
+                _ => self.value(bools),
             }),
-            TermKind::All { truths, if_empty: true } => Node::All(self.value(truths)),
-            TermKind::All { truths, if_empty: false } => {
-                let truths = self.value(truths);
-                Node::Join(
-                    Junction::And,
-                    [Node::Any(truths), Node::All(truths)].map(|it| self.add(it)).into(),
-                )
+            TermKind::All { bools, if_empty: true } => Node::All(self.value(bools)),
+            TermKind::All { bools, if_empty: false } => {
+                let bools = self.value(bools);
+                self.both(Node::Any(bools), Node::All(bools))
             }
             _ => return self.value(term),
         };
@@ -89,12 +86,16 @@ impl Lowering {
         self.graph.add(node)
     }
 
-    fn input(&mut self, field: &Field) -> u32 {
+    fn both(&mut self, first: Node, second: Node) -> Node {
+        Node::Join(Junction::And, [self.add(first), self.add(second)].into())
+    }
+
+    fn input(&mut self, field: &Field) -> InputId {
         let number = self.fields.iter().position(|known| known == field).unwrap_or_else(|| {
             self.fields.push(field.clone());
             self.fields.len() - 1
         });
-        number as u32
+        InputId::new(number)
     }
 
     fn step(&mut self, subject: &Term, op: Op, each: bool) -> Node {
@@ -126,10 +127,7 @@ impl Lowering {
                 let fails = Node::Not(self.add(Node::Apply(subject, Op::Test(test.clone()))));
                 match if_missing {
                     true => fails,
-                    false => Node::Join(
-                        Junction::And,
-                        [Node::IsPresent(subject), fails].map(|it| self.add(it)).into(),
-                    ),
+                    false => self.both(Node::IsPresent(subject), fails),
                 }
             }
             Predicate::Compares { comparison, other, if_missing } => Node::Call(
@@ -140,7 +138,7 @@ impl Lowering {
         self.add(node)
     }
 
-    /// An array of truths, or missing where `subjects` is.
+    /// Returns a node for an array of booleans, which is missing if `subjects` is.
     fn test_each(&mut self, subjects: &Term, predicate: &Predicate) -> NodeId {
         let node = match predicate {
             Predicate::IsTrue => return self.value(subjects),
@@ -167,9 +165,9 @@ fn compare(comparison: Comparison, if_missing: bool) -> Function {
 
 fn compare_each(comparison: Comparison, if_missing: bool) -> Function {
     Function::new(format!("each {comparison:?}"), move |arguments, arena| {
-        let truth = |item: &ValueRef<'_>| {
+        let flag = |item: &ValueRef<'_>| {
             arguments[1].map_or(if_missing, |it| comparison.accepts(item.compare(it)))
         };
-        Some(ValueRef::array(arena, arguments[0]?.items().iter().map(truth).map(ValueRef::Bool)))
+        Some(ValueRef::array(arena, arguments[0]?.items().iter().map(flag).map(ValueRef::Bool)))
     })
 }

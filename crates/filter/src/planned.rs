@@ -1,26 +1,26 @@
-//! Conditions planned together, and bound to the fields of an exchange.
+//! A plan for some conditions, together with the way to read each field that they use.
 
 use tamis_http::{Field, Limit, Request};
 use tamis_scan::probe::Probe;
 
 use crate::{
     Derivation, FieldSource, Scheme,
-    expr::{self, Arena, Argument, Evaluation, Inputs, NodeId, Plan, Scratch, ValueRef},
+    expr::{self, Arena, Argument, Evaluation, InputId, Inputs, NodeId, Plan, Scratch, ValueRef},
     lower::Lowering,
-    screen::Screen,
+    precheck::Precheck,
     term::Term,
 };
 
 #[derive(Debug)]
 pub struct Planned {
     plan: Plan,
-    /// By input number.
+    /// The field of each input, and how to derive it.
     pub(crate) fields: Box<[(Field, Option<Derivation>)]>,
-    screen: Option<Screen>,
+    precheck: Option<Precheck>,
 }
 
 impl Planned {
-    /// `values` are terms whose values will be asked for; their nodes are returned in that order.
+    /// Plans `conditions`. Also returns a node for each of `values`, which the caller can evaluate.
     pub fn new<'t>(
         conditions: impl IntoIterator<Item = &'t Term>,
         values: impl IntoIterator<Item = &'t Term>,
@@ -29,24 +29,22 @@ impl Planned {
         let mut lowering = Lowering::default();
         let conditions = conditions.into_iter().map(|term| lowering.condition(term)).collect();
         let values: Vec<_> = values.into_iter().map(|term| lowering.value(term)).collect();
-        let fields: Box<[_]> = lowering
-            .fields
-            .iter()
-            .map(|field| (field.clone(), Derivation::of(field, scheme)))
-            .collect();
+        let bind = |field: &Field| (field.clone(), Derivation::of(field, scheme));
+        let fields: Box<[_]> = lowering.fields.iter().map(bind).collect();
         let plan = Plan::new(lowering.graph, conditions, &values);
-        let on_field = |(input, test): (u32, &expr::Test)| {
-            let (field, derivation): &(Field, _) = &fields[input as usize];
+        let on_field = |(input, test): (InputId, &expr::Test)| {
+            let (field, derivation): &(Field, _) = &fields[input];
             (field.clone(), *derivation, test.clone())
         };
-        let screen = plan.screen().map(|tests| Screen(tests.into_iter().map(on_field).collect()));
-        (Self { plan, fields, screen }, values)
+        let precheck =
+            plan.precheck().map(|tests| Precheck(tests.into_iter().map(on_field).collect()));
+        (Self { plan, fields, precheck }, values)
     }
 
-    /// Whether a glance at `request` shows that no condition holds.
+    /// Whether the precheck proves that no condition holds. If it returns false, one still may not.
     #[inline]
-    pub fn turns_away(&self, request: &Request) -> bool {
-        self.screen.as_ref().is_some_and(|screen| screen.turns_away(request))
+    pub fn cannot_match(&self, request: &Request) -> bool {
+        self.precheck.as_ref().is_some_and(|precheck| precheck.cannot_match(request))
     }
 
     pub fn plan(&self) -> &Plan {
@@ -58,7 +56,7 @@ impl Planned {
         &'a self,
         source: FieldSource<'a>,
         scratch: &'a mut Scratch,
-    ) -> Evaluation<'a, Reader<'a>> {
+    ) -> Evaluation<'a, FieldReader<'a>> {
         self.evaluate_probed(source, scratch, ())
     }
 
@@ -68,19 +66,19 @@ impl Planned {
         source: FieldSource<'a>,
         scratch: &'a mut Scratch,
         probe: P,
-    ) -> Evaluation<'a, Reader<'a>, P> {
+    ) -> Evaluation<'a, FieldReader<'a>, P> {
         scratch.arena().limit_results(source.options.limits.get(Limit::ResultSize));
-        self.plan.evaluate_probed(Reader { fields: &self.fields, source }, scratch, probe)
+        self.plan.evaluate_probed(FieldReader { fields: &self.fields, source }, scratch, probe)
     }
 }
 
-pub struct Reader<'a> {
+pub struct FieldReader<'a> {
     fields: &'a [(Field, Option<Derivation>)],
     source: FieldSource<'a>,
 }
 
-impl<'a> Reader<'a> {
-    /// What the request supplies, or else what can be derived from it.
+impl<'a> FieldReader<'a> {
+    /// Returns the value that the host supplied for `field`, or else derives it.
     #[inline]
     pub(crate) fn read(
         field: &Field,
@@ -95,10 +93,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl<'a> Inputs<'a> for Reader<'a> {
+impl<'a> Inputs<'a> for FieldReader<'a> {
     #[inline]
-    fn get(&mut self, input: u32, arena: &'a Arena) -> Argument<'a> {
-        let (field, derivation) = &self.fields[input as usize];
+    fn get(&mut self, input: InputId, arena: &'a Arena) -> Argument<'a> {
+        let (field, derivation) = &self.fields[input];
         Self::read(field, *derivation, self.source, arena)
     }
 

@@ -10,7 +10,7 @@ use crate::fields::{ALIASES, Derivation, standard_fields};
 /// The fields that rules may name, with their types.
 #[derive(Clone, Debug)]
 pub struct Scheme {
-    /// An alias is one more name for its field.
+    /// Each field under its name, and again under each alias.
     entries: HashMap<Box<str>, (Field, Option<Derivation>)>,
 }
 
@@ -18,12 +18,12 @@ pub struct Scheme {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SchemeError {
-    /// A rule could not write its name.
+    /// The name is not one that a rule could spell.
     #[error(
         "`{0}` is no name for a field: it must be words of letters, digits and `_`, joined by dots"
     )]
     Name(String),
-    /// This field has its name, and another type.
+    /// This existing field has the same name, but another type.
     #[error("there is already a field `{}`, of type {}", .0.name(), .0.ty())]
     Taken(Field),
 }
@@ -67,7 +67,7 @@ impl Scheme {
     }
 
     /// Every field by each of its names, in no order.
-    pub fn fields(&self) -> impl Iterator<Item = (&str, &Field)> {
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Field)> + Clone {
         self.entries.iter().map(|(name, (field, _))| (&**name, field))
     }
 }

@@ -13,14 +13,14 @@ use crate::{
 pub struct Term {
     pub kind: TermKind,
     pub ty: Type,
-    /// In the text of the expression.
+    /// Its span in the text of the expression.
     pub span: Span,
-    /// The height of its tree.
+    /// The depth of its tree.
     pub(crate) depth: usize,
 }
 
-/// Where `each` is set, the (first) operand is an array from a `[*]`, and the step is taken for each
-/// of its items.
+/// The kinds of term. If `each` is set, the first operand is an array from `[*]`, and the operation
+/// applies to each of its items.
 #[derive(Clone, Debug)]
 pub enum TermKind {
     Constant(Value),
@@ -45,24 +45,24 @@ pub enum TermKind {
         arguments: Vec<Term>,
         each: bool,
     },
-    /// Never missing.
+    /// A comparison or other test. Its result is never missing.
     Test {
         subject: Box<Term>,
         predicate: Predicate,
         each: bool,
     },
-    /// Of a truth, or of each in an array.
+    /// Negates a boolean, or each boolean in an array.
     Not(Box<Term>),
-    /// Of truths, or of arrays of them by position.
+    /// Combines booleans, or arrays of them item by item.
     Logic(Junction, Vec<Term>),
     Any(Box<Term>),
     All {
-        truths: Box<Term>,
+        bools: Box<Term>,
         if_empty: bool,
     },
 }
 
-/// What a function does. The first two are kinds that the planner can scan for.
+/// What a call computes. The planner can merge the first two kinds into its scans.
 #[derive(Clone, Debug)]
 pub enum Operation {
     Transform(Transform),
@@ -109,7 +109,7 @@ impl Term {
                 (from_ref(subject), None)
             }
             Test { subject, .. } | Not(subject) | Any(subject) => (from_ref(subject), None),
-            All { truths, .. } => (from_ref(truths), None),
+            All { bools, .. } => (from_ref(bools), None),
             Call { arguments: operands, .. } | Logic(_, operands) => (operands, None),
         };
         operands.iter().chain(other)
@@ -144,7 +144,7 @@ pub(crate) fn element(ty: &Type) -> &Type {
     }
 }
 
-/// The type of a step's result, given that it is taken for `each` item or only once.
+/// Returns the type of an operation's result, which is an array if it applies to `each` item.
 pub(crate) fn result(ty: Type, each: bool) -> Type {
     if each { Type::array(ty) } else { ty }
 }

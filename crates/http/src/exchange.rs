@@ -1,10 +1,10 @@
-//! What a rule driver is shown in each phase.
+//! The inputs that rules are given in each phase.
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use crate::{MemoryStore, Request, Response, Store};
 
-/// The steps of a transaction, in order.
+/// The phases of a transaction, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Phase {
     RequestHeaders,
@@ -27,7 +27,7 @@ impl Phase {
 #[derive(Clone, Copy, Debug)]
 pub struct Exchange<'a> {
     pub request: &'a Request,
-    /// Read this, not the request's own: the host may have fed it in chunks.
+    /// Use this rather than the request's own body, since the host may have sent it in chunks.
     pub request_body: Body<'a>,
     pub response: Option<&'a Response>,
     pub response_body: Body<'a>,
@@ -37,14 +37,14 @@ pub struct Exchange<'a> {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Body<'a> {
-    /// Its start: at least as much as any rule inspects.
+    /// The start of the body, which is at least as much as any rule inspects.
     pub bytes: &'a [u8],
-    /// Its whole length.
+    /// The length of the whole body.
     pub size: u64,
 }
 
 impl<'a> Exchange<'a> {
-    /// With the bodies and the time that the messages hold.
+    /// Makes an exchange from complete messages, using their own bodies and time.
     #[inline]
     pub fn whole(request: &'a Request, response: Option<&'a Response>) -> Self {
         let since_epoch =
@@ -66,7 +66,7 @@ impl<'a> From<&'a [u8]> for Body<'a> {
     }
 }
 
-/// What the host lends to the rules.
+/// The services that the host provides to rules.
 #[derive(Clone)]
 pub struct Services {
     pub store: Arc<dyn Store>,
@@ -79,7 +79,7 @@ impl Default for Services {
     }
 }
 
-/// Tells where addresses are.
+/// A geolocation database.
 pub trait Geo: Send + Sync {
     /// `None` if nothing is known of `ip`.
     fn locate(&self, ip: IpAddr) -> Option<Location<'_>>;

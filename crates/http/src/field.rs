@@ -12,7 +12,7 @@ use crate::{Type, Value};
 /// A field that rules can read. Two fields are equal if their names and types are.
 #[derive(Clone, Debug, Eq)]
 pub struct Field {
-    /// Of the name. It tells most fields apart without following the pointer.
+    /// The hash of the name, which tells most fields apart without following the pointer.
     hash: u64,
     parts: Arc<(Box<str>, Type)>,
 }
@@ -24,7 +24,7 @@ impl Field {
         Self { hash, parts: Arc::new((name.into(), ty)) }
     }
 
-    /// What rules call it.
+    /// The name that rules use for it.
     pub fn name(&self) -> &str {
         &self.parts.0
     }
@@ -35,13 +35,13 @@ impl Field {
     }
 }
 
-/// Values by field. Finding one of a few, or that a field has none, follows no pointer.
+/// A small map from fields to values, stored inline so that a look-up follows no pointer.
 #[derive(Clone, Debug, Default, Eq)]
 #[repr(C)]
 pub struct FieldValues {
-    /// The bits of the fields that have a value.
+    /// A Bloom filter of the fields that have a value, with one bit for each field's hash.
     bits: u64,
-    /// Sorted by bit, so each bit below a field's stands for at least one entry before it.
+    /// Sorted by that bit, so a search can skip one entry for each lower bit that is set.
     entries: SmallVec<[(Field, Value); 4]>,
 }
 
@@ -72,13 +72,13 @@ impl FieldValues {
         self.entries.insert(at, (field.clone(), value));
     }
 
-    /// In no particular order.
+    /// Iterates in no particular order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Field, &Value)> + Clone {
         self.entries.iter().map(|(field, value)| (field, value))
     }
 }
 
-/// Fields that share a bit stand in the order in which they were set, which does not count.
+/// Ignores the order in which the fields were set.
 impl PartialEq for FieldValues {
     fn eq(&self, other: &Self) -> bool {
         self.entries.len() == other.entries.len()

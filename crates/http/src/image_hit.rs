@@ -1,14 +1,15 @@
-//! A listed picture that a request held.
+//! An uploaded picture that matched an entry of a hash index.
 
 use std::fmt;
 
 /// The entry of an index that an uploaded picture matched. It is for the operator's log: a client
 /// that learns of it can probe the list.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct ImageHit {
     index: String,
     id: String,
     distance: u32,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     labels: Vec<String>,
 }
 
@@ -28,7 +29,7 @@ impl ImageHit {
         &self.id
     }
 
-    /// In bits.
+    /// The Hamming distance from the entry, in bits.
     pub fn distance(&self) -> u32 {
         self.distance
     }
@@ -44,19 +45,5 @@ impl fmt::Display for ImageHit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { index, id, distance, .. } = self;
         write!(f, "a picture is {distance} bits from entry {id:?} of index {index:?}")
-    }
-}
-
-impl serde::Serialize for ImageHit {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeMap;
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("index", &self.index)?;
-        map.serialize_entry("id", &self.id)?;
-        map.serialize_entry("distance", &self.distance)?;
-        if !self.labels.is_empty() {
-            map.serialize_entry("labels", &self.labels)?;
-        }
-        map.end()
     }
 }

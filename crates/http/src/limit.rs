@@ -26,7 +26,7 @@ macro_rules! limits {
                 }
             }
 
-            /// What it is until it is set.
+            /// Its default value.
             pub const fn default_value(self) -> u64 {
                 match self {
                     $(Self::$variant => $default,)*

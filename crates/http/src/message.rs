@@ -4,7 +4,7 @@ use std::{fmt, net::IpAddr, ops::Range, time::SystemTime};
 
 use crate::{Field, Type, Value, field::FieldValues, framing::Framing};
 
-/// The short texts of a message, in one buffer.
+/// The request line and the headers of a message, in one buffer.
 #[derive(Clone, Default, Eq)]
 struct Head {
     bytes: Vec<u8>,
@@ -56,7 +56,7 @@ impl fmt::Debug for Head {
 
 /// An HTTP request, as it was received. Nothing in it has to be valid HTTP or UTF-8.
 #[derive(Clone, Eq)]
-// In this order, what a glance at a request reads shares a cache line.
+// This order puts the fields that a precheck reads in one cache line.
 #[repr(C)]
 pub struct Request {
     ip: Option<IpAddr>,
@@ -290,7 +290,7 @@ impl Default for Request {
     }
 }
 
-/// Where each text lies in the buffer depends on the order of the calls, which does not count.
+/// Compares contents, not the layout of the buffer, which depends on the order of the calls.
 impl PartialEq for Request {
     fn eq(&self, other: &Self) -> bool {
         let Self { ip, https, is_body_encoded, fields, head, body, time, .. } = self;

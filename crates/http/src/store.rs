@@ -23,7 +23,7 @@ pub trait Store: Send + Sync {
 }
 
 const SHARDS: usize = 16;
-/// What a record costs beyond its key and contents.
+/// The bytes that each record is charged beyond its key and contents.
 const OVERHEAD: usize = 128;
 
 /// A [`Store`] in this process. When it is full, the records used least recently make room.

@@ -56,7 +56,7 @@ pub enum Value {
 }
 
 impl Value {
-    /// Whether it is of type `expected`. An empty array or map suits any type of element.
+    /// Whether it has the type `expected`. An empty array or map matches any type of element.
     pub fn is(&self, expected: &Type) -> bool {
         match (self, expected) {
             (Self::Bytes(_), Type::Bytes) | (Self::Int(_), Type::Int) => true,

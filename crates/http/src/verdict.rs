@@ -1,4 +1,4 @@
-//! The verdict, in the form that the two rule languages write it in.
+//! The result of evaluating rules, as both languages write it.
 
 use std::{fmt, sync::Arc};
 
@@ -65,7 +65,7 @@ pub struct Verdict {
     pub notices: Vec<Notice>,
     /// The host's own products that a rule asked to skip.
     pub skipped_products: Vec<String>,
-    /// The listed pictures that rules came upon.
+    /// The uploaded pictures that matched an index.
     pub image_hits: Vec<ImageHit>,
 }
 

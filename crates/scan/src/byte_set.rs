@@ -9,6 +9,8 @@ pub struct ByteSet([u64; 4]);
 impl ByteSet {
     pub const EMPTY: Self = Self([0; 4]);
     pub const ALL: Self = Self([u64::MAX; 4]);
+    pub const ALPHANUMERIC: Self =
+        Self::range(b'0', b'9').union(Self::range(b'A', b'Z')).union(Self::range(b'a', b'z'));
 
     /// The set of the given bytes.
     pub const fn of(bytes: &[u8]) -> Self {
@@ -87,7 +89,7 @@ impl ByteSet {
         })
     }
 
-    /// Membership by byte value, which is quicker to test in a loop than a bit.
+    /// Returns a lookup table by byte value, which is faster to test in a loop than the bits are.
     pub const fn table(self) -> [bool; 256] {
         let mut table = [false; 256];
         let mut byte = 0;

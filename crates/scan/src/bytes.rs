@@ -1,6 +1,6 @@
 //! Small searches and conversions that the decoders share.
 
-/// Finds either byte. Escapes come in bursts, so the next few bytes are tried before `memchr` is.
+/// Finds either byte. Escapes come in bursts, so it looks at a few bytes before it calls `memchr`.
 #[inline]
 pub(crate) fn find_either(a: u8, b: u8) -> impl Fn(&[u8]) -> Option<usize> {
     const NEAR: usize = 8;
@@ -15,7 +15,7 @@ pub(crate) fn find_byte(byte: u8) -> impl Fn(&[u8]) -> Option<usize> {
     find_either(byte, byte)
 }
 
-/// The value of the first `count` bytes, if they are all hex digits.
+/// Parses the first `count` bytes as a number, if they are all hex digits.
 #[inline]
 pub(crate) fn hex(text: &[u8], count: usize) -> Option<u32> {
     text.get(..count)?

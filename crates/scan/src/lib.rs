@@ -1,18 +1,16 @@
 //! Internal to tamis: transformations, searchers, prefilters and the sieve.
 
+pub mod analysis;
 mod byte_set;
 mod bytes;
 pub mod detect;
-pub mod interner;
-pub mod lists_by;
-pub mod marks;
+pub mod id;
 mod matcher;
 pub mod percent;
 mod prefilter;
 pub mod probe;
 mod ranges;
 mod regex;
-pub mod review;
 mod search;
 mod sieve;
 pub mod stack;
@@ -22,6 +20,7 @@ pub use byte_set::ByteSet;
 pub use detect::Detector;
 pub use matcher::Matcher;
 pub use prefilter::Prefilter;
+pub use probe::CheckId;
 pub use ranges::{IpRange, IpRangeError, IpSet, RangeSet};
 pub use regex::{Regex, RegexError, RegexPool};
 pub use search::{Needle, Phrases, Wildcard, WildcardError};

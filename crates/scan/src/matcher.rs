@@ -1,4 +1,4 @@
-//! Pure tests on bytes, shared by both rule languages.
+//! Tests on a byte string that have no side effects. Both rule languages compile to them.
 
 use std::{borrow::Cow, collections::BTreeSet, ops::Range, sync::Arc};
 
@@ -12,9 +12,9 @@ pub enum Matcher {
     StartsWith(Arc<[u8]>),
     EndsWith(Arc<[u8]>),
     Contains(Arc<Needle>),
-    /// Holds any of the phrases, ignoring case.
+    /// Contains any of the phrases, ignoring case.
     Phrases(Arc<Phrases>),
-    /// Holds any of the bytes.
+    /// Contains any of the bytes.
     AnyByte(ByteSet),
     Wildcard(Arc<Wildcard>),
     Regex(Regex),
@@ -42,7 +42,7 @@ impl Matcher {
         }
     }
 
-    /// The bytes that make it match: the first such, or the whole text.
+    /// Returns the span of the first match. A test of the whole text gives the whole text.
     pub fn find(&self, text: &[u8]) -> Option<Range<usize>> {
         match self {
             Self::StartsWith(literal) => self.is_match(text).then_some(0..literal.len()),
@@ -61,12 +61,12 @@ impl Matcher {
         }
     }
 
-    /// What any text that it matches must hold.
+    /// Returns the conditions that every matching text satisfies.
     pub fn prefilter(&self) -> Cow<'_, Prefilter> {
         self.prefilter_within(Alphabet::Any)
     }
 
-    /// Likewise, for the texts that `alphabet` spells.
+    /// Like [`Self::prefilter`], but valid only for texts whose bytes are all in `alphabet`.
     pub(crate) fn prefilter_within(&self, alphabet: Alphabet) -> Cow<'_, Prefilter> {
         Cow::Owned(match self {
             Self::Equals(literal) | Self::StartsWith(literal) | Self::EndsWith(literal) => {
@@ -78,7 +78,7 @@ impl Matcher {
             Self::AnyByte(bytes) => Prefilter::any_byte(*bytes, alphabet),
             Self::Wildcard(pattern) => Prefilter::all_of(pattern.pieces(), alphabet),
             Self::Regex(regex) => return Cow::Borrowed(regex.prefilter(alphabet)),
-            Self::Detect(detector) => match detector.triggers() {
+            Self::Detect(detector) => match detector.required_bytes() {
                 Some(bytes) => Prefilter::any_byte(bytes, alphabet),
                 None => Prefilter::all_of([], alphabet),
             },

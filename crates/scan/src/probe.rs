@@ -1,4 +1,4 @@
-//! Lets a profiler watch rules run. The usual probe is `()`, which compiles to nothing.
+//! Hooks through which a profiler observes evaluation. The default, `()`, compiles to nothing.
 
 use std::{
     cell::RefCell,
@@ -7,7 +7,12 @@ use std::{
 
 use crate::Transform;
 
-/// Something that takes time, or that happens. Its numbers are those of whoever reports it.
+crate::define_id! {
+    /// A check of a sieve, in the order in which they were added.
+    pub struct CheckId(u32);
+}
+
+/// A timed or counted piece of evaluation. Each rule language gives the indexes their meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Work {
     /// All that one language does in one phase.
@@ -15,28 +20,28 @@ pub enum Work {
     /// One pass over the values of a field, for all the rules that read it.
     Scan(usize),
     /// A sieve runs a matcher whose prefilter is satisfied.
-    Check(usize),
+    Check(CheckId),
     /// A sieve runs a transformation.
     Transform(Transform),
-    /// Some check of a sieve needs the result of a transformation.
-    Wanted(Transform),
+    /// A check needs the result of a transformation, whether or not the sieve has to run it.
+    TransformNeeded(Transform),
     /// A node of an expression is evaluated.
     Node(usize),
-    /// The memo is asked for the value of a node.
+    /// The value of a node is looked up in the per-request cache.
     Lookup(usize),
     Rule(usize),
     Matched(usize),
-    /// The probe's own work.
-    Aside,
+    /// The probe's own bookkeeping, which is left out of the profile.
+    Overhead,
 }
 
 pub trait Probe: Copy {
     type Span;
 
-    /// Starts work that lasts until the result is dropped.
+    /// Starts timing `work`, until the result is dropped.
     fn span(self, work: Work) -> Self::Span;
 
-    /// Notes things that take no time.
+    /// Counts events without timing them.
     fn count(self, works: impl IntoIterator<Item = Work>);
 }
 
@@ -52,9 +57,9 @@ impl Probe for () {
     fn count(self, _: impl IntoIterator<Item = Work>) {}
 }
 
-/// Records work, so that it can be added up once the clock has stopped.
+/// A probe that logs events, so that they can be added up after the timed run.
 #[derive(Debug, Default)]
-pub struct Tape(RefCell<Vec<Event>>);
+pub struct Recorder(RefCell<Vec<Event>>);
 
 #[derive(Debug)]
 enum Event {
@@ -63,10 +68,10 @@ enum Event {
     Count(Work, u64),
 }
 
-/// Ends a span of a [`Tape`] when dropped.
-pub struct Recording<'t>(&'t Tape);
+/// Ends a span of a [`Recorder`] when dropped.
+pub struct Recording<'t>(&'t Recorder);
 
-impl<'t> Probe for &'t Tape {
+impl<'t> Probe for &'t Recorder {
     type Span = Recording<'t>;
 
     fn span(self, work: Work) -> Recording<'t> {
@@ -75,7 +80,7 @@ impl<'t> Probe for &'t Tape {
     }
 
     fn count(self, works: impl IntoIterator<Item = Work>) {
-        let _span = self.span(Work::Aside);
+        let _span = self.span(Work::Overhead);
         let events = &mut *self.0.borrow_mut();
         let first = events.len();
         for work in works {
@@ -96,15 +101,15 @@ impl Drop for Recording<'_> {
     }
 }
 
-impl Tape {
-    /// What recording adds to the time between two events.
+impl Recorder {
+    /// Measures the time that recording adds between two events.
     pub fn overhead() -> Duration {
         const SPANS: u32 = 64;
-        let mut tape = Self::default();
+        let mut recorder = Self::default();
         let trial = |_| {
-            tape.clear();
+            recorder.clear();
             let start = Instant::now();
-            (0..SPANS).for_each(|_| drop(tape.span(Work::Aside)));
+            (0..SPANS).for_each(|_| drop(recorder.span(Work::Overhead)));
             start.elapsed() / (2 * SPANS)
         };
         (0..16).map(trial).min().unwrap_or_default()
@@ -114,9 +119,10 @@ impl Tape {
         self.0.get_mut().clear();
     }
 
-    /// Shows `visit` each piece of work, the work that it was part of (outermost first), how often
-    /// it happened, and the time that it took itself, less `overhead` for each reading of the clock.
-    pub fn play(&self, overhead: Duration, mut visit: impl FnMut(Work, &[Work], u64, Duration)) {
+    /// Calls `visit` with each piece of work, the work enclosing it (outermost first), its count,
+    /// and its own time. That time excludes nested work, and `overhead` for each reading of the
+    /// clock.
+    pub fn replay(&self, overhead: Duration, mut visit: impl FnMut(Work, &[Work], u64, Duration)) {
         let (mut open, mut times) = (Vec::new(), Vec::<Duration>::new());
         let mut last = None;
         for event in self.0.borrow().iter() {
@@ -131,7 +137,7 @@ impl Tape {
                     times.push(Duration::ZERO);
                 }
                 Event::End(_) => match open.pop().zip(times.pop()) {
-                    None | Some((Work::Aside, _)) => {}
+                    None | Some((Work::Overhead, _)) => {}
                     Some((work, time)) => visit(work, &open, 1, time),
                 },
                 Event::Count(work, count) => visit(work, &open, count, Duration::ZERO),
@@ -140,20 +146,20 @@ impl Tape {
     }
 }
 
-/// Whom some [`Work`] is put down to.
+/// The rules, operator and field that a profile charges some [`Work`] to.
 #[derive(Clone, Debug, Default)]
-pub struct Account {
-    /// The rules that share its time, by the numbers of [`Work::Rule`].
+pub struct Attribution {
+    /// The rules that share its time, numbered as in [`Work::Rule`].
     pub rules: Vec<usize>,
-    /// The rules whose prefilter was satisfied if it happened.
-    pub admitted: Vec<usize>,
+    /// The rules whose prefilter the value must have passed for this work to happen.
+    pub passed: Vec<usize>,
     pub operator: Option<String>,
     pub field: Option<String>,
-    /// What the memo would keep its result as.
+    /// The name of its result in the per-request cache, if it is cached.
     pub memo: Option<String>,
 }
 
-impl Account {
+impl Attribution {
     pub const READ: &str = "(read the request)";
     pub const SCAN: &str = "(prefilter scan)";
 
@@ -170,23 +176,27 @@ mod tests {
     fn a_span_keeps_only_its_own_time() {
         let start = Instant::now();
         let at = |micros| start + Duration::from_micros(micros);
-        let tape = Tape(RefCell::new(vec![
+        let recorder = Recorder(RefCell::new(vec![
             Event::Start(Work::Scan(0), at(0)),
-            Event::Start(Work::Check(1), at(10)),
+            Event::Start(Work::Check(CheckId(1)), at(10)),
             Event::End(at(110)),
-            Event::Start(Work::Aside, at(115)),
+            Event::Start(Work::Overhead, at(115)),
             Event::Count(Work::Matched(2), 1),
             Event::End(at(900)),
             Event::End(at(920)),
         ]));
         let mut seen = Vec::new();
-        tape.play(Duration::from_micros(1), |work, outer, _, time| {
+        recorder.replay(Duration::from_micros(1), |work, outer, _, time| {
             seen.push((work, outer.first().copied(), time.as_micros()));
         });
         let scan = Some(Work::Scan(0));
         assert_eq!(
             seen,
-            [(Work::Check(1), scan, 99), (Work::Matched(2), scan, 0), (Work::Scan(0), None, 32)]
+            [
+                (Work::Check(CheckId(1)), scan, 99),
+                (Work::Matched(2), scan, 0),
+                (Work::Scan(0), None, 32)
+            ]
         );
     }
 }

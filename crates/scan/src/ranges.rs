@@ -27,16 +27,15 @@ impl<T: Copy + Ord> FromIterator<RangeInclusive<T>> for RangeSet<T> {
         let mut ranges: Vec<_> = filled.map(RangeInclusive::into_inner).collect();
         ranges.sort_unstable();
         ranges.dedup_by(|later, kept| {
-            later.0 <= kept.1 && {
-                kept.1 = kept.1.max(later.1);
-                true
-            }
+            let overlaps = later.0 <= kept.1;
+            kept.1 = if overlaps { kept.1.max(later.1) } else { kept.1 };
+            overlaps
         });
         Self { ranges: ranges.into() }
     }
 }
 
-/// The addresses of one family from a first to a last.
+/// An inclusive range of IPv4 or of IPv6 addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IpRange {
     first: IpAddr,
@@ -118,7 +117,7 @@ impl FromStr for IpRange {
     }
 }
 
-/// A set of addresses. The two families are apart: no IPv6 range holds an IPv4 address.
+/// A set of addresses. IPv4 and IPv6 are separate: no IPv6 range contains an IPv4 address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct IpSet {
     pub v4: RangeSet<u32>,

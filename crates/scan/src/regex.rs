@@ -15,18 +15,18 @@ use thread_local::ThreadLocal;
 
 use crate::{Prefilter, prefilter::Alphabet};
 
-/// The most that one automaton of a pattern may cache on one thread.
+/// The size in bytes of one lazy DFA's cache, on each thread.
 const CACHE_LIMIT: usize = 2 << 20;
 
-/// Longer patterns start in too many ways for a search for their literals to repay building it.
-const LONGEST_ACCELERATED: usize = 512;
+/// A longer pattern has so many prefixes that regex-automata's own prefilter is not worth building.
+const MAX_PREFILTERED_LEN: usize = 512;
 
-type Members = Mutex<HashMap<Arc<str>, Weak<Compiled>>>;
+type Patterns = Mutex<HashMap<Arc<str>, Weak<Compiled>>>;
 
-/// Compiles each distinct pattern once. It keeps none alive: a pattern goes with its last user.
+/// Compiles each distinct pattern once. A pattern is freed when its last [`Regex`] is dropped.
 #[derive(Clone, Debug)]
 pub struct RegexPool {
-    members: Arc<Members>,
+    members: Arc<Patterns>,
     size_limit: usize,
 }
 
@@ -45,7 +45,7 @@ pub enum RegexError {
 }
 
 impl RegexPool {
-    /// The same pool, for patterns that compile to at most `size_limit` bytes.
+    /// Returns a handle to the same pool that rejects patterns larger than `size_limit` bytes.
     pub fn within(self, size_limit: usize) -> Self {
         Self { size_limit, ..self }
     }
@@ -54,14 +54,14 @@ impl RegexPool {
         self.intern(hir, true)
     }
 
-    /// The same, but nothing matches after a line feed that ends the text, where PCRE sees no line.
+    /// Like [`Self::compile`], but no match starts after a final line feed, as in PCRE.
     pub fn compile_without_final_line(&self, hir: &Hir) -> Result<Regex, RegexError> {
         self.intern(hir, false)
     }
 
     fn intern(&self, hir: &Hir, has_final_line: bool) -> Result<Regex, RegexError> {
         let guard = if has_final_line { "" } else { r"(?!(?<=\n)\z)" };
-        let pattern: Arc<str> = format!("{guard}{}", unambiguous(hir)).into();
+        let pattern: Arc<str> = format!("{guard}{}", cache_key(hir)).into();
         let known = lock(&self.members).get(&pattern).and_then(Weak::upgrade);
         let size_limit = self.size_limit;
         if let Some(compiled) = known.filter(|it| it.size_limit <= size_limit) {
@@ -72,7 +72,7 @@ impl RegexPool {
             .nfa_size_limit(Some(size_limit))
             .hybrid_cache_capacity(CACHE_LIMIT)
             .pool_capacity(1)
-            .auto_prefilter(pattern.len() <= LONGEST_ACCELERATED)
+            .auto_prefilter(pattern.len() <= MAX_PREFILTERED_LEN)
             // Most patterns never get past their prefilter, so states are best built on demand.
             .dfa(false);
         let automata = meta::Builder::new().configure(config).build_from_hir(hir);
@@ -99,8 +99,8 @@ impl RegexPool {
     }
 }
 
-/// The pattern's text, and a comment on each repeat, since `(?:a+)?` and `a+?` print alike.
-fn unambiguous(hir: &Hir) -> String {
+/// A key for the pattern. `(?:a+)?` and `a+?` print alike, so it also lists each greediness.
+fn cache_key(hir: &Hir) -> String {
     let (mut text, mut pending) = (format!("{hir}(?#"), vec![hir]);
     while let Some(hir) = pending.pop() {
         if let HirKind::Repetition(repetition) = hir.kind() {
@@ -111,7 +111,7 @@ fn unambiguous(hir: &Hir) -> String {
     text + ")"
 }
 
-fn lock(members: &Members) -> MutexGuard<'_, HashMap<Arc<str>, Weak<Compiled>>> {
+fn lock(members: &Patterns) -> MutexGuard<'_, HashMap<Arc<str>, Weak<Compiled>>> {
     members.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -122,13 +122,13 @@ pub struct Regex(Arc<Compiled>);
 struct Compiled {
     automata: meta::Regex,
     has_final_line: bool,
-    /// The limit that it is known to fit.
+    /// The size limit that it was compiled under.
     size_limit: usize,
-    /// Held here so that it is freed with the pattern, and by thread so that no search takes a lock.
+    /// Search caches. Each thread has its own, to avoid a lock, and all are freed with the pattern.
     scratch: ThreadLocal<RefCell<Box<(meta::Cache, Captures)>>>,
     prefilters: [Prefilter; Alphabet::ALL.len()],
     pattern: Arc<str>,
-    pool: Weak<Members>,
+    pool: Weak<Patterns>,
 }
 
 impl Drop for Compiled {
@@ -145,7 +145,7 @@ impl Drop for Compiled {
 impl Regex {
     #[inline]
     pub fn is_match(&self, text: &[u8]) -> bool {
-        if self.is_excluded(text, text.len()) {
+        if self.is_past_final_line(text, text.len()) {
             return self.find(text).is_some();
         }
         let input = Input::new(text).earliest(true);
@@ -156,11 +156,11 @@ impl Regex {
     pub fn find(&self, text: &[u8]) -> Option<Range<usize>> {
         let found =
             self.search(|automata, cache, _| automata.search_with(cache, &Input::new(text)));
-        found.map(|found| found.range()).filter(|found| !self.is_excluded(text, found.start))
+        found.map(|found| found.range()).filter(|found| !self.is_past_final_line(text, found.start))
     }
 
-    /// Whether there is a match from `start` on. If so, `groups` is given its span and then each
-    /// group's, with `None` for a group that took no part.
+    /// Searches from `start`. On a match, adds its span to `groups`, and then each group's span, or
+    /// `None` for a group that took no part.
     pub fn captures(
         &self,
         text: &[u8],
@@ -169,7 +169,8 @@ impl Regex {
     ) -> bool {
         self.search(|automata, cache, captures| {
             automata.search_captures_with(cache, &Input::new(text).range(start..), captures);
-            let found = captures.get_match().is_some_and(|it| !self.is_excluded(text, it.start()));
+            let found =
+                captures.get_match().is_some_and(|it| !self.is_past_final_line(text, it.start()));
             if found {
                 groups.extend(captures.iter().map(|span| span.map(|span| span.range())));
             }
@@ -186,9 +187,9 @@ impl Regex {
         &self.0.prefilters[alphabet as usize]
     }
 
-    /// Whether a match cannot start at `start`.
+    /// Whether `start` is after a final line feed, and this pattern may not match there.
     #[inline]
-    fn is_excluded(&self, text: &[u8], start: usize) -> bool {
+    fn is_past_final_line(&self, text: &[u8], start: usize) -> bool {
         !self.0.has_final_line && start == text.len() && text.ends_with(b"\n")
     }
 

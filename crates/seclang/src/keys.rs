@@ -1,4 +1,4 @@
-//! Keys that ignore case, numbered in the order they arrive.
+//! An interner for keys that ignores ASCII case.
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -34,7 +34,7 @@ impl Keys {
         if self.ends.is_empty() { None } else { self.find_hashed(self.hash(key), key) }
     }
 
-    /// The number of `key`, which is added if it is new.
+    /// Returns the index of `key`, which is added if it is new.
     pub fn intern(&mut self, key: &[u8]) -> usize {
         let hash = self.hash(key);
         self.find_hashed(hash, key).unwrap_or_else(|| {

@@ -17,7 +17,7 @@ mod run;
 mod syntax;
 
 pub use inspect::{
-    Exemption, Fate, LinkTrace, Points, RuleTrace, Score, Trace, ValueTrace, write_exclusion,
+    Exemption, LinkTrace, Points, RuleOutcome, RuleTrace, Score, Trace, ValueTrace, write_exclusion,
 };
 pub use load::{Options, RuleFile, parse};
 pub use model::Config;

@@ -1,14 +1,16 @@
-//! What tools that count, group or sample rules need to know of each.
+//! A summary of each rule, for the tools that count, group or sample rules.
 
 use std::fmt::Write;
 
-use crate::model::{Config, Disruption, Kind, Link, Rule};
+use tamis_scan::id::ids;
+
+use crate::model::{Config, Kind, Link, Rule};
 
 pub struct Outline<'a> {
     pub id: &'a str,
     /// Whether a verdict can name it.
     pub is_reported: bool,
-    /// Those that it puts traffic to, such as `@rx`. None if it only steers or keeps score.
+    /// The operators that it tests traffic with, such as `@rx`. Empty if it only skips or scores.
     pub operators: Vec<String>,
     /// Equal for rules with the same phase, targets, transformations and operators.
     pub condition: String,
@@ -16,14 +18,14 @@ pub struct Outline<'a> {
 
 impl Config {
     pub(crate) fn outline(&self) -> impl Iterator<Item = Outline<'_>> {
-        self.phases.iter().enumerate().flat_map(|(phase, positions)| {
-            self.rules[positions.clone()].iter().map(move |rule| outline(rule, phase))
+        self.phases.iter().enumerate().flat_map(move |(phase, positions)| {
+            ids(positions.clone()).map(move |id| outline(&self.rules[id], phase))
         })
     }
 }
 
 fn outline(rule: &Rule, phase: usize) -> Outline<'_> {
-    let stops = matches!(rule.disruption, Disruption::Deny { .. } | Disruption::Redirect { .. });
+    let stops = rule.disruption.stops();
     let is_reported = rule.log || stops;
     let (mut operators, mut condition) = (Vec::new(), phase.to_string());
     for link in &rule.links {

@@ -1,4 +1,4 @@
-//! A configuration that is ready to run, and one transaction's way through its phases.
+//! Compiled SecLang rules, and the running of one transaction's phases.
 
 use std::time::Duration;
 
@@ -6,12 +6,12 @@ use tamis_http::{Action, Exchange, Limit, Phase, Response, Ruling, Services, Ver
 use tamis_scan::probe::Probe;
 
 use crate::{
-    model::{Config, Effect, Engine, LOGGING, Place, Slot, Variable, leading_integer},
+    model::{Config, Effect, Engine, LOGGING, Place, SlotId, Variable, leading_integer},
     plan::{Plan, Progress},
     run::{self, Bodies, Buffers, Inputs, Memory, Records, Run},
 };
 
-/// The `TX` names under which rule sets keep their anomaly scores, the newest custom first.
+/// The `TX` names under which rule sets keep their anomaly scores, the newest convention first.
 const INBOUND_SCORES: &[&str] =
     &["blocking_inbound_anomaly_score", "anomaly_score", "inbound_anomaly_score"];
 const OUTBOUND_SCORES: &[&str] = &["blocking_outbound_anomaly_score", "outbound_anomaly_score"];
@@ -22,10 +22,10 @@ pub struct Program {
     pub(crate) config: Config,
     /// `None` in the plain interpreter.
     pub(crate) plan: Option<Plan>,
-    pub(crate) scores: [Option<Slot>; 2],
+    pub(crate) scores: [Option<SlotId>; 2],
 }
 
-/// The memory of one transaction. It can be used again, with any program.
+/// The state and buffers of one transaction. It can be reused, with any program.
 #[derive(Debug, Default)]
 pub struct State {
     is_open: bool,
@@ -39,7 +39,7 @@ pub struct State {
 }
 
 impl State {
-    /// Forgets the transaction, so that no phase of the next can be taken for one of this.
+    /// Ends the transaction, so that a later phase cannot be mistaken for part of it.
     pub fn reset(&mut self) {
         const ALWAYS_KEPT: usize = 256 << 10;
         self.is_open = false;
@@ -64,7 +64,7 @@ impl Program {
         Self { scores: [INBOUND_SCORES, OUTBOUND_SCORES].map(slot), config, plan: None }
     }
 
-    /// By phase, then in file order.
+    /// The `id` of each rule, by phase and then in file order.
     pub fn rule_ids(&self) -> impl ExactSizeIterator<Item = &str> {
         self.config.rule_ids()
     }
@@ -95,7 +95,7 @@ impl Program {
         self.config.settings.response_body.limit
     }
 
-    /// Whether the body of a response with this `Content-Type` is one to inspect.
+    /// Whether the body of a response with this `SlotValue-Type` is one to inspect.
     pub fn inspects_response_type(&self, content_type: &[u8]) -> bool {
         self.config.settings.inspects_response_type(content_type)
     }
@@ -149,7 +149,7 @@ impl Program {
         });
     }
 
-    /// Does all of a phase but to run its rules, which it leaves to `rules`.
+    /// Prepares a phase, calls `rules` to run its rules, and records the anomaly scores.
     #[inline]
     pub(crate) fn run_with(
         &self,

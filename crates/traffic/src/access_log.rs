@@ -11,14 +11,14 @@ use super::{
     Error, Record,
     text::hex_byte,
     time,
-    url::{set_protocol, supply_header},
+    url::{add_default_header, set_protocol},
 };
 
-/// A line cut at its time.
+/// A log line, split around its timestamp.
 struct Parts<'a> {
     who: &'a [u8],
     time: &'a [u8],
-    /// From the request's opening quote.
+    /// The rest of the line, from the opening quote of the request.
     rest: &'a [u8],
 }
 
@@ -34,7 +34,7 @@ pub fn recognises(line: &[u8]) -> bool {
 }
 
 pub fn parse(line: &[u8]) -> Result<Record, Error> {
-    // Servers escape it, so what follows is another record, which must not pass for an addition.
+    // Servers escape a CR, so a bare one starts another record, which must not be dropped unseen.
     if memchr(b'\r', line).is_some() {
         return Err(Error::new("a line ends in a bare carriage return; expected LF or CRLF"));
     }
@@ -61,9 +61,9 @@ pub fn parse(line: &[u8]) -> Result<Record, Error> {
     set_client(&mut request, who);
     for name in ["Referer", "User-Agent"] {
         let value = take_quoted(&mut rest)?.filter(|value| **value != *b"-");
-        supply_header(&mut request, name, &value.unwrap_or_default());
+        add_default_header(&mut request, name, &value.unwrap_or_default());
     }
-    // nginx's packaged format goes on with X-Forwarded-For. Others go on with anything.
+    // nginx's default format ends with X-Forwarded-For. Other formats may end with anything.
     if let Ok(Some(value)) = take_quoted(&mut rest)
         && value.split(|&byte| byte == b',').any(|it| parsed::<IpAddr>(it.trim_ascii()).is_some())
     {
@@ -73,7 +73,7 @@ pub fn parse(line: &[u8]) -> Result<Record, Error> {
     Ok(Record { warnings, ..Record::new(request, response) })
 }
 
-/// Servers log whatever came in place of a request line, even a TLS handshake.
+/// Parses a logged request line. Servers log whatever they received, even a TLS handshake.
 fn request(line: &[u8], warnings: &mut Vec<String>) -> Request {
     let Some(space) = memchr(b' ', line) else {
         warnings.push("the logged request has no URI; it is judged with an empty one".into());
@@ -122,12 +122,8 @@ fn take_quoted<'a>(rest: &mut &'a [u8]) -> Result<Option<Cow<'a, [u8]>>, Error> 
         let (plain, after) = (&text[..at], &text[at + 1..]);
         if text[at] == b'"' {
             *rest = after;
-            let is_plain = unescaped.is_empty();
-            return Ok(Some(if is_plain {
-                plain.into()
-            } else {
-                [&unescaped, plain].concat().into()
-            }));
+            let joined = || [&unescaped, plain].concat().into();
+            return Ok(Some(if unescaped.is_empty() { plain.into() } else { joined() }));
         }
         let (byte, length) = match after {
             [b'x', high, low, ..] => hex_byte(&[*high, *low]).map_or((b'\\', 0), |byte| (byte, 3)),

@@ -29,7 +29,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for AnyCase<D> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, D::Error> {
-        self.0.deserialize_map(Respelled { fields, inner: visitor })
+        self.0.deserialize_map(KeyMapper { fields, inner: visitor })
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
@@ -42,13 +42,13 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for AnyCase<D> {
     }
 }
 
-/// A visitor, or the object that it visits, whose keys are spelled as in `fields`.
-struct Respelled<T> {
+/// Wraps a visitor, or the map that it visits, and replaces each key with its spelling in `fields`.
+struct KeyMapper<T> {
     fields: &'static [&'static str],
     inner: T,
 }
 
-impl<'de, V: Visitor<'de>> Visitor<'de> for Respelled<V> {
+impl<'de, V: Visitor<'de>> Visitor<'de> for KeyMapper<V> {
     type Value = V::Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -56,11 +56,11 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Respelled<V> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
-        self.inner.visit_map(Respelled { fields: self.fields, inner: map })
+        self.inner.visit_map(KeyMapper { fields: self.fields, inner: map })
     }
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Respelled<A> {
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for KeyMapper<A> {
     type Error = A::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(

@@ -1,4 +1,4 @@
-//! Records that have been cut from a file, for any thread to parse.
+//! Records that have been split from a file but not parsed, so that any thread can parse them.
 
 use std::{fmt, ops::Range, sync::Arc};
 
@@ -12,10 +12,10 @@ pub struct Batch {
     pub(super) scheme: Arc<Scheme>,
     pub(super) format: Option<Format>,
     pub(super) text: Vec<u8>,
-    pub(super) pieces: Vec<Result<Piece, Error>>,
+    pub(super) pieces: Vec<Result<RawRecord, Error>>,
 }
 
-pub(super) struct Piece {
+pub(super) struct RawRecord {
     pub(super) span: Range<usize>,
     pub(super) line: u64,
     pub(super) entry: Option<u64>,
@@ -31,7 +31,7 @@ impl fmt::Debug for Batch {
 }
 
 impl Batch {
-    /// The file's format, unless no record has shown it yet.
+    /// The file's format, or `None` if no record has revealed it yet.
     pub fn format(&self) -> Option<Format> {
         self.format
     }
@@ -44,7 +44,7 @@ impl Batch {
         })
     }
 
-    fn parse(&self, piece: &Piece) -> Result<Option<Record>, Error> {
+    fn parse(&self, piece: &RawRecord) -> Result<Option<Record>, Error> {
         let text = &self.text[piece.span.clone()];
         let trimmed = text.trim_ascii_end();
         let parsed = match self.format.unwrap_or(Format::JsonLines) {

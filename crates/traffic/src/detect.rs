@@ -1,4 +1,4 @@
-//! Tells a file's format from its first record.
+//! Detects a file's format from its first record.
 
 use memchr::memchr;
 use tamis_diagnostic::why_not_text;
@@ -8,21 +8,21 @@ use super::{Format, access_log, raw, split::Splitter};
 pub const BARE_RETURNS: &str = "the lines end in a bare carriage return; expected LF or CRLF";
 
 pub enum Detection {
-    /// The format stays open where it depends on the members of a JSON object.
+    /// The format is `None` for JSON objects, until their members tell JSON Lines from Logpush.
     Found(Splitter, Option<Format>),
     /// The first line is in no known format.
     Unknown,
-    /// No line will be.
-    Hopeless(&'static str),
+    /// The file as a whole cannot be read, for this reason.
+    Unreadable(&'static str),
     NeedsMore,
 }
 
-/// Looks at as little as it can, so that a pipe gets its answer after one line.
-/// `text` starts with something other than white space.
+/// Detects the format from as little text as it can, so that a pipe need send only one line. `text`
+/// must not start with white space. `is_whole` says that no more will come.
 pub fn detect(text: &[u8], is_whole: bool) -> Detection {
-    use Detection::{Found, Hopeless, NeedsMore, Unknown};
+    use Detection::{Found, NeedsMore, Unknown, Unreadable};
 
-    // These may be one very long line, so they are told by how they start.
+    // A HAR file or a JSON array may be one very long line, so look only at its start.
     let start = text.iter().filter(|byte| !byte.is_ascii_whitespace()).take(8);
     let start: Vec<u8> = start.map(u8::to_ascii_lowercase).collect();
     const HAR: &[u8] = br#"{"log":{"#;
@@ -42,10 +42,10 @@ pub fn detect(text: &[u8], is_whole: bool) -> Detection {
         None => return NeedsMore,
     };
     if let Some(cause) = why_not_text(line) {
-        return Hopeless(cause);
+        return Unreadable(cause);
     }
     if line.len() == text.len() && has_bare_returns(line) {
-        return Hopeless(BARE_RETURNS);
+        return Unreadable(BARE_RETURNS);
     }
     if line.starts_with(b"{") {
         let goes_on = matches!(line.trim_ascii_end().last(), Some(b'{' | b'[' | b','));

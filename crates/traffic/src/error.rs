@@ -61,7 +61,7 @@ impl Error {
         self
     }
 
-    /// Places an error whose line, if it has one, counts from the start of its record.
+    /// Moves the error to the record that starts on `line`. Its line was relative to the record.
     pub(super) fn in_record(mut self, line: u64, entry: Option<u64>) -> Self {
         if entry.is_some() && self.0.line == Some(1) {
             self.0.column = None; // An entry need not start its line.
@@ -97,7 +97,7 @@ impl Error {
     }
 }
 
-/// What to do about the character at this place, if it only looks like a quote or a space.
+/// Returns a hint if the character at this position only looks like a quote or a space.
 fn pasted_at(text: &[u8], line: usize, column: usize) -> Option<String> {
     let line = text.split(|&byte| byte == b'\n').nth(line.checked_sub(1)?)?;
     let rest = line.get(column.checked_sub(1)?..)?.utf8_chunks().next()?.valid();

@@ -19,7 +19,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// In words, what rules can read but this format does not record.
+    /// Describes what rules can read but this format does not record.
     pub fn lacks(self) -> Option<&'static str> {
         match self {
             Self::JsonLines => None,

@@ -7,9 +7,9 @@ use tamis_http::Response;
 use super::{
     Error, Record,
     any_case::keys_in_any_case,
-    text::{self, Loose},
+    text::{self, LenientText},
     time::Time,
-    url::{Url, set_protocol, supply_header},
+    url::{Url, add_default_header, set_protocol},
 };
 
 #[derive(Deserialize)]
@@ -17,18 +17,18 @@ use super::{
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an object")]
 struct Entry<'a> {
     started_date_time: Option<Time>,
-    request: Sent<'a>,
-    response: Option<Received<'a>>,
+    request: HarRequest<'a>,
+    response: Option<HarResponse<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(remote = "Self")]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an object")]
-struct Sent<'a> {
-    method: Option<Loose<'a>>,
-    url: Option<Loose<'a>>,
+struct HarRequest<'a> {
+    method: Option<LenientText<'a>>,
+    url: Option<LenientText<'a>>,
     #[serde(default)]
-    http_version: Loose<'a>,
+    http_version: LenientText<'a>,
     headers: Option<Vec<Named<'a>>>,
     cookies: Option<Vec<Named<'a>>>,
     post_data: Option<Content<'a>>,
@@ -37,7 +37,7 @@ struct Sent<'a> {
 #[derive(Default, Deserialize)]
 #[serde(remote = "Self")]
 #[serde(default, bound(deserialize = "'de: 'a"), expecting = "an object")]
-struct Received<'a> {
+struct HarResponse<'a> {
     status: Option<i64>,
     headers: Option<Vec<Named<'a>>>,
     content: Option<Content<'a>>,
@@ -47,9 +47,9 @@ struct Received<'a> {
 #[serde(remote = "Self")]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an object")]
 struct Content<'a> {
-    mime_type: Loose<'a>,
-    text: Loose<'a>,
-    encoding: Loose<'a>,
+    mime_type: LenientText<'a>,
+    text: LenientText<'a>,
+    encoding: LenientText<'a>,
     params: Option<Vec<Named<'a>>>,
 }
 
@@ -58,15 +58,15 @@ struct Content<'a> {
 #[serde(remote = "Self")]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"), expecting = "an object")]
 struct Named<'a> {
-    name: Loose<'a>,
-    value: Loose<'a>,
-    file_name: Option<Loose<'a>>,
-    content_type: Loose<'a>,
+    name: LenientText<'a>,
+    value: LenientText<'a>,
+    file_name: Option<LenientText<'a>>,
+    content_type: LenientText<'a>,
 }
 
-keys_in_any_case!(Entry, Sent, Received, Content, Named);
+keys_in_any_case!(Entry, HarRequest, HarResponse, Content, Named);
 
-/// `None` for what never reached a server, such as a `data:` URL.
+/// Parses an entry. Returns `None` if it never reached a server, as with a `data:` URL.
 pub fn parse(json: &[u8]) -> Result<Option<Record>, Error> {
     let Entry { started_date_time, request: sent, response } = text::parse_json(json)?;
     let url = sent.url.ok_or_else(|| Error::new("the request has no `url`"))?;
@@ -81,22 +81,26 @@ pub fn parse(json: &[u8]) -> Result<Option<Record>, Error> {
     let headers = sent.headers.unwrap_or_default();
     let named = |name: &[u8]| headers.iter().find(|it| it.name.eq_ignore_ascii_case(name));
     if named(b"host").is_none() {
-        supply_header(&mut request, "Host", named(b":authority").map_or(url.host, |it| &it.value));
+        add_default_header(
+            &mut request,
+            "Host",
+            named(b":authority").map_or(url.host, |it| &it.value),
+        );
     }
     for header in headers.iter().filter(|header| !header.name.starts_with(b":")) {
         request.add_header(&*header.name, &*header.value);
     }
     let cookies = sent.cookies.iter().flatten();
     let cookies: Vec<Vec<u8>> = cookies.map(|it| [&*it.name, b"=", &*it.value].concat()).collect();
-    supply_header(&mut request, "Cookie", &cookies.join(&b"; "[..]));
+    add_default_header(&mut request, "Cookie", &cookies.join(&b"; "[..]));
     if let Some(content) = sent.post_data {
-        supply_header(&mut request, "Content-Type", &content.mime_type);
+        add_default_header(&mut request, "Content-Type", &content.mime_type);
         request.set_body(content.into_body()?);
     }
     Ok(Some(Record::new(request, response.unwrap_or_default().into_response()?)))
 }
 
-impl Received<'_> {
+impl HarResponse<'_> {
     /// Browsers give a request that was never answered the status 0 or -1.
     fn into_response(self) -> Result<Option<Response>, Error> {
         let Some(status @ 100..1000) = self.status else { return Ok(None) };

@@ -47,13 +47,13 @@ impl Record {
     }
 }
 
-/// The next member whose name is `known`. It passes over the others, with a warning.
+/// Returns the name of the next `known` member, and skips any others with a warning.
 fn next_member<'de, A: MapAccess<'de>>(
     map: &mut A,
     known: &[&'static str],
     warnings: &mut Vec<String>,
 ) -> Result<Option<&'static str>, A::Error> {
-    const MOST_WARNINGS: usize = 8;
+    const MAX_WARNINGS: usize = 8;
     while let Some(name) = map.next_key::<Text>()? {
         let among = |names: &[&'static str]| {
             names.iter().copied().find(|it| name.eq_ignore_ascii_case(it.as_bytes()))
@@ -62,7 +62,7 @@ fn next_member<'de, A: MapAccess<'de>>(
             return Ok(Some(member));
         }
         map.next_value::<IgnoredAny>()?;
-        if among(members::VERDICT).is_none() && warnings.len() < MOST_WARNINGS {
+        if among(members::VERDICT).is_none() && warnings.len() < MAX_WARNINGS {
             let near =
                 tamis_diagnostic::nearest(&String::from_utf8_lossy(&name), known.iter().copied());
             let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
@@ -111,7 +111,7 @@ fn is_https<E: de::Error>(scheme: Text) -> Result<bool, E> {
 
 struct RecordVisitor<'a> {
     scheme: &'a Scheme,
-    /// The one being read, for an error to name.
+    /// The member that is being read, so that an error can name it.
     member: &'a mut &'static str,
 }
 
@@ -278,7 +278,7 @@ deserialize_with! {
     }
 }
 
-/// What a header's name stands for in an object: one value, or each of a repeated header's.
+/// A header's values in the object form: one string, or an array for a repeated header.
 struct Values<'a>(Vec<Text<'a>>);
 
 deserialize_with! {

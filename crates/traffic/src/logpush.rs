@@ -8,9 +8,9 @@ use tamis_http::{Request, Response, Type, Value};
 
 use super::{
     Error, Record,
-    text::{self, Loose},
+    text::{self, LenientText},
     time,
-    url::{set_protocol, supply_header},
+    url::{add_default_header, set_protocol},
 };
 
 const HEADERS: [(&str, &str); 5] = [
@@ -21,7 +21,7 @@ const HEADERS: [(&str, &str); 5] = [
     ("UserAgent", "User-Agent"),
 ];
 
-/// The members that are a field's value as they stand. Zero and `""` mean that it was not known.
+/// The members that are copied straight into a field. Zero and `""` mean that it is unknown.
 const FIELDS: [(&str, &str); 21] = [
     ("ClientASN", "ip.src.asnum"),
     ("ClientCity", "ip.src.city"),
@@ -88,15 +88,7 @@ fn supply(request: &mut Request, scheme: &Scheme, name: &str, value: impl Into<V
 #[derive(PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl std::ops::Deref for Name<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-/// The name of a member. Warehouses that keep the logs often change its letter case.
+/// A member's name, compared without regard to case, which data warehouses often change.
 #[derive(serde::Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
@@ -130,16 +122,16 @@ impl<'a> Members<'a> {
         expected: &str,
     ) -> Result<Option<T>, Error> {
         let Some(json) = self.0.get(&Key(member.into())) else { return Ok(None) };
-        serde_json::from_str(json.get()).map_err(|_| mistake(member, expected))
+        serde_json::from_str(json.get()).map_err(|_| type_error(member, expected))
     }
 
     /// `None` if it is absent or empty.
     fn text(&self, member: &'static str) -> Result<Option<Cow<'a, [u8]>>, Error> {
-        let text: Option<Loose> = self.get(member, "a string")?;
+        let text: Option<LenientText> = self.get(member, "a string")?;
         Ok(text.map(|text| text.0).filter(|text| !text.is_empty()))
     }
 
-    fn pairs(&self, member: &'static str) -> Result<BTreeMap<Name<'a>, Loose<'a>>, Error> {
+    fn pairs(&self, member: &'static str) -> Result<BTreeMap<Name<'a>, LenientText<'a>>, Error> {
         Ok(self.get(member, "an object of strings")?.unwrap_or_default())
     }
 
@@ -178,7 +170,7 @@ impl<'a> Members<'a> {
             }
             Some(other) => other.as_u64().and_then(time::in_any_unit),
         };
-        time.map(Some).ok_or_else(|| mistake(member, EXPECTED))
+        time.map(Some).ok_or_else(|| type_error(member, EXPECTED))
     }
 
     fn connection(&self, request: &mut Request, scheme: &Scheme) -> Result<(), Error> {
@@ -208,14 +200,14 @@ impl<'a> Members<'a> {
 
     fn headers(&self, request: &mut Request) -> Result<(), Error> {
         for (member, name) in HEADERS {
-            supply_header(request, name, &self.text(member)?.unwrap_or_default());
+            add_default_header(request, name, &self.text(member)?.unwrap_or_default());
         }
-        for (name, value) in self.pairs("RequestHeaders")? {
-            supply_header(request, &name, &value);
+        for (Name(name), value) in self.pairs("RequestHeaders")? {
+            add_default_header(request, &name, &value);
         }
         let cookies = self.pairs("Cookies")?;
-        let cookies = cookies.iter().map(|(name, value)| [name.as_bytes(), b"=", value].concat());
-        supply_header(request, "Cookie", &cookies.collect::<Vec<_>>().join(&b"; "[..]));
+        let cookies = cookies.iter().map(|(name, value)| [name.0.as_bytes(), b"=", value].concat());
+        add_default_header(request, "Cookie", &cookies.collect::<Vec<_>>().join(&b"; "[..]));
         Ok(())
     }
 
@@ -225,7 +217,7 @@ impl<'a> Members<'a> {
         };
         let mut response = Response::new(status);
         let mut content_type = self.text("EdgeResponseContentType")?;
-        for (name, value) in self.pairs("ResponseHeaders")? {
+        for (Name(name), value) in self.pairs("ResponseHeaders")? {
             content_type = content_type.filter(|_| !name.eq_ignore_ascii_case("content-type"));
             response.add_header(&*name, &*value);
         }
@@ -236,6 +228,6 @@ impl<'a> Members<'a> {
     }
 }
 
-fn mistake(member: &str, expected: &str) -> Error {
+fn type_error(member: &str, expected: &str) -> Error {
     Error::new(format!("`{member}`: expected {expected}"))
 }

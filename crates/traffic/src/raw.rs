@@ -25,7 +25,7 @@ fn is_boundary(line: &[u8]) -> bool {
     request_line(line).is_some() || line.starts_with(b"HTTP/") || line.starts_with(b"###")
 }
 
-/// The lines of a text that may have more to come.
+/// A cursor over the lines of a text, of which more may yet arrive.
 #[derive(Clone, Copy)]
 struct Lines<'a> {
     text: &'a [u8],
@@ -67,7 +67,7 @@ impl<'a> Lines<'a> {
         Ok(true)
     }
 
-    /// All up to the next message, less the line ends before that.
+    /// Takes everything up to the next message, without the line ends just before it.
     fn take_to_boundary(&mut self) -> Result<&'a [u8], Incomplete> {
         let (start, mut end) = (self.at, self.at);
         let mut ahead = *self;
@@ -80,7 +80,7 @@ impl<'a> Lines<'a> {
         Ok(&self.text[start..end])
     }
 
-    /// `None` if what follows is not in chunks.
+    /// Takes a chunked body. Returns `None` if what follows is not valid chunked encoding.
     fn take_chunks(&mut self) -> Result<Option<Vec<&'a [u8]>>, Incomplete> {
         let mut chunks = Vec::new();
         loop {
@@ -98,7 +98,7 @@ impl<'a> Lines<'a> {
         Ok(Some(chunks))
     }
 
-    /// The lines up to a blank one. In a paste, the next request may come without that.
+    /// Takes lines up to a blank one or, since pasted text may lack that, up to the next request.
     fn take_headers(&mut self) -> Result<&'a [u8], Incomplete> {
         let (start, mut end) = (self.at, self.at);
         let mut ahead = *self;

@@ -17,16 +17,16 @@ use tamis_http::{Interface, Setting};
 
 use super::{
     Batch, Error, Format, Record,
-    batch::Piece,
+    batch::RawRecord,
     detect::{BARE_RETURNS, Detection, detect, has_bare_returns},
     logpush,
-    split::{Cut, Splitter, is_filler, without_mark},
+    split::{Split, Splitter, is_blank_or_comment, without_bom},
 };
 
-/// What one read asks for, and so about the size of a batch: it stays in a core's cache.
+/// The size of one read, and so roughly of one batch. A batch this size stays in a core's cache.
 const READ_SIZE: usize = 64 << 10;
-/// Very short records grow many times over when they are parsed.
-const MOST_BATCH_RECORDS: usize = 512;
+/// Bounds a batch of very short records, which take many times more memory once parsed.
+const MAX_BATCH_RECORDS: usize = 512;
 
 /// Reads traffic in any [`Format`], gzipped or not, in constant memory.
 ///
@@ -41,13 +41,13 @@ pub struct Reader {
     is_decoding: bool,
     is_at_end: bool,
     has_failed: bool,
-    /// `buffer[unread]` is yet to be cut.
+    /// `buffer[unread]` has been read from the input, but not yet split into records.
     buffer: Vec<u8>,
     unread: Range<usize>,
     line: u64,
     entries: u64,
     splitter: Option<Splitter>,
-    /// Until there is a splitter: how much of the unread text is known to be one line.
+    /// While the format is unknown, how many unread bytes are known to contain no line end.
     scanned: usize,
     format: Option<Format>,
     parsed: std::vec::IntoIter<Result<Record, Error>>,
@@ -105,7 +105,7 @@ impl Reader {
         self.format
     }
 
-    /// The records that have arrived, waiting only if there is none. `None` at the end.
+    /// Returns the records that have arrived, blocking only if there is none. `None` at the end.
     pub fn next_batch(&mut self) -> Option<Batch> {
         let mut batch = Batch {
             name: self.name.clone(),
@@ -127,8 +127,8 @@ impl Reader {
     fn fill_batch(&mut self, batch: &mut Batch) -> Result<(), Error> {
         loop {
             while !self.unread.is_empty()
-                && batch.pieces.len() < MOST_BATCH_RECORDS
-                && self.cut_once(batch)?
+                && batch.pieces.len() < MAX_BATCH_RECORDS
+                && self.split_once(batch)?
             {}
             if !batch.pieces.is_empty() {
                 return Ok(());
@@ -148,16 +148,16 @@ impl Reader {
         }
     }
 
-    /// Takes a record or a gap from the unread text. False if that needs more text.
-    fn cut_once(&mut self, batch: &mut Batch) -> Result<bool, Error> {
+    /// Splits one record or gap off the unread text. Returns false if it needs more.
+    fn split_once(&mut self, batch: &mut Batch) -> Result<bool, Error> {
         let text = &self.buffer[self.unread.clone()];
         let Some(splitter) = &mut self.splitter else { return self.detect_once(batch) };
-        let length = match splitter.cut(text, self.is_at_end) {
-            Cut::NeedsMore => return Ok(false),
-            Cut::Broken(cause) => return Err(self.error_here(cause)),
-            Cut::Gap(length) => length,
-            Cut::Record(length) => {
-                let record = without_mark(&text[..length]);
+        let length = match splitter.split(text, self.is_at_end) {
+            Split::NeedsMore => return Ok(false),
+            Split::Broken(cause) => return Err(self.error_here(cause)),
+            Split::Gap(length) => length,
+            Split::Record(length) => {
+                let record = without_bom(&text[..length]);
                 if record.trim_ascii_end().len() > self.max_record_bytes {
                     return Err(self.too_long());
                 }
@@ -169,7 +169,7 @@ impl Reader {
                 let span = batch.text.len()..batch.text.len() + record.len();
                 let entry = splitter.is_in_array().then_some(self.entries);
                 batch.text.extend_from_slice(record);
-                batch.pieces.push(Ok(Piece { span, line: self.line, entry }));
+                batch.pieces.push(Ok(RawRecord { span, line: self.line, entry }));
                 length
             }
         };
@@ -177,22 +177,22 @@ impl Reader {
         Ok(true)
     }
 
-    /// Settles the format, or passes over a line that tells none. False if that needs more text.
+    /// Detects the format, or skips a line that reveals none. Returns false if it needs more text.
     fn detect_once(&mut self, batch: &mut Batch) -> Result<bool, Error> {
         let text = &self.buffer[self.unread.clone()];
         let line_length = memchr(b'\n', &text[self.scanned..]).map(|end| self.scanned + end + 1);
         let is_unfinished = line_length.is_none() && !self.is_at_end;
-        // If the start of a long line has told nothing, only its end will.
+        // If the start of a long line did not reveal the format, wait for its end.
         let is_long = self.scanned > READ_SIZE;
         self.scanned = if is_unfinished { text.len() } else { 0 };
         if is_unfinished && is_long {
             return Ok(false);
         }
         let line = &text[..line_length.unwrap_or(text.len())];
-        if !is_filler(line) {
+        if !is_blank_or_comment(line) {
             match detect(text.trim_ascii_start(), self.is_at_end) {
                 Detection::NeedsMore => return Ok(false),
-                Detection::Hopeless(cause) => return Err(self.error_here(cause)),
+                Detection::Unreadable(cause) => return Err(self.error_here(cause)),
                 Detection::Found(splitter, format) => {
                     (self.splitter, self.format) = (Some(splitter), format);
                     return Ok(true);
@@ -236,16 +236,16 @@ impl Reader {
             self.buffer.copy_within(self.unread.clone(), 0);
             self.unread = 0..self.unread.len();
         }
-        // Reads grow with a long record. Where all of it is looked at again after each, they are
-        // also filled, or the small reads of a pipe would take quadratic time.
+        // Read more at a time as a record grows. If the whole record is scanned again after each
+        // read, also wait for the read to fill, or a pipe's small reads would take quadratic time.
         let wanted = self.unread.end + READ_SIZE.max(self.unread.end / 4);
         let wanted = wanted.min(self.max_record_bytes.saturating_add(2 * READ_SIZE));
-        let looks_again = match self.splitter {
+        let rescans = match self.splitter {
             Some(Splitter::Http) => true,
             Some(_) => false,
             None => self.scanned == 0,
         };
-        let is_filled = looks_again && self.unread.len() > READ_SIZE;
+        let is_filled = rescans && self.unread.len() > READ_SIZE;
         self.buffer.resize(self.buffer.len().max(wanted), 0);
         loop {
             match self.input.read(&mut self.buffer[self.unread.end..wanted]) {
@@ -264,7 +264,7 @@ impl Reader {
 /// Undoes gzip, and turns text with a byte-order mark into UTF-8.
 fn decoded(input: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
     let mut input = BufReader::with_capacity(READ_SIZE / 2, input);
-    // No text starts with the first byte of gzip's signature, and a pipe may give only that.
+    // Test only gzip's first byte: no text starts with it, and a pipe may have sent no more.
     let input: Box<dyn Read + Send> = match input.fill_buf()? {
         [0x1f, ..] => Box::new(MultiGzDecoder::new(input)),
         _ => Box::new(input),

@@ -8,7 +8,7 @@ use super::{Error, url::Url};
 ///
 /// It serialises as a line of JSON Lines traffic, so `#[serde(flatten)]` can add members to one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-// Whether there is a response is read along with the start of the request.
+// Keeps `response` next to the start of `request`, since evaluation reads both first.
 #[repr(C)]
 pub struct Record {
     pub(super) response: Option<Response>,

@@ -5,7 +5,7 @@ use memchr::{memchr, memchr2};
 use super::raw;
 
 /// What the unread text starts with.
-pub enum Cut {
+pub enum Split {
     /// A record of this length.
     Record(usize),
     /// This many bytes that are part of no record.
@@ -38,34 +38,40 @@ impl Splitter {
         Self::Json(JsonSplitter { is_har: true, ..JsonSplitter::default() })
     }
 
-    /// After [`Cut::NeedsMore`], the next call must be given the same text, extended.
-    pub fn cut(&mut self, text: &[u8], is_whole: bool) -> Cut {
+    /// After [`Split::NeedsMore`], the next call must be given the same text, extended.
+    pub fn split(&mut self, text: &[u8], is_whole: bool) -> Split {
         match self {
             Self::Lines { scanned } => match memchr(b'\n', &text[*scanned..]) {
                 None if !is_whole => {
                     *scanned = text.len();
-                    Cut::NeedsMore
+                    Split::NeedsMore
                 }
                 end => {
                     let length = end.map_or(text.len(), |end| *scanned + end + 1);
                     *scanned = 0;
-                    if is_filler(&text[..length]) { Cut::Gap(length) } else { Cut::Record(length) }
+                    if is_blank_or_comment(&text[..length]) {
+                        Split::Gap(length)
+                    } else {
+                        Split::Record(length)
+                    }
                 }
             },
-            Self::Json(json) => json.cut(text),
-            Self::Http => match Self::lines().cut(text, is_whole) {
-                Cut::Record(_) => raw::length(text, is_whole).map_or(Cut::NeedsMore, Cut::Record),
+            Self::Json(json) => json.split(text),
+            Self::Http => match Self::lines().split(text, is_whole) {
+                Split::Record(_) => {
+                    raw::length(text, is_whole).map_or(Split::NeedsMore, Split::Record)
+                }
                 other => other,
             },
         }
     }
 
-    /// Whether records are entries of an array, which lines cannot tell apart.
+    /// Whether the records are items of a JSON array, so that line numbers may not identify them.
     pub fn is_in_array(&self) -> bool {
         matches!(self, Self::Json(json) if json.record_depth != Some(0))
     }
 
-    /// What is wrong, if the file ends here.
+    /// Returns the error to report if the file ends here.
     pub fn fault_at_end(&self) -> Option<&'static str> {
         match self {
             Self::Json(json) if json.depth > 0 => Some("the JSON is cut short"),
@@ -78,16 +84,16 @@ impl Splitter {
 }
 
 /// Whether a line is blank or a comment.
-pub fn is_filler(line: &[u8]) -> bool {
-    matches!(without_mark(line).trim_ascii_start(), [] | [b'#', ..])
+pub fn is_blank_or_comment(line: &[u8]) -> bool {
+    matches!(without_bom(line).trim_ascii_start(), [] | [b'#', ..])
 }
 
-/// Files that were joined have byte-order marks in the middle.
-pub fn without_mark(text: &[u8]) -> &[u8] {
+/// Removes a byte-order mark. Concatenated files have them in the middle.
+pub fn without_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-/// Follows only strings and brackets; the parser of each record checks the rest.
+/// Finds the ends of JSON records by their strings and brackets alone. Parsing checks the rest.
 #[derive(Default)]
 pub struct JsonSplitter {
     is_har: bool,
@@ -97,41 +103,43 @@ pub struct JsonSplitter {
     record_depth: Option<usize>,
     /// Whether the last string outside a record was `entries`.
     after_entries: bool,
-    /// How much of the current record has been followed, and whether that ends inside a string.
+    /// How many bytes of the current record have been scanned. `in_string` is the state there.
     scanned: usize,
     in_string: bool,
 }
 
 impl JsonSplitter {
-    fn cut(&mut self, text: &[u8]) -> Cut {
+    fn split(&mut self, text: &[u8]) -> Split {
         if self.scanned > 0 {
-            return self.follow_value(text);
+            return self.scan_value(text);
         }
         let gap = text.iter().take_while(|it| it.is_ascii_whitespace() || **it == b',').count();
         if gap > 0 {
-            return Cut::Gap(gap);
+            return Split::Gap(gap);
         }
         match (text[0], self.record_depth) {
-            (b'{', Some(_)) | (b'"', None) => return self.follow_value(text),
+            (b'{', Some(_)) | (b'"', None) => return self.scan_value(text),
             (b'[', Some(0)) => (self.depth, self.record_depth) = (1, Some(1)),
             (b']', Some(1..)) => {
                 self.depth -= 1;
                 self.record_depth = (!self.is_har).then_some(0);
             }
-            (_, Some(_)) => return Cut::Broken("expected a JSON object"),
+            (_, Some(_)) => return Split::Broken("expected a JSON object"),
             (b'[', None) if self.depth == 2 && self.after_entries => {
                 (self.depth, self.record_depth, self.has_entries) = (3, Some(3), true);
             }
             (b'{' | b'[', None) => self.depth += 1,
-            (_, None) if self.depth == 0 => return Cut::Broken("text follows the end of the JSON"),
+            (_, None) if self.depth == 0 => {
+                return Split::Broken("text follows the end of the JSON");
+            }
             (b'}' | b']', None) => self.depth -= 1,
             _ => {}
         }
-        Cut::Gap(1)
+        Split::Gap(1)
     }
 
     /// Goes on to the end of a record, or of a string outside one.
-    fn follow_value(&mut self, text: &[u8]) -> Cut {
+    fn scan_value(&mut self, text: &[u8]) -> Split {
         while let Some(&byte) = text.get(self.scanned) {
             if self.in_string {
                 let rest = &text[self.scanned..];
@@ -142,7 +150,7 @@ impl JsonSplitter {
                 }
                 if !self.in_string && self.record_depth.is_none() {
                     self.after_entries = text[..self.scanned].eq_ignore_ascii_case(br#""entries""#);
-                    return Cut::Gap(std::mem::take(&mut self.scanned));
+                    return Split::Gap(std::mem::take(&mut self.scanned));
                 }
                 continue;
             }
@@ -153,12 +161,12 @@ impl JsonSplitter {
                 b'}' | b']' => {
                     self.depth -= 1;
                     if Some(self.depth) == self.record_depth {
-                        return Cut::Record(std::mem::take(&mut self.scanned));
+                        return Split::Record(std::mem::take(&mut self.scanned));
                     }
                 }
                 _ => {}
             }
         }
-        Cut::NeedsMore
+        Split::NeedsMore
     }
 }

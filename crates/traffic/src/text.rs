@@ -15,7 +15,7 @@ pub struct Text<'a>(pub Cow<'a, [u8]>);
 
 /// A string from another program, which may hold any byte or half a surrogate pair. Null is empty.
 #[derive(Default)]
-pub struct Loose<'a>(pub Cow<'a, [u8]>);
+pub struct LenientText<'a>(pub Cow<'a, [u8]>);
 
 impl Deref for Text<'_> {
     type Target = [u8];
@@ -25,7 +25,7 @@ impl Deref for Text<'_> {
     }
 }
 
-impl Deref for Loose<'_> {
+impl Deref for LenientText<'_> {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
@@ -39,7 +39,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     }
 }
 
-impl<'de: 'a, 'a> Deserialize<'de> for Loose<'a> {
+impl<'de: 'a, 'a> Deserialize<'de> for LenientText<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Present<'a>(Cow<'a, [u8]>);
 

@@ -1,4 +1,4 @@
-//! The ways that traffic files tell the time.
+//! Parses the timestamps of traffic files.
 
 use std::{
     fmt,
@@ -23,7 +23,7 @@ pub fn in_access_log(text: &[u8]) -> Option<SystemTime> {
     }
 }
 
-/// Reads a Unix time whose size tells its unit, from seconds to nanoseconds.
+/// Reads a Unix time in any unit from seconds to nanoseconds, inferred from its magnitude.
 pub fn in_any_unit(count: u64) -> Option<SystemTime> {
     UNIX_EPOCH.checked_add(match count {
         ..100_000_000_000 => Duration::from_secs(count),

@@ -6,7 +6,7 @@ use tamis_http::Request;
 /// The parts of a URL that reach a server.
 pub struct Url<'a> {
     pub https: bool,
-    /// With its port.
+    /// The host, with its port.
     pub host: &'a [u8],
     /// The path and query. The path may be empty.
     target: &'a [u8],
@@ -58,7 +58,7 @@ pub fn set_protocol(request: &mut Request, name: &[u8]) {
 }
 
 /// Adds a header unless the request has one of that name, or the value is empty.
-pub fn supply_header(request: &mut Request, name: &str, value: &[u8]) {
+pub fn add_default_header(request: &mut Request, name: &str, value: &[u8]) {
     let is_named = |(known, _): (&[u8], _)| known.eq_ignore_ascii_case(name.as_bytes());
     if !value.is_empty() && !request.headers().any(is_named) {
         request.add_header(name, value);

@@ -1,4 +1,4 @@
-//! Records as JSON Lines, such that reading one gives it back.
+//! Writes records as JSON Lines, in a form that reads back to the same record.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::Timestamp;
@@ -92,7 +92,7 @@ impl Serialize for Json<'_, Value> {
         match self.0 {
             Value::Bytes(bytes) => Json(bytes.as_slice()).serialize(serializer),
             Value::Int(number) => number.serialize(serializer),
-            Value::Bool(truth) => truth.serialize(serializer),
+            Value::Bool(flag) => flag.serialize(serializer),
             Value::Ip(ip) => ip.serialize(serializer),
             Value::Array(items) => serializer.collect_seq(items.iter().map(Json)),
             Value::Map(entries) => serializer.collect_map(

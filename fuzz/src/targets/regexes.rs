@@ -4,7 +4,7 @@
 //! after a zero byte.
 
 use tamis_http::Limits;
-use tamis_scan::{Matcher, Regex, RegexPool, SieveBuilder, SieveScratch, Transform};
+use tamis_scan::{Matcher, Regex, RegexPool, SieveBuilder, SieveScratch, Transform, id::Id};
 use tamis_seclang::pcre::{self, Backtracker};
 
 use crate::{Target, material};
@@ -43,12 +43,12 @@ fn run(input: &[u8]) {
     }
     if let Some(regex) = linear {
         let chain = [first, second].map(|at| Transform::ALL.get(usize::from(at % 64)).copied());
-        sift(regex, &chain.into_iter().flatten().collect::<Vec<_>>(), &texts);
+        search(regex, &chain.into_iter().flatten().collect::<Vec<_>>(), &texts);
     }
 }
 
-/// No prefilter turns away a text that matches, at any step of a chain.
-fn sift(regex: Regex, chain: &[Transform], texts: &[&[u8]]) {
+/// No prefilter rejects a text that matches, at any step of a chain.
+fn search(regex: Regex, chain: &[Transform], texts: &[&[u8]]) {
     let (matcher, mut builder) = (Matcher::Regex(regex), SieveBuilder::default());
     (0..=chain.len()).for_each(|steps| _ = builder.add(&chain[..steps], &matcher));
     let (sieve, mut scratch) = (builder.build(), SieveScratch::default());
@@ -61,7 +61,7 @@ fn sift(regex: Regex, chain: &[Transform], texts: &[&[u8]]) {
         let expected: Vec<_> =
             (0..steps.len()).filter(|&at| matcher.is_match(&steps[at])).collect();
         let mut found = Vec::new();
-        sieve.sift(text, &sieve.select_all(), &mut scratch, |check, _| found.push(check));
+        sieve.search(text, &sieve.select_all(), &mut scratch, |check, _| found.push(check.index()));
         found.sort_unstable();
         assert_eq!(found, expected, "{chain:?} on {}", text.escape_ascii());
     }

@@ -14,8 +14,8 @@ fn run(text: &[u8]) {
     for &transform in Transform::ALL {
         let out = apply(transform, text);
         assert!(out.len() <= 8 * text.len() + 20, "{transform:?} grew too much");
-        if let Some(triggers) = transform.triggers() {
-            let calm = without(triggers, text);
+        if let Some(required_bytes) = transform.required_bytes() {
+            let calm = without(required_bytes, text);
             assert_eq!(apply(transform, &calm), calm, "{transform:?} has another trigger");
         }
     }
@@ -46,8 +46,11 @@ fn run(text: &[u8]) {
 
 fn detect(text: &[u8]) {
     for detector in Detector::ALL {
-        if let (true, Some(triggers)) = (detector.is_match(text), detector.triggers()) {
-            assert!(text.iter().any(|&it| triggers.contains(it)), "{detector:?} has no trigger");
+        if let (true, Some(required_bytes)) = (detector.is_match(text), detector.required_bytes()) {
+            assert!(
+                text.iter().any(|&it| required_bytes.contains(it)),
+                "{detector:?} has no trigger"
+            );
         }
     }
     assert!(sqli_fingerprint(text).is_none_or(|found| !found.as_bytes().is_empty()));

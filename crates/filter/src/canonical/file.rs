@@ -24,16 +24,16 @@ pub fn format_file(text: &str, kind: Format) -> Result<String, Fault> {
     let (documents, mut slots) = (read(text)?, BTreeMap::new());
     documents.iter().for_each(|root| find_slots(text, root, &mut slots));
 
-    // YAML has many corners. Whatever is written must read back, and double quotes suit them all.
-    for is_cautious in [kind == Format::Json, true] {
+    // Check that the result parses to the same document. If not, fall back on double quotes.
+    for force_quotes in [kind == Format::Json, true] {
         let (mut out, mut copied) = (String::new(), 0);
         for slot in slots.values() {
-            let (span, replacement) = slot.rewrite(text, is_cautious)?;
+            let (span, replacement) = slot.rewrite(text, force_quotes)?;
             out.extend([&text[copied..span.start], &replacement]);
             copied = span.end;
         }
         out += &text[copied..];
-        if read(&out).is_ok_and(|new| are_alike(&documents, &new)) {
+        if read(&out).is_ok_and(|new| are_equivalent(&documents, &new)) {
             return Ok(out);
         }
     }
@@ -47,7 +47,7 @@ fn format_alone(text: &str) -> Result<String, Fault> {
     Ok(if keeps_returns { with_returns } else { formatted })
 }
 
-/// A scalar that holds an expression.
+/// A YAML or JSON string that holds an expression.
 struct Slot<'d> {
     key: &'d Node,
     value: &'d Node,
@@ -55,19 +55,15 @@ struct Slot<'d> {
     is_in_braces: bool,
 }
 
-/// By offset, since an alias leads to its scalar again.
+/// Collects the expressions by offset, so that one that an alias repeats is rewritten only once.
 fn find_slots<'d>(text: &str, node: &'d Node, slots: &mut BTreeMap<usize, Slot<'d>>) {
     node.list().unwrap_or_default().iter().for_each(|item| find_slots(text, item, slots));
     for (key, value) in node.members().unwrap_or_default() {
         match value.text() {
             Ok(expression) if key.is_one_of(&EXPRESSION_KEYS) && !expression.trim().is_empty() => {
                 let is_in_braces = text[node.span.start..].starts_with('{');
-                slots.entry(value.span.start).or_insert(Slot {
-                    key,
-                    value,
-                    expression,
-                    is_in_braces,
-                });
+                let slot = Slot { key, value, expression, is_in_braces };
+                slots.entry(value.span.start).or_insert(slot);
             }
             _ => find_slots(text, value, slots),
         }
@@ -75,18 +71,15 @@ fn find_slots<'d>(text: &str, node: &'d Node, slots: &mut BTreeMap<usize, Slot<'
 }
 
 /// Whether nothing differs but the spelling of expressions.
-fn are_alike(old: &[Node], new: &[Node]) -> bool {
-    let alike = |old, new| are_alike(std::slice::from_ref(old), std::slice::from_ref(new));
+fn are_equivalent(old: &[Node], new: &[Node]) -> bool {
+    let alike = |old, new| are_equivalent(std::slice::from_ref(old), std::slice::from_ref(new));
     old.len() == new.len()
         && old.iter().zip(new).all(|(old, new)| match (&old.kind, &new.kind) {
             (Kind::Null, Kind::Null) => true,
-            (Kind::List(old), Kind::List(new)) => are_alike(old, new),
+            (Kind::List(old), Kind::List(new)) => are_equivalent(old, new),
             (Kind::Map(old), Kind::Map(new)) => {
-                old.len() == new.len()
-                    && old
-                        .iter()
-                        .zip(new.iter())
-                        .all(|((key, old), (same, new))| alike(key, same) && alike(old, new))
+                let mut pairs = old.iter().zip(new.iter());
+                old.len() == new.len() && pairs.all(|(a, b)| alike(&a.0, &b.0) && alike(&a.1, &b.1))
             }
             (Kind::Plain(old) | Kind::Quoted(old), Kind::Plain(new) | Kind::Quoted(new)) => {
                 old == new || Tree::parse(old).is_ok_and(|tree| Tree::parse(new) == Ok(tree))
@@ -96,8 +89,8 @@ fn are_alike(old: &[Node], new: &[Node]) -> bool {
 }
 
 impl Slot<'_> {
-    /// The part of `text` to replace, and with what.
-    fn rewrite(&self, text: &str, is_cautious: bool) -> Result<(Span, String), Fault> {
+    /// Returns the span of `text` to replace, and its replacement.
+    fn rewrite(&self, text: &str, force_quotes: bool) -> Result<(Span, String), Fault> {
         let start = self.value.span.start;
         let written = text[self.value.span.clone()].trim_ascii_end();
         let place = |fault: Fault| {
@@ -111,11 +104,8 @@ impl Slot<'_> {
         let print = |width| tree.text(width).ok_or_else(|| place(unprintable(self.expression)));
         let (wrapped, flat) = (print(WIDTH)?, print(usize::MAX)?);
 
-        let newline = if text.lines().next().is_some_and(|it| text[it.len()..].starts_with('\r')) {
-            "\r\n"
-        } else {
-            "\n"
-        };
+        let has_returns = text.lines().next().is_some_and(|it| text[it.len()..].starts_with('\r'));
+        let newline = if has_returns { "\r\n" } else { "\n" };
         let indented = |columns: usize| {
             let lines = wrapped.split('\n').enumerate().map(|(at, line)| match (at, line) {
                 (0, _) => line.into(),
@@ -126,7 +116,7 @@ impl Slot<'_> {
         };
         if let Some(header) = block_header(written) {
             // Folding would change a pattern that spans lines.
-            let is_kept = is_cautious || (written.starts_with('>') && flat.contains('\n'));
+            let is_kept = force_quotes || (written.starts_with('>') && flat.contains('\n'));
             let content = written[header..].trim_ascii_start();
             let span = start + written.len() - content.len()..start + written.len();
             let content = if is_kept { content.into() } else { indented(column(text, span.start)) };
@@ -136,11 +126,11 @@ impl Slot<'_> {
         let is_plain = matches!(self.value.kind, Kind::Plain(_));
         let end = start + if is_plain { written.len() } else { quoted_length(written) };
         let key_column = column(text, self.key.span.start);
-        let replacement = if !is_cautious && wrapped.contains('\n') && self.has_room(text, end) {
+        let replacement = if !force_quotes && wrapped.contains('\n') && self.has_room(text, end) {
             format!("|{newline}{:1$}{2}", "", key_column + 2, indented(key_column + 2))
         } else if flat == self.expression {
             text[start..end].into()
-        } else if is_cautious || flat.contains(char::is_control) {
+        } else if force_quotes || flat.contains(char::is_control) {
             serde_json::Value::from(flat).to_string()
         } else if is_plain && self.suits_plain(&flat) {
             flat
@@ -173,7 +163,7 @@ fn column(text: &str, offset: usize) -> usize {
     text[..offset].chars().rev().take_while(|&c| c != '\n').count()
 }
 
-/// Up to its closing quote; the parser's span may go on over a comment.
+/// Returns the length up to the closing quote. The YAML parser's span may include a comment.
 fn quoted_length(written: &str) -> usize {
     let (bytes, mut at) = (written.as_bytes(), 1);
     loop {

@@ -1,4 +1,4 @@
-//! The one way to write each expression, and its syntax tree as JSON.
+//! Formats expressions in their canonical form, and converts their syntax trees to and from JSON.
 
 mod file;
 mod print;
@@ -28,7 +28,7 @@ pub fn to_json(text: &str) -> Result<String, Fault> {
 pub fn from_json(json: &str) -> Result<String, Fault> {
     let tree: Tree = serde_json::from_str(json)
         .map_err(|error| syntax_fault(json, &error, "this is not a syntax tree"))?;
-    let text = tree.tidied().text(WIDTH);
+    let text = tree.normalized().text(WIDTH);
     text.ok_or_else(|| Fault::new(&(0..json.len()), "no expression has this syntax tree"))
 }
 
@@ -38,7 +38,7 @@ fn unprintable(text: &str) -> Fault {
 }
 
 impl Tree {
-    /// `None` unless the text reads back as this tree, so no word in a tree can pass for syntax.
+    /// Prints the tree, if the text parses back to it. The check stops injected syntax.
     fn text(&self, width: usize) -> Option<String> {
         Some(print::print(self, width)).filter(|text| Self::parse(text).as_ref() == Ok(self))
     }

@@ -1,6 +1,6 @@
-//! Lays a tree out in lines.
+//! Prints a syntax tree, wrapping long lines.
 
-use super::tree::{Bytes, Slice, Step, Tree};
+use super::tree::{Bytes, Slice, Subscript, Tree};
 use crate::syntax::{quote, quote_regex};
 
 const INDENT: &str = "  ";
@@ -18,7 +18,7 @@ struct Printer {
 }
 
 impl Printer {
-    /// On the current line if it fits, and otherwise broken at its outermost joints.
+    /// Prints `tree` on the current line if it fits, or else breaks it at its outermost level.
     fn tree(&mut self, tree: &Tree) {
         let flat = flat(tree);
         if self.fits(&flat) {
@@ -51,7 +51,7 @@ impl Printer {
                     Tree::Set(items) => {
                         self.indented(&format!("{head}{{"), "}", |it| it.fill(items))
                     }
-                    // The later lines of a pattern stay as they are, so its first starts a line too.
+                    // A multi-line pattern cannot be indented, so start it on its own line.
                     _ if operand.contains('\n') => {
                         self.out += head.trim_end();
                         self.new_line();
@@ -111,7 +111,7 @@ fn can_break(tree: &Tree) -> bool {
         || matches!(tree, Tree::Test { right, .. } if matches!(**right, Tree::Set(_)))
 }
 
-/// Mixed junctions always get parentheses, so that no reader needs to know their precedence.
+/// Mixed `and`, `or` and `xor` always get parentheses, so that no reader needs their precedence.
 fn flat_operand(tree: &Tree) -> String {
     if tree.junction().is_some() { format!("({})", flat(tree)) } else { flat(tree) }
 }
@@ -129,7 +129,7 @@ fn flat(tree: &Tree) -> String {
             format!("{quantifier}{} {operator} {right}", flat(left))
         }
         Tree::Masked { value, mask } => format!("{} & {}", flat(value), flat(mask)),
-        Tree::Access { value, steps } => flat(value) + &joined(steps, step, ""),
+        Tree::Access { value, steps } => flat(value) + &joined(steps, subscript, ""),
         Tree::Call { name, arguments } => format!("{name}({})", joined(arguments, flat, ", ")),
         Tree::Word(word) => word.clone(),
         Tree::Text(Bytes(text)) => quote(text),
@@ -148,17 +148,17 @@ fn right_side(operator: &str, right: &Tree) -> String {
     }
 }
 
-fn step(step: &Step) -> String {
+fn subscript(step: &Subscript) -> String {
     let slice = |slice: &Slice| match slice {
         Slice::Through { first, last } => format!("{first}-{last}"),
         Slice::Length { start, length: Some(length) } => format!("{start}:{length}"),
         Slice::Length { start, length: None } => format!("{start}:"),
     };
     match step {
-        Step::Index(index) => format!("[{index}]"),
-        Step::Key(Bytes(key)) => format!("[{}]", quote(key)),
-        Step::Each => "[*]".into(),
-        Step::Slice(slices) => format!("[{}]", joined(slices, slice, ",")),
+        Subscript::Index(index) => format!("[{index}]"),
+        Subscript::Key(Bytes(key)) => format!("[{}]", quote(key)),
+        Subscript::Each => "[*]".into(),
+        Subscript::Slice(slices) => format!("[{}]", joined(slices, slice, ",")),
     }
 }
 

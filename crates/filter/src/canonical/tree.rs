@@ -1,4 +1,4 @@
-//! The syntax tree without what is only spelling. Its JSON is a public format.
+//! The syntax tree without spans or choices of spelling. Its JSON form is a public format.
 
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub(super) enum Tree {
     },
     Access {
         value: Box<Tree>,
-        steps: Vec<Step>,
+        steps: Vec<Subscript>,
     },
     Call {
         name: String,
@@ -45,7 +45,7 @@ pub(super) enum Tree {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Step {
+pub(super) enum Subscript {
     Index(i64),
     Key(Bytes),
     Each,
@@ -61,26 +61,26 @@ pub(super) enum Slice {
 
 /// A string, or an array of numbers where it is not UTF-8.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Spelled", into = "Spelled")]
+#[serde(from = "BytesJson", into = "BytesJson")]
 pub(super) struct Bytes(pub Vec<u8>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a string, or an array of bytes")]
-enum Spelled {
+enum BytesJson {
     Text(String),
     Numbers(Vec<u8>),
 }
 
-impl From<Spelled> for Bytes {
-    fn from(spelled: Spelled) -> Self {
+impl From<BytesJson> for Bytes {
+    fn from(spelled: BytesJson) -> Self {
         Self(match spelled {
-            Spelled::Text(text) => text.into(),
-            Spelled::Numbers(bytes) => bytes,
+            BytesJson::Text(text) => text.into(),
+            BytesJson::Numbers(bytes) => bytes,
         })
     }
 }
 
-impl From<Bytes> for Spelled {
+impl From<Bytes> for BytesJson {
     fn from(Bytes(bytes): Bytes) -> Self {
         String::from_utf8(bytes).map_or_else(|error| Self::Numbers(error.into_bytes()), Self::Text)
     }
@@ -88,10 +88,10 @@ impl From<Bytes> for Spelled {
 
 impl Tree {
     pub fn parse(text: &str) -> Result<Self, Fault> {
-        Ok(Self::of(syntax::parse(text)?).tidied())
+        Ok(Self::of(syntax::parse(text)?).normalized())
     }
 
-    /// Its word and operands, if it is an `and`, `xor` or `or`.
+    /// Returns the keyword and operands of an `and`, `xor` or `or`.
     pub fn junction(&self) -> Option<(&'static str, &[Self])> {
         match self {
             Self::And(operands) => Some(("and", operands)),
@@ -120,7 +120,7 @@ impl Tree {
             ExprKind::Masked { value, mask } => Self::Masked { value: one(value), mask: one(mask) },
             ExprKind::Access(value, accessors) => Self::Access {
                 value: one(value),
-                steps: accessors.into_iter().map(|(accessor, _)| Step::of(accessor)).collect(),
+                steps: accessors.into_iter().map(|(accessor, _)| Subscript::of(accessor)).collect(),
             },
             ExprKind::Call(name, arguments) => Self::Call { name, arguments: all(arguments) },
             ExprKind::Word(word) => Self::Word(word),
@@ -131,17 +131,17 @@ impl Tree {
         }
     }
 
-    /// Without parentheses that change nothing, and with `a and (b and c)` as one `and`.
-    pub fn tidied(mut self) -> Self {
-        self.tidy();
+    /// Removes redundant parentheses, and flattens `a and (b and c)` into one `and`.
+    pub fn normalized(mut self) -> Self {
+        self.normalize();
         self
     }
 
-    fn tidy(&mut self) {
+    fn normalize(&mut self) {
         let own = std::mem::discriminant(self);
         match self {
             Self::And(operands) | Self::Xor(operands) | Self::Or(operands) => {
-                for operand in std::mem::take(operands).into_iter().map(Self::tidied) {
+                for operand in std::mem::take(operands).into_iter().map(Self::normalized) {
                     let is_alike = std::mem::discriminant(&operand) == own;
                     match operand {
                         Self::And(inner) | Self::Xor(inner) | Self::Or(inner) if is_alike => {
@@ -154,11 +154,11 @@ impl Tree {
                     *self = operands.remove(0);
                 }
             }
-            Self::Group(inner) => *self = inner.take().tidied(),
-            Self::Not(inner) | Self::Access { value: inner, .. } => inner.tidy(),
+            Self::Group(inner) => *self = inner.take().normalized(),
+            Self::Not(inner) | Self::Access { value: inner, .. } => inner.normalize(),
             Self::Test { left, operator, right, .. } => {
-                left.tidy();
-                right.tidy();
+                left.normalize();
+                right.normalize();
                 if let ("matches", Self::Text(Bytes(pattern))) = (&**operator, &mut **right)
                     && let Ok(text) = str::from_utf8(pattern)
                 {
@@ -166,18 +166,18 @@ impl Tree {
                 }
             }
             Self::Masked { value, mask } => {
-                value.tidy();
-                mask.tidy();
+                value.normalize();
+                mask.normalize();
             }
-            Self::Call { arguments, .. } => arguments.iter_mut().for_each(Self::tidy_argument),
+            Self::Call { arguments, .. } => arguments.iter_mut().for_each(Self::normalize_argument),
             Self::Word(_) | Self::Text(_) | Self::Set(_) | Self::Range(..) | Self::List(_) => {}
         }
     }
 
-    /// `f((flag))` is given false where `f(flag)` is given a missing value.
-    fn tidy_argument(&mut self) {
+    /// Keeps the parentheses of `f((flag))`, since they turn a missing `flag` into false.
+    fn normalize_argument(&mut self) {
         let was_group = matches!(self, Self::Group(_));
-        self.tidy();
+        self.normalize();
         if was_group
             && self.junction().is_none()
             && !matches!(self, Self::Not(_) | Self::Test { .. })
@@ -191,7 +191,7 @@ impl Tree {
     }
 }
 
-impl Step {
+impl Subscript {
     fn of(accessor: Accessor) -> Self {
         let slice = |range| match range {
             SliceRange::Length(start, length) => Slice::Length { start, length },

@@ -1,19 +1,19 @@
-//! Reads literals as the types that their places call for.
+//! Parses literals. The type that a literal has depends on what it is compared with.
 
 use std::{net::IpAddr, ops::RangeInclusive};
 
 use regex_syntax::ParserBuilder;
 use tamis_http::{Limit, Type, Value};
-use tamis_scan::{IpRange, Regex, RegexError, stack::with_room_for};
+use tamis_scan::{IpRange, Regex, RegexError, stack::with_stack_for};
 
 use crate::{
     Fault, Span,
     syntax::{Expr, ExprKind, integer},
 };
 
-const DEEPEST_REGEX: u32 = 250;
+const MAX_REGEX_DEPTH: u32 = 250;
 
-/// A literal that has no value beside it to tell its type.
+/// Guesses the type of a literal that is not compared with anything, such as an argument.
 pub(super) fn untyped(word: &str) -> Option<(Value, Type)> {
     let ip = || Some((Value::Ip(word.parse().ok()?), Type::Ip));
     let int = || Some((Value::Int(integer(word).ok()?), Type::Int));
@@ -95,7 +95,7 @@ pub(super) fn ip_range(expr: &Expr) -> Result<IpRange, Fault> {
 }
 
 /// Compiles `pattern`, whose literal is written `spelling` and stands at `span`.
-pub(crate) fn regex(
+pub(super) fn regex(
     pattern: &[u8],
     spelling: &str,
     span: &Span,
@@ -104,29 +104,22 @@ pub(crate) fn regex(
     let chunks =
         pattern.utf8_chunks().map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii()));
     let pattern: String = chunks.collect();
-    let hir = ParserBuilder::new()
-        .nest_limit(DEEPEST_REGEX)
-        .unicode(false)
-        .utf8(false)
-        .build()
-        .parse(&pattern)
-        .map_err(|error| {
-            let (cause, at) = match &error {
-                regex_syntax::Error::Parse(error) => (error.kind().to_string(), Some(error.span())),
-                regex_syntax::Error::Translate(error) => {
-                    (error.kind().to_string(), Some(error.span()))
-                }
-                other => (other.to_string(), None),
-            };
-            // Where the literal has no escapes of its own, the pattern's offsets carry over.
-            let inside = spelling.split_once('"').filter(|(_, rest)| rest.starts_with(&pattern));
-            let start = inside.map(|(opening, _)| span.start + opening.len() + 1);
-            let exact =
-                start.zip(at).map(|(start, at)| start + at.start.offset..start + at.end.offset);
-            Fault::new(exact.as_ref().unwrap_or(span), format!("bad regex: {cause}"))
-        })?;
-    let levels = pattern.len().min(DEEPEST_REGEX as usize);
-    with_room_for(levels, || environment.regexes.compile(&hir)).map_err(|error| {
+    let mut parser = ParserBuilder::new();
+    parser.nest_limit(MAX_REGEX_DEPTH).unicode(false).utf8(false);
+    let hir = parser.build().parse(&pattern).map_err(|error| {
+        let (cause, at) = match &error {
+            regex_syntax::Error::Parse(error) => (error.kind().to_string(), Some(error.span())),
+            regex_syntax::Error::Translate(error) => (error.kind().to_string(), Some(error.span())),
+            other => (other.to_string(), None),
+        };
+        // If the literal is spelled exactly like the pattern, point at the error within it.
+        let inside = spelling.split_once('"').filter(|(_, rest)| rest.starts_with(&pattern));
+        let start = inside.map(|(opening, _)| span.start + opening.len() + 1);
+        let exact = start.zip(at).map(|(start, at)| start + at.start.offset..start + at.end.offset);
+        Fault::new(exact.as_ref().unwrap_or(span), format!("bad regex: {cause}"))
+    })?;
+    let levels = pattern.len().min(MAX_REGEX_DEPTH as usize);
+    with_stack_for(levels, || environment.regexes.compile(&hir)).map_err(|error| {
         Fault::new(
             span,
             match error {

@@ -1,26 +1,25 @@
-//! Resolves the names of an expression and checks its types, after which nothing can fail.
+//! Resolves the names in an expression and checks its types, so that evaluating it cannot fail.
 
 mod literals;
 mod predicates;
 mod values;
 
 use tamis_http::Type;
-use tamis_scan::stack::with_room;
+use tamis_scan::stack::with_stack;
 
 use crate::{
     Environment, Fault,
     syntax::{Expr, ExprKind, parse},
     term::{Predicate, Term, TermKind, element, result},
 };
-pub(crate) use literals::regex;
 
-/// Bounds the recursion of everything that walks a term. Nesting alone cannot reach it.
-const DEEPEST_TERM: usize = 800;
+/// The greatest depth of a term, which bounds all recursion over one. The parser's is lower.
+const MAX_TERM_DEPTH: usize = 800;
 
 impl Environment {
     /// Parses and checks an expression that is true or false.
     pub fn condition(&self, text: &str) -> Result<Term, Fault> {
-        let term = Checker(self, text).truths(&parse(text)?)?;
+        let term = Checker(self, text).bools(&parse(text)?)?;
         if term.ty == Type::Bool {
             return Ok(term);
         }
@@ -35,11 +34,11 @@ impl Environment {
     }
 }
 
-/// The environment, and the text that spans refer to.
+/// Holds the environment, and the text of the expression that spans refer to.
 #[derive(Clone, Copy)]
 struct Checker<'a>(&'a Environment, &'a str);
 
-/// A value, or with `each` an array whose items a `[*]` stands for.
+/// A checked value. If `each` is set, it is an array from `[*]`, and operators apply to its items.
 struct Operand {
     term: Term,
     each: bool,
@@ -62,17 +61,17 @@ impl Operand {
 }
 
 impl Checker<'_> {
-    /// A Bool or an array of them.
-    fn truths(self, expr: &Expr) -> Result<Term, Fault> {
-        with_room(|| self.truths_here(expr))
+    /// Checks an expression that must be a Bool or an array of them.
+    fn bools(self, expr: &Expr) -> Result<Term, Fault> {
+        with_stack(|| self.bools_here(expr))
     }
 
-    fn truths_here(self, expr: &Expr) -> Result<Term, Fault> {
+    fn bools_here(self, expr: &Expr) -> Result<Term, Fault> {
         let (ty, kind) = match &expr.kind {
-            ExprKind::Group(inner) => return self.truths(inner),
+            ExprKind::Group(inner) => return self.bools(inner),
             ExprKind::Test { .. } => return self.test(expr),
             ExprKind::Not(operand) => {
-                let operand = self.truths(operand)?;
+                let operand = self.bools(operand)?;
                 (operand.ty.clone(), TermKind::Not(Box::new(operand)))
             }
             ExprKind::Logic(junction, operands) => {
@@ -87,7 +86,7 @@ impl Checker<'_> {
     fn alike(self, operands: &[Expr]) -> Result<Vec<Term>, Fault> {
         let mut terms = Vec::with_capacity(operands.len());
         for operand in operands {
-            terms.push(self.truths(operand)?);
+            terms.push(self.bools(operand)?);
         }
         let array = terms.iter().find(|term| term.ty != Type::Bool);
         match array.filter(|_| terms.iter().any(|term| term.ty == Type::Bool)) {
@@ -99,7 +98,7 @@ impl Checker<'_> {
         }
     }
 
-    /// A value with no operator after it.
+    /// Checks a value that stands as a condition by itself, with no operator.
     fn bare(self, operand: Operand, expr: &Expr) -> Result<Term, Fault> {
         let text = &self.1[expr.span.clone()];
         let help = match operand.ty() {

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use tamis_diagnostic::quoted;
 use tamis_http::{Type, Value};
 use tamis_scan::{IpRange, Matcher, Wildcard};
 
@@ -12,7 +13,6 @@ use super::{Checker, Operand, literals, values::access};
 use crate::{
     Fault, Span,
     expr::Test,
-    fault::brief,
     syntax::{Accessor, Comparison, Expr, ExprKind, Operator, Quantifier},
     term::{Predicate, Term, TermKind, element, is_scalar},
 };
@@ -20,7 +20,7 @@ use crate::{
 impl Checker<'_> {
     pub(super) fn test(self, whole: &Expr) -> Result<Term, Fault> {
         let ExprKind::Test { quantifier, left, operator, right } = &whole.kind else {
-            return self.truths(whole);
+            return self.bools(whole);
         };
         let mut subject = self.value(left)?;
         let quantifier = quantifier.filter(|_| matches!(subject.term.ty, Type::Array(_)));
@@ -36,7 +36,7 @@ impl Checker<'_> {
         let kind = match quantifier {
             None => return Ok(term),
             Some(Quantifier::Any) => TermKind::Any(Box::new(term)),
-            Some(Quantifier::All) => TermKind::All { truths: Box::new(term), if_empty: false },
+            Some(Quantifier::All) => TermKind::All { bools: Box::new(term), if_empty: false },
         };
         Ok(Term::new(kind, Type::Bool, span()))
     }
@@ -60,12 +60,12 @@ impl Checker<'_> {
                 Predicate::Passes(Test::Ints([i64::MIN..=-1, 1..=i64::MAX].into_iter().collect()))
             }
             (_, Type::Bytes) => Predicate::Passes(Test::Bytes(self.search(operator, right)?)),
-            _ => return Err(self.unsuited(&subject, operator)),
+            _ => return Err(self.type_mismatch(&subject, operator)),
         };
         Ok(subject.tested(predicate, whole))
     }
 
-    fn unsuited(self, subject: &Operand, operator: Operator) -> Fault {
+    fn type_mismatch(self, subject: &Operand, operator: Operator) -> Fault {
         let (ty, name, span) = (subject.ty(), operator.name(), &subject.term.span);
         let fault = Fault::new(span, format!("`{name}` does not apply to {ty}"));
         if is_scalar(ty) {
@@ -101,10 +101,8 @@ impl Checker<'_> {
     ) -> Result<Predicate, Fault> {
         let is_ordering = !matches!(comparison, Comparison::Eq | Comparison::Ne);
         if is_ordering && *ty == Type::Bool {
-            return Err(Fault::new(
-                &whole.span,
-                "a Bool has no order: it takes only `eq` and `ne`",
-            ));
+            let message = "a Bool has no order: it takes only `eq` and `ne`";
+            return Err(Fault::new(&whole.span, message));
         }
         let is_literal = match &right.kind {
             ExprKind::Word(word) => self.0.scheme.field(word).is_none(),
@@ -152,16 +150,10 @@ impl Checker<'_> {
             }
             Type::Bytes => return plainly(literals::bytes(right)?.into()),
             Type::Int => {
-                let int = i128::from(literals::int(right)?);
-                let range = range(
-                    comparison,
-                    [i64::MIN.into(), int, i64::MAX.into()],
-                    |it| Some(it - 1),
-                    |it| Some(it + 1),
-                );
-                Test::Ints(
-                    range.map(|(first, last)| first as i64..=last as i64).into_iter().collect(),
-                )
+                let bounds = [i64::MIN, literals::int(right)?, i64::MAX];
+                let range =
+                    range(comparison, bounds, |it| it.checked_sub(1), |it| it.checked_add(1));
+                Test::Ints(range.map(|(first, last)| first..=last).into_iter().collect())
             }
             Type::Ip if is_equality => {
                 Test::Ips(Arc::new([literals::ip_range(right)?].into_iter().collect()))
@@ -198,7 +190,7 @@ impl Checker<'_> {
 
     fn list(self, name: &str, ty: &Type, span: &Span) -> Result<Test, Fault> {
         let Some(list) = self.0.lists.get(name) else {
-            let fault = Fault::new(span, format!("unknown list {}", brief(format!("${name}"))));
+            let fault = Fault::new(span, format!("unknown list {}", quoted(format!("${name}"))));
             let fault = fault.help("load a list of this name along with the rules");
             return Err(fault.suggest(name, self.0.lists.keys().map(String::as_str)));
         };
@@ -211,7 +203,7 @@ impl Checker<'_> {
     }
 }
 
-/// The values from `least` to `greatest` that compare so with `value`; for `ne`, those that do not.
+/// Returns the range that satisfies `comparison` with `value`. For `ne`, the range that fails it.
 fn range<T: Copy + Ord>(
     comparison: Comparison,
     [least, value, greatest]: [T; 3],

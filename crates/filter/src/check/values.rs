@@ -1,20 +1,19 @@
 //! Checks fields, calls and what follows them in square brackets.
 
-use tamis_http::Setting;
-use tamis_http::{Type, Value};
-use tamis_scan::stack::with_room;
+use tamis_diagnostic::quoted;
+use tamis_http::{Setting, Type, Value};
+use tamis_scan::stack::with_stack;
 
-use super::{Checker, DEEPEST_TERM, Operand, literals};
+use super::{Checker, MAX_TERM_DEPTH, Operand, literals};
 use crate::{
     Fault, Span,
-    fault::brief,
     functions::{self, Call},
     syntax::{Accessor, Expr, ExprKind, SliceRange},
     term::{Term, TermKind, result},
 };
 
 impl Checker<'_> {
-    /// What can stand left of an operator.
+    /// Checks the left side of an operator: a field, a call, or either with subscripts.
     pub(super) fn value(self, expr: &Expr) -> Result<Operand, Fault> {
         let operand = match &expr.kind {
             ExprKind::Word(name) => Operand::single(self.name(name, &expr.span)?),
@@ -26,7 +25,7 @@ impl Checker<'_> {
             }
             ExprKind::Access(base, accessors) => {
                 let step =
-                    |operand, (accessor, span): &_| shallow(access(operand, accessor, span)?);
+                    |operand, (accessor, span): &_| check_depth(access(operand, accessor, span)?);
                 accessors.iter().try_fold(self.value(base)?, step)?
             }
             _ => {
@@ -36,16 +35,16 @@ impl Checker<'_> {
                 );
             }
         };
-        shallow(operand)
+        check_depth(operand)
     }
 
-    /// A value, a literal or a condition.
+    /// Checks a function's argument, which may be a value, a literal or a condition.
     pub(super) fn argument(self, expr: &Expr) -> Result<Operand, Fault> {
         let literal = match &expr.kind {
             ExprKind::Text(text) => Some((Value::Bytes(text.clone()), Type::Bytes)),
             ExprKind::Word(word) if self.0.scheme.field(word).is_none() => literals::untyped(word),
             ExprKind::Logic(..) | ExprKind::Not(_) | ExprKind::Group(_) | ExprKind::Test { .. } => {
-                return shallow(Operand::single(self.truths(expr)?));
+                return check_depth(Operand::single(self.bools(expr)?));
             }
             _ => None,
         };
@@ -70,7 +69,7 @@ impl Checker<'_> {
         if literals::untyped(name).is_some() {
             return Fault::new(span, "expected a field or a function here, found a literal");
         }
-        let fault = Fault::new(span, format!("unknown field {}", brief(name)));
+        let fault = Fault::new(span, format!("unknown field {}", quoted(name)));
         if self.function_names().any(|function| function == name) {
             return fault.help(format!("it is a function: `{name}(...)`"));
         }
@@ -81,14 +80,8 @@ impl Checker<'_> {
         let ends =
             |name: &str| Some((name.split_once('.')?.0.len(), name.rsplit_once('.')?.1.to_owned()));
         let is_longer_form = |field: &&str| ends(name).is_some() && ends(field) == ends(name);
-        let fault = match self
-            .0
-            .scheme
-            .fields()
-            .map(|it| it.0)
-            .filter(is_longer_form)
-            .min_by_key(|it| (it.len(), *it))
-        {
+        let longer = fields.clone().filter(is_longer_form).min_by_key(|it| (it.len(), *it));
+        let fault = match longer {
             Some(field) => fault.help(format!("did you mean `{field}`?")),
             None => fault,
         };
@@ -111,7 +104,7 @@ impl Checker<'_> {
             (None, None) => {
                 let fault = Fault::new(
                     &(span.start..span.start + name.len()),
-                    format!("unknown function {}", brief(name)),
+                    format!("unknown function {}", quoted(name)),
                 );
                 return Err(match name {
                     "image_listed" | "image_status" | "image_unchecked" => {
@@ -122,9 +115,11 @@ impl Checker<'_> {
                 });
             }
         };
-        let mut call = Call::new(name, signature, span, self.0, self.1);
+        let regex =
+            |pattern: &[u8], at: &Span| literals::regex(pattern, &self.1[at.clone()], at, self.0);
+        let mut call = Call::new(name, signature, span, &self.0.scheme, &regex);
         for argument in arguments {
-            let Operand { term, each } = with_room(|| self.argument(argument))?;
+            let Operand { term, each } = with_stack(|| self.argument(argument))?;
             call.push(term, each)?;
         }
         match (host, built_in) {
@@ -138,16 +133,16 @@ impl Checker<'_> {
         let [argument] = arguments else {
             return Err(Fault::new(span, format!("`{name}` takes one argument")).help(example()));
         };
-        let truths = Box::new(self.truths(argument)?);
-        if truths.ty == Type::Bool {
+        let bools = Box::new(self.bools(argument)?);
+        if bools.ty == Type::Bool {
             let message =
                 format!("`{name}` takes a test with `[*]`, or an Array<Bool>, not a Bool");
             return Err(Fault::new(&argument.span, message).help(example()));
         }
         let kind = if name == "any" {
-            TermKind::Any(truths)
+            TermKind::Any(bools)
         } else {
-            TermKind::All { truths, if_empty: true }
+            TermKind::All { bools, if_empty: true }
         };
         Ok(Term::new(kind, Type::Bool, span.clone()))
     }
@@ -162,12 +157,10 @@ impl Checker<'_> {
     }
 }
 
-fn shallow(operand: Operand) -> Result<Operand, Fault> {
-    if operand.term.depth > DEEPEST_TERM {
-        return Err(Fault::new(
-            &operand.term.span,
-            format!("the expression is nested more than {DEEPEST_TERM} steps deep"),
-        ));
+fn check_depth(operand: Operand) -> Result<Operand, Fault> {
+    if operand.term.depth > MAX_TERM_DEPTH {
+        let message = format!("the expression is nested more than {MAX_TERM_DEPTH} steps deep");
+        return Err(Fault::new(&operand.term.span, message));
     }
     Ok(operand)
 }
@@ -198,11 +191,8 @@ pub(super) fn access(operand: Operand, accessor: &Accessor, at: &Span) -> Result
         }
         (Type::Map(element), Accessor::Key(key)) => {
             str::from_utf8(key).map_err(|_| Fault::new(at, "a key must be valid UTF-8"))?;
-            (
-                TermKind::Key { subject: Box::new(operand.term), key: key[..].into(), each },
-                element,
-                each,
-            )
+            let subject = Box::new(operand.term);
+            (TermKind::Key { subject, key: key[..].into(), each }, element, each)
         }
         (ty, _) => {
             let takes = match ty {

@@ -1,12 +1,12 @@
-//! Reads JSON. serde_json's raw values are slices of the text, which gives their places.
+//! Parses JSON. serde_json's raw values are slices of the text, so each node's span is known.
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{DEEPEST, Kind, Node, too_deep};
+use super::{Kind, MAX_DEPTH, Node, too_deep};
 use crate::Fault;
 
-/// Takes `//` and `/* */` comments too.
+/// Parses JSON, which may have `//` and `/* */` comments.
 pub fn parse_json(text: &str) -> Result<Node, Fault> {
     if text.trim().is_empty() {
         return Err(Fault::new(&(0..0), "the file is empty"));
@@ -33,7 +33,7 @@ fn parse<'t, T: Deserialize<'t>>(whole: &str, part: &'t str) -> Result<T, Fault>
     })
 }
 
-/// Places in `text` an error from reading it, and says `what` before the cause.
+/// Converts an error from parsing `text` into a fault at its position, prefixed with `what`.
 pub(crate) fn syntax_fault(text: &str, error: &serde_json::Error, what: &str) -> Fault {
     let lines_before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
     let at = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
@@ -43,7 +43,7 @@ pub(crate) fn syntax_fault(text: &str, error: &serde_json::Error, what: &str) ->
     let fault = Fault::new(&span, format!("{what}: {cause}"));
     match cause {
         "invalid escape" => fault.help(r"in JSON a backslash is written `\\`"),
-        _ => fault.blame_pasted(&text[span]),
+        _ => fault.hint_pasted(&text[span]),
     }
 }
 
@@ -52,17 +52,15 @@ fn node(whole: &str, raw: &RawValue, depth: usize) -> Result<Node, Fault> {
     let span = offset(whole, text)..offset(whole, text) + text.len();
     let child = |raw| node(whole, raw, depth + 1);
     let kind = match text.as_bytes() {
-        [b'[' | b'{', ..] if depth >= DEEPEST => return Err(too_deep(&span)),
-        [b'[', ..] => Kind::List(
-            parse::<Vec<_>>(whole, text)?.into_iter().map(child).collect::<Result<_, _>>()?,
-        ),
+        [b'[' | b'{', ..] if depth >= MAX_DEPTH => return Err(too_deep(&span)),
+        [b'[', ..] => {
+            let items = parse::<Vec<_>>(whole, text)?.into_iter().map(child);
+            Kind::List(items.collect::<Result<_, _>>()?)
+        }
         [b'{', ..] => {
             let members = parse::<Members<'_>>(whole, text)?.0.into_iter();
-            Kind::Map(
-                members
-                    .map(|(key, value)| Ok((child(key)?, child(value)?)))
-                    .collect::<Result<_, _>>()?,
-            )
+            let members = members.map(|(key, value)| Ok((child(key)?, child(value)?)));
+            Kind::Map(members.collect::<Result<_, _>>()?)
         }
         [b'"', ..] if !text.contains('\\') => Kind::Quoted(text[1..text.len() - 1].into()),
         [b'"', ..] => Kind::Quoted(parse::<String>(whole, text)?.into()),
@@ -72,7 +70,7 @@ fn node(whole: &str, raw: &RawValue, depth: usize) -> Result<Node, Fault> {
     Ok(Node { kind, span })
 }
 
-/// Blanks out `//` and `/* */` comments, and leaves all else where it stands.
+/// Replaces `//` and `/* */` comments with spaces, so that no offset changes.
 fn without_comments(text: &str) -> String {
     let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
     while let Some(at) = rest.find(['"', '/']) {

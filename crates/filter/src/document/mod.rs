@@ -1,4 +1,4 @@
-//! JSON and YAML as one kind of tree, whose nodes know where they stand in the file.
+//! A tree for both JSON and YAML files, in which every node has its span in the file.
 
 mod json;
 mod offsets;
@@ -6,14 +6,14 @@ mod yaml;
 
 use std::{ops::RangeInclusive, rc::Rc};
 
-use tamis_diagnostic::nearest;
+use tamis_diagnostic::{nearest, quoted};
 
-use crate::{Fault, Span, fault::brief};
+use crate::{Fault, Span};
 pub(crate) use json::syntax_fault;
 pub(crate) use offsets::{block_header, place_in_scalar};
 pub use {json::parse_json, yaml::parse_yaml};
 
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -24,7 +24,7 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub enum Kind {
     Null,
-    /// A number, a truth, or in YAML any text with no quotes.
+    /// An unquoted scalar: a number, a boolean, or in YAML any text.
     Plain(Rc<str>),
     Quoted(Rc<str>),
     List(Rc<[Node]>),
@@ -36,21 +36,21 @@ impl Node {
         Fault::new(&self.span, message)
     }
 
-    /// The fault of a scalar that does not spell what it should.
-    fn misspelled(&self, message: impl Into<String>) -> Fault {
-        self.fault(message).blame_pasted(self.text().unwrap_or_default())
+    /// Reports an invalid scalar, with a hint if it has a pasted look-alike character.
+    fn invalid(&self, message: impl Into<String>) -> Fault {
+        self.fault(message).hint_pasted(self.text().unwrap_or_default())
     }
 
     pub fn is_null(&self) -> bool {
         matches!(self.kind, Kind::Null)
     }
 
-    /// Whether it spells one of `names`, in any case.
+    /// Whether it is a scalar equal to one of `names`, ignoring case.
     pub fn is_one_of(&self, names: &[&str]) -> bool {
         self.text().is_ok_and(|text| names.iter().any(|name| name.eq_ignore_ascii_case(text)))
     }
 
-    /// Adds to `fault` which of `names` this scalar was meant to be, or else all of them.
+    /// Adds help to `fault`: the one of `names` closest to this scalar, or else all of them.
     pub fn with_choices<'a>(
         &self,
         fault: Fault,
@@ -58,12 +58,12 @@ impl Node {
     ) -> Fault {
         let text = self.text().unwrap_or_default();
         let known = format!("expected one of: {}", Vec::from_iter(names.clone()).join(", "));
-        fault.help(known).suggest(text, names).blame_pasted(text)
+        fault.help(known).suggest(text, names).hint_pasted(text)
     }
 
-    /// The fault of a key that has no effect.
+    /// Reports that this key has no effect.
     pub fn ignored(&self) -> Fault {
-        self.fault(format!("the key {} is ignored", brief(self.text().unwrap_or_default())))
+        self.fault(format!("the key {} is ignored", quoted(self.text().unwrap_or_default())))
     }
 
     pub fn text(&self) -> Result<&str, Fault> {
@@ -77,36 +77,29 @@ impl Node {
         match &*self.text().unwrap_or_default().to_ascii_lowercase() {
             "true" | "yes" | "on" => Ok(true),
             "false" | "no" | "off" => Ok(false),
-            _ => Err(self.misspelled("expected `true` or `false`")),
+            _ => Err(self.invalid("expected `true` or `false`")),
         }
     }
 
     pub fn number(&self, allowed: RangeInclusive<u64>) -> Result<u64, Fault> {
         let number = self.text().ok().and_then(|text| text.parse().ok());
-        number.filter(|number| allowed.contains(number)).ok_or_else(|| {
-            self.misspelled(format!(
-                "expected a whole number from {} to {}",
-                allowed.start(),
-                allowed.end()
-            ))
-        })
+        let (min, max) = (allowed.start(), allowed.end());
+        let fault = || self.invalid(format!("expected a whole number from {min} to {max}"));
+        number.filter(|number| allowed.contains(number)).ok_or_else(fault)
     }
 
-    /// Which of `options` it spells, in any case.
+    /// Returns the value of the option that this scalar names, ignoring case.
     pub fn choice<T: Copy>(&self, what: &str, options: &[(&str, T)]) -> Result<T, Fault> {
         let (text, names) = (self.text()?, options.iter().map(|option| option.0));
         let found = options.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
         found.map(|option| option.1).ok_or_else(|| {
-            self.with_choices(self.fault(format!("unknown {what} {}", brief(text))), names)
+            self.with_choices(self.fault(format!("unknown {what} {}", quoted(text))), names)
         })
     }
 
     pub fn list(&self) -> Result<&[Node], Fault> {
-        if let Kind::List(items) = &self.kind {
-            Ok(items)
-        } else {
-            Err(self.fault("expected a list"))
-        }
+        let Kind::List(items) = &self.kind else { return Err(self.fault("expected a list")) };
+        Ok(items)
     }
 
     pub fn texts(&self) -> Result<Vec<String>, Fault> {
@@ -114,14 +107,11 @@ impl Node {
     }
 
     pub fn members(&self) -> Result<&[(Node, Node)], Fault> {
-        if let Kind::Map(members) = &self.kind {
-            Ok(members)
-        } else {
-            Err(self.fault("expected an object"))
-        }
+        let Kind::Map(members) = &self.kind else { return Err(self.fault("expected an object")) };
+        Ok(members)
     }
 
-    /// The member called `name` in any case, unless it is null. It may stand only once.
+    /// Returns the member called `name`, ignoring case. Null is absent; a repeat is an error.
     pub fn get(&self, name: &str) -> Result<Option<&Node>, Fault> {
         let mut found = self.members()?.iter().filter(|(key, _)| key.is_one_of(&[name]));
         match (found.next(), found.next()) {
@@ -145,24 +135,24 @@ impl Node {
 
     pub fn require(&self, name: &str) -> Result<&Node, Fault> {
         self.get(name)?.ok_or_else(|| {
-            let slip = self.slips(&[name]).next();
+            let typo = self.typos(&[name]).next();
             let first_line =
                 self.members().ok().and_then(<[_]>::first).map_or(self, |(key, _)| key);
             let missing = first_line.fault(format!("`{name}` is missing"));
-            slip.map_or(missing.clone(), |slip| Fault { message: missing.message, ..slip })
+            typo.map_or(missing.clone(), |typo| Fault { message: missing.message, ..typo })
         })
     }
 
-    /// A fault for each key that is not one of `known` but is close to one.
-    pub fn slips(&self, known: &[&str]) -> impl Iterator<Item = Fault> {
+    /// Reports each key that looks like a typo for one of `known`.
+    pub fn typos(&self, known: &[&str]) -> impl Iterator<Item = Fault> {
         self.members().unwrap_or_default().iter().filter_map(|(key, _)| {
             let name = key.text().ok().filter(|_| !key.is_one_of(known))?;
             let meant = nearest(name.trim(), known.iter().copied())?;
-            Some(key.ignored().help(format!("did you mean `{meant}`?")).blame_pasted(name))
+            Some(key.ignored().help(format!("did you mean `{meant}`?")).hint_pasted(name))
         })
     }
 }
 
 fn too_deep(span: &Span) -> Fault {
-    Fault::new(span, format!("the file is nested more than {DEEPEST} levels deep"))
+    Fault::new(span, format!("the file is nested more than {MAX_DEPTH} levels deep"))
 }

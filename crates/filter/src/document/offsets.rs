@@ -1,9 +1,8 @@
-//! Finds where a part of a string's value is written, escapes, quotes and folded lines apart.
+//! Maps a span in a string's value back to the file, allowing for quotes, escapes and folded lines.
 
 use crate::Span;
 
-/// `written` is a scalar as the file has it and `value` what it stands for. Gives the span of
-/// `written` that spells `part` of the value.
+/// Returns the span in `written`, a scalar's source, that corresponds to `part` of its `value`.
 pub(crate) fn place_in_scalar(written: &str, value: &str, part: &Span) -> Span {
     let quote = written.chars().next().filter(|c| matches!(c, '"' | '\''));
     let mut at = block_header(written).unwrap_or(quote.map_or(0, char::len_utf8));
@@ -26,7 +25,7 @@ pub(crate) fn block_header(written: &str) -> Option<usize> {
     written.find(['\r', '\n']).filter(|_| written.starts_with(['|', '>']))
 }
 
-/// How much layout stands before the spelling of `c`, and how long that spelling is.
+/// Returns how many bytes of layout precede the source of `c`, and the length of that source.
 fn next_spelling(written: &str, c: char, quote: Option<char>) -> (usize, usize) {
     let mut rest = written;
     loop {

@@ -5,15 +5,15 @@ use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
 use tamis_diagnostic::pasted;
 use tamis_http::{Limit, Limits};
 
-use super::{DEEPEST, Kind, Node, too_deep};
+use super::{Kind, MAX_DEPTH, Node, too_deep};
 use crate::{Fault, Span};
 
-/// What a value counts as, beside its text.
+/// The bytes that each node counts for against the limit on aliases, besides its text.
 const NODE_SIZE: usize = 16;
 
-/// A node, with what it would come to if its aliases were written out.
+/// A node, with the depth and size that it would have if its aliases were expanded.
 #[derive(Clone)]
-struct Measured {
+struct SizedNode {
     node: Node,
     depth: usize,
     size: usize,
@@ -22,12 +22,12 @@ struct Measured {
 struct Open {
     anchor: usize,
     start: usize,
-    children: Vec<Measured>,
+    children: Vec<SizedNode>,
 }
 
-/// Gives each document of the file.
+/// Parses a file, and returns the root of each of its documents.
 pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
-    // The parser counts characters.
+    // The parser's offsets count characters, and spans count bytes.
     let offsets: Vec<usize> =
         if text.is_ascii() { Vec::new() } else { text.char_indices().map(|it| it.0).collect() };
     let offset = |marker: &Marker| match offsets.is_empty() {
@@ -35,7 +35,7 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
         false => offsets.get(marker.index()).copied().unwrap_or(text.len()),
     };
     let (mut documents, mut open) = (Vec::new(), Vec::<Open>::new());
-    let (mut anchors, mut aliased) = (HashMap::<usize, Measured>::default(), 0);
+    let (mut anchors, mut aliased) = (HashMap::<usize, SizedNode>::default(), 0);
     for event in Parser::new_from_str(text) {
         let (event, span) =
             event.map_err(|error| syntax_fault(text, offset(error.marker()), error.info()))?;
@@ -48,7 +48,7 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
             Event::Scalar(value, style, anchor, _) => {
                 (anchor, scalar(&value, style, without_properties(text, span)))
             }
-            Event::SequenceStart(..) | Event::MappingStart(..) if open.len() >= DEEPEST => {
+            Event::SequenceStart(..) | Event::MappingStart(..) if open.len() >= MAX_DEPTH => {
                 return Err(too_deep(&span));
             }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
@@ -75,7 +75,7 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
         if let Kind::Map(members) = &finished.node.kind {
             members.iter().try_for_each(|(key, _)| refuse_pasted(key))?;
         }
-        if open.len() + finished.depth > DEEPEST {
+        if open.len() + finished.depth > MAX_DEPTH {
             return Err(too_deep(&finished.node.span));
         }
         if anchor != 0 {
@@ -90,7 +90,7 @@ pub fn parse_yaml(text: &str, limits: &Limits) -> Result<Vec<Node>, Fault> {
 }
 
 fn syntax_fault(text: &str, at: usize, cause: &str) -> Fault {
-    // The parser often stops on the line after the slip.
+    // The parser often stops on the line after the mistake, so look at both lines.
     let start = text[..at].rmatch_indices('\n').nth(1).map_or(0, |(end, _)| end + 1);
     let around = &text[start..text[at..].find('\n').map_or(text.len(), |length| at + length)];
     let help = if cause.contains("tab") || around.contains("\n\t") {
@@ -104,10 +104,10 @@ fn syntax_fault(text: &str, at: usize, cause: &str) -> Fault {
     };
     Fault::new(&(at..text.ceil_char_boundary(at + 1)), format!("this is not valid YAML: {cause}"))
         .help(help)
-        .blame_pasted(around)
+        .hint_pasted(around)
 }
 
-/// To YAML, a line that is indented with no-break spaces is another key further out.
+/// Rejects a key with a pasted look-alike. YAML takes no-break spaces for part of the key.
 fn refuse_pasted(key: &Node) -> Result<(), Fault> {
     let Kind::Plain(name) = &key.kind else { return Ok(()) };
     match pasted(name).find(|it| !it.is_quote || it.span.start == 0) {
@@ -128,17 +128,17 @@ fn without_properties(text: &str, span: Span) -> Span {
     span.end - rest.len()..span.end
 }
 
-fn scalar(text: &str, style: ScalarStyle, span: Span) -> Measured {
+fn scalar(text: &str, style: ScalarStyle, span: Span) -> SizedNode {
     let kind = match (style, text) {
         (ScalarStyle::Plain, "" | "~" | "null" | "Null" | "NULL") => Kind::Null,
         (ScalarStyle::Plain, _) => Kind::Plain(text.into()),
         _ => Kind::Quoted(text.into()),
     };
-    Measured { node: Node { kind, span }, depth: 0, size: NODE_SIZE + text.len() }
+    SizedNode { node: Node { kind, span }, depth: 0, size: NODE_SIZE + text.len() }
 }
 
 impl Open {
-    fn finish(self, is_map: bool, end: usize) -> Measured {
+    fn finish(self, is_map: bool, end: usize) -> SizedNode {
         let depth = 1 + self.children.iter().map(|child| child.depth).max().unwrap_or(0);
         let size =
             self.children.iter().map(|child| child.size).fold(NODE_SIZE, usize::saturating_add);
@@ -147,7 +147,7 @@ impl Open {
             true => Kind::Map(merged(std::iter::from_fn(|| nodes.next().zip(nodes.next()))).into()),
             false => Kind::List(nodes.collect()),
         };
-        Measured { node: Node { kind, span: self.start..end }, depth, size }
+        SizedNode { node: Node { kind, span: self.start..end }, depth, size }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Where the values of one request live.
+//! The bump allocator for the values that are computed for one request.
 
 use std::{cell::Cell, ops::Deref};
 
@@ -13,7 +13,7 @@ pub struct Arena {
 }
 
 impl Arena {
-    /// One with no limit.
+    /// Makes an arena with no limit on results.
     pub fn new() -> Self {
         Self { memory: Bump::new(), result_limit: usize::MAX.into(), has_refused: false.into() }
     }
@@ -23,7 +23,7 @@ impl Arena {
         self.result_limit.set(bytes);
     }
 
-    /// Whether a function may make a result of this size. The limit bounds nested replacements.
+    /// Whether a function may return this many bytes. The limit stops nested calls from exploding.
     #[inline]
     pub fn admits(&self, size: usize) -> bool {
         let fits = size <= self.result_limit.get();

@@ -2,18 +2,19 @@
 
 use tamis_scan::{
     SieveScratch,
-    marks::Marks,
+    id::{Id, IdSet},
     probe::{Probe, Work},
 };
 
 use super::{
-    Arena, ArenaVec, Argument, Function, LazyContext, Node, NodeId, Op, Plan, ValueRef,
-    plan::Searcher, truths::Truths,
+    Arena, ArenaVec, Argument, Function, InputId, LazyContext, Node, NodeId, Op, Plan, ValueRef,
+    bools::LazyBools,
+    plan::{ConditionId, ScanId, Searcher},
 };
 
-/// Gives the values of [`Node::Input`]. Each is asked for at most once, and only if it is needed.
+/// Supplies the values of [`Node::Input`]. Each is requested at most once, and only if needed.
 pub trait Inputs<'a> {
-    fn get(&mut self, input: u32, arena: &'a Arena) -> Argument<'a>;
+    fn get(&mut self, input: InputId, arena: &'a Arena) -> Argument<'a>;
 
     /// The context of the host's functions.
     fn context(&self) -> &'a LazyContext<'a>;
@@ -35,15 +36,16 @@ impl Scratch {
 
 #[derive(Debug, Default)]
 struct Tables {
-    /// By node, where its value stands in the memo, if that entry names it back.
+    /// For each node, its index in the memo. It is valid only if that entry has the node's id.
     memo_places: Vec<u32>,
-    scans_done: Marks,
-    passed: Marks,
-    woken: Vec<u32>,
+    scans_done: IdSet<ScanId>,
+    passed: IdSet<NodeId>,
+    triggered: Vec<ConditionId>,
     sieve: SieveScratch,
     transformed: Vec<u8>,
 }
 
+/// The evaluation of a plan on one request.
 pub struct Evaluation<'a, I, P = ()> {
     plan: &'a Plan,
     inputs: I,
@@ -51,22 +53,13 @@ pub struct Evaluation<'a, I, P = ()> {
     arena: &'a Arena,
     tables: &'a mut Tables,
     memo: ArenaVec<'a, (NodeId, Argument<'a>)>,
-    /// How many of the woken conditions have been handed out.
-    woken_seen: usize,
-    unguarded: &'a [u32],
+    /// How many of the triggered conditions [`Self::next_candidate`] has returned.
+    triggered_seen: usize,
+    untriggered: &'a [ConditionId],
 }
 
 impl Plan {
-    /// Runs the scans that wake conditions.
-    #[inline]
-    pub fn evaluate<'a, I: Inputs<'a>>(
-        &'a self,
-        inputs: I,
-        scratch: &'a mut Scratch,
-    ) -> Evaluation<'a, I> {
-        self.evaluate_probed(inputs, scratch, ())
-    }
-
+    /// Starts an evaluation, and runs the scans that find the candidate conditions.
     #[inline]
     pub fn evaluate_probed<'a, I: Inputs<'a>, P: Probe>(
         &'a self,
@@ -79,29 +72,40 @@ impl Plan {
         if tables.memo_places.len() < self.nodes.len() {
             tables.memo_places.resize(self.nodes.len(), 0);
         }
-        tables.woken.clear();
-        let (memo, unguarded) = (ArenaVec::new_in(arena), &self.unguarded[..]);
-        let mut evaluation =
-            Evaluation { plan: self, inputs, probe, arena, tables, memo, woken_seen: 0, unguarded };
-        if !self.scans.is_empty() || !self.lone_triggers.is_empty() {
-            evaluation.wake();
+        tables.triggered.clear();
+        let (memo, untriggered) = (ArenaVec::new_in(arena), &self.untriggered[..]);
+        let mut evaluation = Evaluation {
+            plan: self,
+            inputs,
+            probe,
+            arena,
+            tables,
+            memo,
+            triggered_seen: 0,
+            untriggered,
+        };
+        if !self.scans.is_empty() || !self.unscanned_triggers.is_empty() {
+            evaluation.run_triggers();
         }
         evaluation
     }
 }
 
 impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
-    /// The number of the next condition that may hold. All that it passes over are false.
+    /// Returns the index of the next condition that may hold. Those that it skips are false.
     #[inline]
     pub fn next_candidate(&mut self) -> Option<usize> {
-        let next = match (self.tables.woken.get(self.woken_seen), self.unguarded.first()) {
-            (Some(&woken), unguarded) if unguarded.is_none_or(|&other| woken < other) => {
-                self.woken_seen += 1;
-                woken
+        let next = match (self.tables.triggered.get(self.triggered_seen), self.untriggered.first())
+        {
+            (Some(&triggered), untriggered)
+                if untriggered.is_none_or(|&other| triggered < other) =>
+            {
+                self.triggered_seen += 1;
+                triggered
             }
-            _ => *self.unguarded.split_off_first()?,
+            _ => *self.untriggered.split_off_first()?,
         };
-        Some(next as usize)
+        Some(next.index())
     }
 
     #[inline]
@@ -115,42 +119,44 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
         self.arena
     }
 
-    fn wake(&mut self) {
+    fn run_triggers(&mut self) {
         let plan = self.plan;
         self.tables.scans_done.reset(plan.scans.len());
         self.tables.passed.reset(plan.nodes.len());
         self.memo.reserve(2 * plan.scans.len());
         plan.eager_scans.iter().for_each(|&scan| self.scan(scan));
-        for &test in &plan.lone_triggers {
-            let is_mapped = matches!(plan.nodes[test.index()], Node::Map(..));
+        for &test in &plan.unscanned_triggers {
+            let is_mapped = matches!(plan.nodes[test], Node::Map(..));
             let passes = if is_mapped { self.any(test) } else { self.holds(test) };
             if passes {
-                self.tables.woken.extend(plan.woken_by.get(test.index()));
+                self.tables.triggered.extend(plan.triggered_by.get(test));
             }
         }
-        self.tables.woken.sort_unstable();
-        self.tables.woken.dedup();
+        self.tables.triggered.sort_unstable();
+        self.tables.triggered.dedup();
     }
 
-    fn scan(&mut self, number: u32) {
-        if !self.tables.scans_done.insert(number as usize) {
+    fn scan(&mut self, id: ScanId) {
+        if !self.tables.scans_done.insert(id) {
             return;
         }
-        let (plan, scan) = (self.plan, &self.plan.scans[number as usize]);
+        let (plan, scan) = (self.plan, &self.plan.scans[id]);
         let Some(subject) = self.value(scan.subject) else { return };
-        let _span = self.probe.span(Work::Scan(number as usize));
-        let Tables { passed, woken, sieve: scratch, .. } = self.tables;
+        let _span = self.probe.span(Work::Scan(id.index()));
+        let Tables { passed, triggered, sieve: scratch, .. } = self.tables;
         let mut pass = |test: usize| {
-            let test = scan.tests[test].index();
+            let test = scan.tests[test];
             if passed.insert(test) {
-                woken.extend(plan.woken_by.get(test));
+                triggered.extend(plan.triggered_by.get(test));
             }
         };
         let values = if let ValueRef::Array(items) = subject { items } else { &[subject] };
         for &value in values {
             match (&scan.searcher, value) {
                 (Searcher::Sieve(sieve), ValueRef::Bytes(text)) => {
-                    sieve.0.sift_probed(text, &sieve.1, scratch, self.probe, |test, _| pass(test));
+                    sieve.0.search_probed(text, &sieve.1, scratch, self.probe, |it, _| {
+                        pass(it.index())
+                    });
                 }
                 (Searcher::Ranges(index), value) => index.find(value, &mut pass),
                 (Searcher::Sieve(_), _) => {}
@@ -158,16 +164,16 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
         }
     }
 
-    /// What the scan of `test` says, if it has one.
+    /// Returns the result of `test` if a scan covers it, running that scan if it has not run yet.
     #[inline]
     fn scanned(&mut self, test: NodeId) -> Option<bool> {
-        self.scan(self.plan.roles[test.index()].scan?);
-        Some(self.tables.passed.contains(test.index()))
+        self.scan(self.plan.info[test].scan?);
+        Some(self.tables.passed.contains(test))
     }
 
     fn holds(&mut self, id: NodeId) -> bool {
         let plan = self.plan;
-        match &plan.nodes[id.index()] {
+        match &plan.nodes[id] {
             Node::Join(junction, parts) => {
                 junction.join(parts.iter().map(|&part| self.holds(part)))
             }
@@ -175,14 +181,12 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
             Node::Any(array) => self.scanned(*array).unwrap_or_else(|| self.any(*array)),
             Node::All(array) => {
                 let _span = self.probe.span(Work::Node(array.index()));
-                self.truths(*array).is_some_and(|truths| truths.iter().all(|truth| truth))
+                self.bools(*array).is_some_and(|bools| bools.iter().all(|flag| flag))
             }
             Node::IsPresent(operand) => self.value(*operand).is_some(),
             node => match (self.scanned(id), node) {
                 (Some(passed), _) => passed,
-                (None, Node::Apply(subject, Op::Test(test)))
-                    if !plan.roles[id.index()].is_memoised =>
-                {
+                (None, Node::Apply(subject, Op::Test(test))) if !plan.info[id].is_cached => {
                     let _span = self.probe.span(Work::Node(id.index()));
                     self.value(*subject).is_some_and(|value| test.accepts(value))
                 }
@@ -193,28 +197,31 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
 
     fn any(&mut self, array: NodeId) -> bool {
         let _span = self.probe.span(Work::Node(array.index()));
-        self.truths(array).is_some_and(|truths| truths.iter().any(|truth| truth))
+        self.bools(array).is_some_and(|bools| bools.iter().any(|flag| flag))
     }
 
-    fn truths(&mut self, id: NodeId) -> Option<Truths<'a>> {
+    fn bools(&mut self, id: NodeId) -> Option<LazyBools<'a>> {
         let (plan, arena) = (self.plan, self.arena);
-        Some(match &plan.nodes[id.index()] {
-            Node::Map(array, Op::Test(test)) => Truths::Tested(self.value(*array)?.items(), test),
-            Node::Map(array, Op::Negate) => Truths::Not(arena.alloc(self.truths(*array)?)),
-            Node::OrEmpty(array) => self.truths(*array).unwrap_or(Truths::NONE),
-            Node::Zip(junction, arrays) => {
-                let arrays = arrays.iter().map(|&array| self.truths(array).unwrap_or(Truths::NONE));
-                Truths::Zip(*junction, arena.alloc_slice_fill_iter(arrays))
+        Some(match &plan.nodes[id] {
+            Node::Map(array, Op::Test(test)) => {
+                LazyBools::Tested(self.value(*array)?.items(), test)
             }
-            _ => Truths::Items(self.value(id)?.items()),
+            Node::Map(array, Op::Negate) => LazyBools::Not(arena.alloc(self.bools(*array)?)),
+            Node::OrEmpty(array) => self.bools(*array).unwrap_or(LazyBools::NONE),
+            Node::Zip(junction, arrays) => {
+                let arrays =
+                    arrays.iter().map(|&array| self.bools(array).unwrap_or(LazyBools::NONE));
+                LazyBools::Zip(*junction, arena.alloc_slice_fill_iter(arrays))
+            }
+            _ => LazyBools::Items(self.value(id)?.items()),
         })
     }
 
-    /// The value of one of the nodes that the plan was told of.
+    /// Returns the value of a node, which must be among the `values` given to [`Plan::new`].
     #[inline]
     pub fn value(&mut self, id: NodeId) -> Argument<'a> {
-        match &self.plan.nodes[id.index()] {
-            _ if self.plan.roles[id.index()].is_memoised => self.recall(id),
+        match &self.plan.nodes[id] {
+            _ if self.plan.info[id].is_cached => self.cached(id),
             Node::Input(input) => {
                 let _span = self.probe.span(Work::Node(id.index()));
                 self.inputs.get(*input, self.arena)
@@ -223,15 +230,15 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
         }
     }
 
-    fn recall(&mut self, id: NodeId) -> Argument<'a> {
+    fn cached(&mut self, id: NodeId) -> Argument<'a> {
         self.probe.count([Work::Lookup(id.index())]);
-        if let Some(&(known, value)) = self.memo.get(self.tables.memo_places[id.index()] as usize)
+        if let Some(&(known, value)) = self.memo.get(self.tables.memo_places[id] as usize)
             && known == id
         {
             return value;
         }
         let value = self.compute(id);
-        self.tables.memo_places[id.index()] = self.memo.len() as u32;
+        self.tables.memo_places[id] = self.memo.len() as u32;
         self.memo.push((id, value));
         value
     }
@@ -239,7 +246,7 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
     fn compute(&mut self, id: NodeId) -> Argument<'a> {
         let _span = self.probe.span(Work::Node(id.index()));
         let (plan, arena) = (self.plan, self.arena);
-        Some(match &plan.nodes[id.index()] {
+        Some(match &plan.nodes[id] {
             Node::Constant(value) => ValueRef::of(value, arena),
             Node::Input(input) => self.inputs.get(*input, arena)?,
             Node::Apply(subject, op) => {
@@ -260,7 +267,7 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
                 function.call(self.values(arguments), arena, self.inputs.context())?
             }
             Node::MapCall(function, arguments) => self.map_call(function, arguments)?,
-            Node::Zip(..) => ValueRef::array(arena, self.truths(id)?.iter().map(ValueRef::Bool)),
+            Node::Zip(..) => ValueRef::array(arena, self.bools(id)?.iter().map(ValueRef::Bool)),
             Node::Join(..) | Node::Not(_) | Node::Any(_) | Node::All(_) | Node::IsPresent(_) => {
                 ValueRef::Bool(self.holds(id))
             }
@@ -291,7 +298,7 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
 
     fn map_call(&mut self, function: &'a Function, ids: &[NodeId]) -> Argument<'a> {
         let arguments = self.values(ids);
-        let is_computed = |id: &NodeId| !matches!(self.plan.nodes[id.index()], Node::Constant(_));
+        let is_computed = |id: &NodeId| !matches!(self.plan.nodes[*id], Node::Constant(_));
         let others = ids.iter().zip(&*arguments).skip(1).filter(|(id, _)| is_computed(id));
         let computed_size = others.filter_map(|(_, value)| *value).map(ValueRef::size).sum();
         function.map(

@@ -1,4 +1,4 @@
-//! Functions of values.
+//! Functions as the evaluator calls them.
 
 use std::{
     fmt,

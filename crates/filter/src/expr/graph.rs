@@ -1,32 +1,28 @@
-//! The nodes that expressions are made of. Equal nodes are one, whichever rules they come from.
+//! The graph that expressions compile to. Equal subexpressions share a node, across all rules.
 
 use std::sync::Arc;
 
 use tamis_http::Value;
 use tamis_scan::{
     IpSet, Matcher, RangeSet, Transform,
-    interner::{Interner, intern},
+    id::{Interner, intern},
 };
 
 use super::{Function, List, ValueRef};
 
-/// A node comes after all that it reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct NodeId(pub(super) u32);
-
-impl NodeId {
-    #[inline]
-    pub(super) fn index(self) -> usize {
-        self.0 as usize
-    }
+tamis_scan::define_id! {
+    /// A node of a [`Graph`]. Its id is greater than those of all the nodes that it reads.
+    pub struct NodeId(u32);
+    /// A field that the graph reads.
+    pub struct InputId(u32);
 }
 
-/// A missing value stays missing, except that the nodes that take truths read it as false.
+/// An operation. A missing operand gives a missing result, except that logic reads it as false.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Constant(Value),
-    /// What [`super::Inputs`] gives for this number.
-    Input(u32),
+    /// The value of a field, from [`super::Inputs`].
+    Input(InputId),
     Apply(NodeId, Op),
     /// Applies the operation to each item of an array, and drops missing results.
     Map(NodeId, Op),
@@ -42,7 +38,7 @@ pub enum Node {
     IsPresent(NodeId),
     Not(NodeId),
     Join(Junction, Box<[NodeId]>),
-    /// Joins arrays of truths by position, as far as the shortest goes.
+    /// Combines arrays of booleans item by item, up to the length of the shortest.
     Zip(Junction, Box<[NodeId]>),
     Any(NodeId),
     All(NodeId),
@@ -51,7 +47,7 @@ pub enum Node {
 /// An operation on one value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// One that cannot make its text much longer.
+    /// A transformation whose result cannot be much longer than its input.
     Transform(Transform),
     Index(u32),
     Key(Box<[u8]>),
@@ -76,13 +72,13 @@ pub enum Junction {
 }
 
 impl Junction {
-    /// Takes no more truths than it needs.
+    /// Combines booleans, and stops as soon as the result is known.
     #[inline]
-    pub fn join(self, mut truths: impl Iterator<Item = bool>) -> bool {
+    pub fn join(self, mut bools: impl Iterator<Item = bool>) -> bool {
         match self {
-            Self::And => truths.all(|truth| truth),
-            Self::Xor => truths.fold(false, |parity, truth| parity ^ truth),
-            Self::Or => truths.any(|truth| truth),
+            Self::And => bools.all(|flag| flag),
+            Self::Xor => bools.fold(false, |parity, flag| parity ^ flag),
+            Self::Or => bools.any(|flag| flag),
         }
     }
 }
@@ -121,7 +117,7 @@ impl Node {
         }
     }
 
-    /// Its subject and operation, whether applied or mapped.
+    /// Returns the operand and operation of an [`Self::Apply`] or a [`Self::Map`].
     pub(super) fn operation(&self) -> Option<(NodeId, &Op)> {
         match self {
             Self::Apply(subject, op) | Self::Map(subject, op) => Some((*subject, op)),
@@ -137,6 +133,6 @@ pub struct Graph {
 
 impl Graph {
     pub fn add(&mut self, node: Node) -> NodeId {
-        NodeId(intern(&mut self.nodes, node))
+        intern(&mut self.nodes, node)
     }
 }

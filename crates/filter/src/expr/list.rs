@@ -12,7 +12,7 @@ use tamis_scan::{IpSet, RangeSet};
 use super::ValueRef;
 
 /// The longest name that DNS allows, and so the longest suffix that a `*.` entry can have.
-const LONGEST_HOST: usize = 255;
+const MAX_HOST_LEN: usize = 255;
 
 #[derive(Debug, Default)]
 pub enum Members {
@@ -20,7 +20,7 @@ pub enum Members {
     Empty,
     Texts {
         texts: HashSet<Box<[u8]>, foldhash::fast::RandomState>,
-        /// Of the entries that start with `*.`, what follows the star.
+        /// For each entry that starts with `*.`, the text after the star.
         suffixes: HashSet<Box<[u8]>, foldhash::fast::RandomState>,
     },
     Ints(RangeSet<i64>),
@@ -38,7 +38,7 @@ impl Members {
     fn contains(&self, value: ValueRef<'_>) -> bool {
         match (self, value) {
             (Self::Texts { texts, suffixes }, ValueRef::Bytes(text)) => {
-                let tail = &text[text.len().saturating_sub(LONGEST_HOST)..];
+                let tail = &text[text.len().saturating_sub(MAX_HOST_LEN)..];
                 let mut endings = memchr::memchr_iter(b'.', tail).map(|dot| &tail[dot..]);
                 texts.contains(text)
                     || (!suffixes.is_empty() && endings.any(|it| suffixes.contains(it)))
@@ -50,7 +50,7 @@ impl Members {
     }
 }
 
-/// A handle to a list. Clones see each other's replacements, and are equal.
+/// A shared handle to a list. Replacing its members affects every clone.
 #[derive(Clone, Debug, Default)]
 pub struct List(Arc<ArcSwap<Members>>);
 

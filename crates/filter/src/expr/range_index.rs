@@ -4,10 +4,10 @@ use std::net::IpAddr;
 
 use super::{Test, ValueRef};
 
-/// Puts integers, IPv4 addresses and IPv6 addresses on one line, each kind apart.
+/// An integer or address, tagged with its kind so that all three kinds sort in one order.
 type Point = (u8, u128);
 
-/// An interval tree laid out in a sorted slice: the root of any part is its middle.
+/// An implicit interval tree: a sorted slice in which the middle of any part is that part's root.
 #[derive(Debug)]
 pub(super) struct RangeIndex(Box<[Interval]>);
 
@@ -16,7 +16,7 @@ struct Interval {
     first: Point,
     last: Point,
     /// The greatest `last` in the subtree.
-    reach: Point,
+    max_last: Point,
     set: u32,
 }
 
@@ -25,7 +25,8 @@ impl RangeIndex {
     pub fn new<'a>(sets: impl Iterator<Item = &'a Test>) -> Self {
         let mut intervals = Vec::new();
         for (set, test) in (0..).zip(sets) {
-            let mut add = |first, last| intervals.push(Interval { first, last, reach: last, set });
+            let mut add =
+                |first, last| intervals.push(Interval { first, last, max_last: last, set });
             match test {
                 Test::Ints(ints) => {
                     ints.iter().for_each(|it| add(int(*it.start()), int(*it.end())))
@@ -38,7 +39,7 @@ impl RangeIndex {
             }
         }
         intervals.sort_unstable_by_key(|interval| interval.first);
-        settle_reach(&mut intervals);
+        compute_max_last(&mut intervals);
         Self(intervals.into())
     }
 
@@ -49,7 +50,7 @@ impl RangeIndex {
             ValueRef::Ip(IpAddr::V6(address)) => v6(address.to_bits()),
             _ => return,
         };
-        stab(&self.0, point, &mut found);
+        search(&self.0, point, &mut found);
     }
 }
 
@@ -65,21 +66,21 @@ fn v6(bits: u128) -> Point {
     (2, bits)
 }
 
-fn settle_reach(tree: &mut [Interval]) -> Point {
+fn compute_max_last(tree: &mut [Interval]) -> Point {
     let (left, [root, right @ ..]) = tree.split_at_mut(tree.len() / 2) else { return (0, 0) };
-    root.reach = root.last.max(settle_reach(left)).max(settle_reach(right));
-    root.reach
+    root.max_last = root.last.max(compute_max_last(left)).max(compute_max_last(right));
+    root.max_last
 }
 
-fn stab(mut tree: &[Interval], point: Point, found: &mut impl FnMut(usize)) {
+fn search(mut tree: &[Interval], point: Point, found: &mut impl FnMut(usize)) {
     while let (left, [root, right @ ..]) = tree.split_at(tree.len() / 2)
-        && point <= root.reach
+        && point <= root.max_last
     {
         if point < root.first {
             tree = left;
             continue;
         }
-        stab(left, point, found);
+        search(left, point, found);
         if point <= root.last {
             found(root.set as usize);
         }

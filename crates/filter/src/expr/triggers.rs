@@ -4,23 +4,23 @@ use tamis_scan::Matcher;
 
 use super::{Junction, Node, NodeId, Op, Test};
 
-/// Tests of which at least one passes, on its value or on an item of it.
+/// Tests of which at least one passes whenever the condition holds.
 #[derive(Default)]
 pub(super) struct Trigger {
     pub tests: Vec<NodeId>,
-    /// Grows with how often that is likely to happen, and with what it costs to find out.
+    /// A score, lower being better: how often it is likely to fire, plus the cost of testing it.
     weight: f32,
 }
 
-pub(super) struct Chooser<'a> {
+pub(super) struct TriggerSelector<'a> {
     nodes: &'a [Node],
-    /// By node, how many nodes read it.
+    /// For each node, how many nodes read it.
     readers: &'a [u32],
-    /// By node, how dear it is to compute for every request. Infinite if it must not be.
+    /// For each node, the cost of computing it for every request. Slow functions make it infinite.
     costs: Vec<f32>,
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> TriggerSelector<'a> {
     pub fn new(nodes: &'a [Node], readers: &'a [u32]) -> Self {
         let mut costs: Vec<f32> = Vec::with_capacity(nodes.len());
         for node in nodes {
@@ -31,18 +31,17 @@ impl<'a> Chooser<'a> {
                 Node::Call(..) | Node::MapCall(..) => 0.05,
                 _ => 0.0,
             };
-            costs.push(own + node.operands().iter().map(|it| costs[it.index()]).sum::<f32>());
+            costs.push(own + node.operands().iter().map(|it| costs[*it]).sum::<f32>());
         }
         Self { nodes, readers, costs }
     }
 
-    /// `None` if the node can be true, or have a true item, with no test passing.
+    /// Chooses a trigger for a node. Returns `None` if the node can be true with no test passing.
     pub fn trigger(&self, id: NodeId) -> Option<Trigger> {
-        match &self.nodes[id.index()] {
+        match &self.nodes[id] {
             Node::Apply(_, Op::Test(test)) | Node::Map(_, Op::Test(test)) => {
-                // A test that many rules share guards them, and so is likely to be about ordinary traffic.
-                let weight =
-                    chance(test) * self.readers[id.index()].max(1) as f32 + self.costs[id.index()];
+                // A test that many rules share probably matches ordinary traffic.
+                let weight = chance(test) * self.readers[id].max(1) as f32 + self.costs[id];
                 weight.is_finite().then(|| Trigger { tests: vec![id], weight })
             }
             Node::Any(array) | Node::OrEmpty(array) => self.trigger(*array),
@@ -63,9 +62,9 @@ impl<'a> Chooser<'a> {
     }
 }
 
-/// A rough chance that an ordinary value passes.
+/// Estimates the probability that an ordinary value passes `test`.
 fn chance(test: &Test) -> f32 {
-    const LEAST: f32 = 0.001;
+    const MIN: f32 = 0.001;
     let size = |first: f64, last: f64| (last - first + 1.0) as f32;
     let estimate = match test {
         Test::Bytes(Matcher::Equals(_)) => 0.005,
@@ -79,5 +78,5 @@ fn chance(test: &Test) -> f32 {
         }
         Test::List(_) => 0.01,
     };
-    estimate.clamp(LEAST, 0.5)
+    estimate.clamp(MIN, 0.5)
 }

@@ -1,4 +1,4 @@
-//! Values while a request is judged.
+//! The borrowed values that evaluation works with.
 
 use std::{cmp::Ordering, net::IpAddr};
 
@@ -24,7 +24,7 @@ impl<'a> ValueRef<'a> {
         Self::of_scalar(value).unwrap_or_else(|| Self::of_container(value, arena))
     }
 
-    /// `None` for an array or a map, which needs an arena.
+    /// Borrows a scalar. Returns `None` for an array or a map, which needs an arena.
     #[inline]
     pub fn of_scalar(value: &'a Value) -> Option<Self> {
         match value {
@@ -72,7 +72,7 @@ impl<'a> ValueRef<'a> {
         Self::Array(array.into_bump_slice())
     }
 
-    /// The parts as one text.
+    /// Concatenates `parts` in the arena.
     pub fn joined<'p>(arena: &'a Arena, parts: impl Iterator<Item = &'p [u8]> + Clone) -> Self {
         let mut text = ArenaVec::with_capacity_in(parts.clone().map(<[u8]>::len).sum(), arena);
         parts.for_each(|part| text.extend_from_slice_copy(part));
@@ -136,7 +136,7 @@ impl<'a> ValueRef<'a> {
         }
     }
 
-    /// Its bytes, with one more for each element, as the limits count it.
+    /// Its size as the limits count it: its bytes, plus one for each element.
     pub fn size(self) -> usize {
         match self {
             Self::Bytes(bytes) => bytes.len(),

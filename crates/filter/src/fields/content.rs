@@ -9,7 +9,7 @@ use super::{
 use crate::expr::{Arena, ValueRef};
 
 /// How much of a body is looked at to tell its type.
-const SNIFFED: usize = 8192;
+const SNIFF_LEN: usize = 8192;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum PartView {
@@ -55,9 +55,9 @@ impl PartView {
     }
 }
 
-/// The media type that the bytes look like.
+/// Guesses the media type of a body from its content.
 pub(super) fn sniff(body: &[u8]) -> &'static str {
-    let start = &body[..body.len().min(SNIFFED)];
+    let start = &body[..body.len().min(SNIFF_LEN)];
     if let Some(kind) = infer::get(start) {
         return kind.mime_type();
     }

@@ -20,7 +20,7 @@ pub(crate) fn named<'a>(
 #[inline]
 pub(super) fn join<'a>(
     mut values: impl Iterator<Item = &'a [u8]>,
-    glue: &str,
+    separator: &str,
     arena: &'a Arena,
 ) -> &'a [u8] {
     let first = values.next().unwrap_or_default();
@@ -28,7 +28,7 @@ pub(super) fn join<'a>(
     let mut joined = ArenaVec::new_in(arena);
     joined.extend_from_slice_copy(first);
     for value in std::iter::once(second).chain(values) {
-        joined.extend_from_slices_copy(&[glue.as_bytes(), value]);
+        joined.extend_from_slices_copy(&[separator.as_bytes(), value]);
     }
     joined.into_bump_slice()
 }
@@ -60,7 +60,7 @@ pub(super) fn view<'a>(
     }
 }
 
-/// The items of the headers called `name`, trimmed, without the empty ones.
+/// Splits the headers called `name` at `separator`, and returns the trimmed, non-empty items.
 fn items<'a>(request: &'a Request, name: &str, separator: u8) -> impl Iterator<Item = &'a [u8]> {
     let items =
         named(request.headers(), name).flat_map(move |it| it.split(move |&byte| byte == separator));

@@ -1,10 +1,10 @@
 //! The fields of the Rules language, derived from an exchange on demand.
 
 mod content;
+mod geo;
 mod headers;
 mod pairs;
 mod parts;
-mod place;
 mod table;
 mod text;
 mod uri;
@@ -15,8 +15,8 @@ use tamis_http::{Exchange, Geo, Phase};
 
 use crate::expr::{Arena, Argument, ValueRef};
 use content::PartView;
+use geo::GeoField;
 use pairs::View;
-use place::Place;
 pub(crate) use table::{ALIASES, standard_fields};
 use text::lower_cased;
 use uri::UriPart;
@@ -30,7 +30,7 @@ enum Kind {
     Method,
     Version,
     Host,
-    /// The header with this name, and what joins its repeats.
+    /// A header's name, and the separator that joins its values if it is repeated.
     Header(&'static str, &'static str),
     Uri {
         part: UriPart,
@@ -50,7 +50,7 @@ enum Kind {
     Ssl,
     Seconds,
     Milliseconds,
-    Place(Place),
+    GeoField(GeoField),
     Status,
     ResponseHeaders(View),
     ResponseMediaType,
@@ -71,7 +71,7 @@ impl Default for FieldOptions {
     }
 }
 
-/// All that fields are derived from, and the context of the host's functions.
+/// The inputs from which fields are derived.
 #[derive(Clone, Copy)]
 pub struct FieldSource<'a> {
     pub exchange: &'a Exchange<'a>,
@@ -93,14 +93,14 @@ impl Derivation {
         }
     }
 
-    /// Whether it is missing without a [`Geo`].
+    /// Whether the field needs a geolocation database.
     pub fn needs_geo(self) -> bool {
-        matches!(self.0, Kind::Place(_))
+        matches!(self.0, Kind::GeoField(_))
     }
 
-    /// Its value, if the request holds that as it is.
+    /// Returns the field's value if the request stores it directly, so that it takes no work.
     #[inline]
-    pub fn at_hand(self, request: &tamis_http::Request) -> Argument<'_> {
+    pub fn stored_value(self, request: &tamis_http::Request) -> Argument<'_> {
         match self.0 {
             Kind::Method => Some(ValueRef::Bytes(request.method())),
             Kind::Version => Some(ValueRef::Bytes(request.version())),
@@ -117,14 +117,14 @@ impl Derivation {
             || &request_body.bytes[..request_body.bytes.len().min(source.options.body_limit)];
         let arrival = || request.time()?.duration_since(UNIX_EPOCH).ok();
         Some(match self.0 {
-            Kind::Method | Kind::Version | Kind::Ip | Kind::Ssl => self.at_hand(request)?,
+            Kind::Method | Kind::Version | Kind::Ip | Kind::Ssl => self.stored_value(request)?,
             Kind::Host if source.options.normalize_urls => {
                 let host = lower_cased(headers::host(request, arena), arena);
                 Bytes(host.strip_suffix(b".").unwrap_or(host))
             }
             Kind::Host => Bytes(headers::host(request, arena)),
-            Kind::Header(name, glue) => {
-                Bytes(headers::join(headers::named(request.headers(), name), glue, arena))
+            Kind::Header(name, separator) => {
+                Bytes(headers::join(headers::named(request.headers(), name), separator, arena))
             }
             Kind::Uri { part, raw } => {
                 part.of(request, source.options.normalize_urls && !raw, arena)
@@ -141,7 +141,7 @@ impl Derivation {
             Kind::Multipart(view) => view.of(request, body(), arena),
             Kind::Seconds => Int(arrival()?.as_secs().try_into().ok()?),
             Kind::Milliseconds => Int(arrival()?.subsec_millis().into()),
-            Kind::Place(place) => place.of(request, source.geo?, arena)?,
+            Kind::GeoField(place) => place.of(request, source.geo?, arena)?,
             Kind::Status => Int(response?.status().into()),
             Kind::ResponseHeaders(view) => headers::view(response?.headers(), view, arena),
             Kind::ResponseMediaType => {

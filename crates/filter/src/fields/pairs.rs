@@ -1,4 +1,4 @@
-//! Names with values, as maps and as parallel arrays.
+//! Presents name-value pairs as a map, as an array of names or as an array of values.
 
 use crate::expr::{Arena, ArenaVec, ValueRef};
 
@@ -36,7 +36,7 @@ impl View {
         }
     }
 
-    /// Of a query or a form. Nothing is decoded, and there is no argument between two `&`.
+    /// Presents the arguments of a query or a form. Nothing is decoded, and empty ones are skipped.
     pub fn of_query<'a>(self, query: &'a [u8], arena: &'a Arena) -> ValueRef<'a> {
         let pieces = query.split(|&byte| byte == b'&').filter(|piece| !piece.is_empty());
         self.of(pieces.map(|piece| super::text::cut(piece, b'=')), arena)

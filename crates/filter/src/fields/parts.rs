@@ -14,7 +14,7 @@ pub(super) struct Part<'a> {
     pub content: &'a [u8],
 }
 
-/// The last part may have been cut short.
+/// Splits a multipart body into its parts. The last may have been cut short.
 pub(super) fn parts<'a>(content_type: &[u8], body: &'a [u8], arena: &'a Arena) -> &'a [Part<'a>] {
     let Some(boundary) = parameter(content_type, "boundary", arena).filter(|it| !it.is_empty())
     else {
@@ -69,7 +69,7 @@ impl<'a> Part<'a> {
         parameter(self.header("content-disposition")?, "name", arena)
     }
 
-    /// From `filename`, or else `filename*=charset'language'escaped`.
+    /// Returns the `filename` parameter, or else the decoded `filename*=charset'language'escaped`.
     pub fn filename(self, arena: &'a Arena) -> Option<&'a [u8]> {
         let disposition = self.header("content-disposition")?;
         parameter(disposition, "filename", arena).or_else(|| {

@@ -5,9 +5,9 @@ use tamis_http::{
     Type::{self, Bool, Bytes, Int, Ip},
 };
 
-use super::{Derivation, Kind, PartView, Place, UriPart, View};
+use super::{Derivation, GeoField, Kind, PartView, UriPart, View};
 
-/// Other names, each with the field that it stands for.
+/// Aliases, each with the name of the field that it stands for.
 pub(crate) const ALIASES: [(&str, &str); 7] = [
     ("ip.geoip.asnum", "ip.src.asnum"),
     ("ip.geoip.continent", "ip.src.continent"),
@@ -35,14 +35,14 @@ impl Table {
         self.0.push((Field::new(name, ty), Some(Derivation(kind))));
     }
 
-    /// A map of arrays, with its `.names` and `.values`.
+    /// Adds a map of arrays, and its `.names` and `.values` fields.
     fn pairs(&mut self, name: &str, kind: impl Fn(View) -> Kind) {
         self.derived(name, Type::map(Type::array(Bytes)), kind(View::Map));
         self.derived(&format!("{name}.names"), Type::array(Bytes), kind(View::Names));
         self.derived(&format!("{name}.values"), Type::array(Bytes), kind(View::Values));
     }
 
-    /// A field for each of the blank-separated `names`, after `prefix`.
+    /// Adds fields that only the host can supply: `prefix` followed by each word of `names`.
     fn supplied(&mut self, prefix: &str, ty: Type, names: &str) {
         let field = |name| (Field::new(&format!("{prefix}{name}"), ty.clone()), None);
         self.0.extend(names.split_whitespace().map(field));
@@ -95,11 +95,8 @@ impl Table {
                 PartView::Header("content-transfer-encoding"),
             ),
         ] {
-            self.derived(
-                &format!("http.request.body.multipart{suffix}"),
-                ty,
-                Kind::Multipart(view),
-            );
+            let name = format!("http.request.body.multipart{suffix}");
+            self.derived(&name, ty, Kind::Multipart(view));
         }
     }
 
@@ -109,22 +106,22 @@ impl Table {
         self.derived("http.request.timestamp.sec", Int, Kind::Seconds);
         self.derived("http.request.timestamp.msec", Int, Kind::Milliseconds);
         for (name, ty, place) in [
-            ("asnum", Int, Place::Network),
-            ("city", Bytes, Place::City),
-            ("continent", Bytes, Place::Continent),
-            ("country", Bytes, Place::Country),
-            ("is_in_european_union", Bool, Place::IsInEuropeanUnion),
-            ("lat", Bytes, Place::Latitude),
-            ("lon", Bytes, Place::Longitude),
-            ("metro_code", Bytes, Place::MetroCode),
-            ("postal_code", Bytes, Place::PostalCode),
-            ("region", Bytes, Place::Region),
-            ("region_code", Bytes, Place::RegionCode),
-            ("subdivision_1_iso_code", Bytes, Place::Subdivision(0)),
-            ("subdivision_2_iso_code", Bytes, Place::Subdivision(1)),
-            ("timezone.name", Bytes, Place::TimeZone),
+            ("asnum", Int, GeoField::Network),
+            ("city", Bytes, GeoField::City),
+            ("continent", Bytes, GeoField::Continent),
+            ("country", Bytes, GeoField::Country),
+            ("is_in_european_union", Bool, GeoField::IsInEuropeanUnion),
+            ("lat", Bytes, GeoField::Latitude),
+            ("lon", Bytes, GeoField::Longitude),
+            ("metro_code", Bytes, GeoField::MetroCode),
+            ("postal_code", Bytes, GeoField::PostalCode),
+            ("region", Bytes, GeoField::Region),
+            ("region_code", Bytes, GeoField::RegionCode),
+            ("subdivision_1_iso_code", Bytes, GeoField::Subdivision(0)),
+            ("subdivision_2_iso_code", Bytes, GeoField::Subdivision(1)),
+            ("timezone.name", Bytes, GeoField::TimeZone),
         ] {
-            self.derived(&format!("ip.src.{name}"), ty, Kind::Place(place));
+            self.derived(&format!("ip.src.{name}"), ty, Kind::GeoField(place));
         }
     }
 
@@ -138,11 +135,8 @@ impl Table {
 
     fn host_supplied(&mut self) {
         let bots = "cf.bot_management.";
-        self.supplied(
-            bots,
-            Bool,
-            "verified_bot static_resource corporate_proxy js_detection.passed",
-        );
+        self.supplied(bots, Bool, "verified_bot static_resource corporate_proxy");
+        self.supplied(bots, Bool, "js_detection.passed");
         self.supplied(bots, Bytes, "ja3_hash ja4");
         self.supplied(bots, Int, "score");
         self.supplied(bots, Type::array(Int), "detection_ids");
@@ -162,12 +156,8 @@ impl Table {
         self.supplied("cf.tls_", Int, "client_hello_length");
         let certificate = "cf.tls_client_auth.cert_";
         self.supplied(certificate, Bool, "presented verified revoked");
-        self.supplied(
-            certificate,
-            Bytes,
-            "serial ski issuer_serial issuer_ski not_before not_after",
-        );
-        self.supplied(certificate, Bytes, "fingerprint_sha1 fingerprint_sha256");
+        self.supplied(certificate, Bytes, "serial ski issuer_serial issuer_ski not_before");
+        self.supplied(certificate, Bytes, "not_after fingerprint_sha1 fingerprint_sha256");
         self.supplied(certificate, Bytes, "issuer_dn issuer_dn_rfc2253 issuer_dn_legacy");
         self.supplied(certificate, Bytes, "subject_dn subject_dn_rfc2253 subject_dn_legacy");
 
@@ -179,20 +169,14 @@ impl Table {
         self.supplied("cf.api_gateway.", Bool, gateway);
 
         self.supplied("cf.", Bool, "edge.client_tcp");
-        self.supplied(
-            "cf.",
-            Bytes,
-            "tls_ciphers_sha1 tls_client_extensions_sha1_le response.error_type",
-        );
+        self.supplied("cf.tls_", Bytes, "ciphers_sha1 client_extensions_sha1_le");
+        self.supplied("cf.", Bytes, "response.error_type");
         self.supplied("cf.", Int, "response.1xxx_code");
         self.supplied("cf.timings.", Int, "client_tcp_rtt_msec edge_msec origin_ttfb_msec");
         self.supplied("cf.llm.prompt.", Bool, "detected pii_detected unsafe_topic_detected");
         self.supplied("cf.llm.prompt.", Int, "injection_score");
-        self.supplied(
-            "cf.llm.prompt.",
-            Type::array(Bytes),
-            "pii_categories unsafe_topic_categories",
-        );
+        let categories = "pii_categories unsafe_topic_categories";
+        self.supplied("cf.llm.prompt.", Type::array(Bytes), categories);
 
         let texts = ["aud", "iss", "sub", "jti"].map(|claim| (claim, Bytes));
         for (claim, ty) in texts.into_iter().chain([("iat.sec", Int), ("nbf.sec", Int)]) {

@@ -13,13 +13,13 @@ pub(super) fn lower_cased<'a>(text: &'a [u8], arena: &'a Arena) -> &'a [u8] {
     copy
 }
 
-/// What stands before and after the first `separator`; with none, the text and nothing.
+/// Splits `text` at its first `separator`. If it has none, the second part is empty.
 #[inline]
 pub(super) fn cut(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
     memchr::memchr(separator, text).map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
 }
 
-/// The host of an absolute target, or nothing, and what follows it.
+/// Splits an absolute target into its host and the rest. Any other target has an empty host.
 #[inline]
 pub(super) fn split_origin(target: &[u8]) -> (&[u8], &[u8]) {
     let scheme = target.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();

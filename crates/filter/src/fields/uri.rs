@@ -63,7 +63,8 @@ fn concatenate<'a>(parts: &[&[u8]], arena: &'a Arena) -> &'a [u8] {
     text.into_bump_slice()
 }
 
-/// Settles the escapes of the whole target, and the slashes and dot segments of its path.
+/// Decodes unreserved characters and upper-cases other escapes, then removes dot segments and
+/// repeated slashes from the path.
 fn normalized<'a>(uri: &'a [u8], arena: &'a Arena) -> &'a [u8] {
     let is_slash = |byte: &u8| matches!(byte, b'/' | b'\\');
     let is_unreserved = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._~".contains(byte);

@@ -1,4 +1,4 @@
-//! One call of a function, while it is checked.
+//! Checks the arguments of one function call, and builds its term.
 
 use std::ops::{RangeBounds, RangeInclusive};
 
@@ -7,18 +7,20 @@ use tamis_scan::Regex;
 
 use super::Bound;
 use crate::{
-    Environment, Fault, Span, check,
+    Fault, Scheme, Span,
     expr::{Arena, Argument, Function},
     term::{Operation, Term, TermKind, element, result},
 };
+
+/// Compiles the pattern of the literal that has the given span.
+type CompileRegex<'c> = dyn Fn(&[u8], &Span) -> Result<Regex, Fault> + 'c;
 
 pub(crate) struct Call<'c> {
     name: &'c str,
     signature: &'c str,
     span: &'c Span,
-    environment: &'c Environment,
-    /// The text that spans refer to.
-    text: &'c str,
+    scheme: &'c Scheme,
+    compile_regex: &'c CompileRegex<'c>,
     arguments: Vec<Term>,
     /// Whether the first argument has a `[*]`.
     each: bool,
@@ -29,18 +31,16 @@ impl<'c> Call<'c> {
         name: &'c str,
         signature: &'c str,
         span: &'c Span,
-        environment: &'c Environment,
-        text: &'c str,
+        scheme: &'c Scheme,
+        compile_regex: &'c CompileRegex<'c>,
     ) -> Self {
-        Self { name, signature, span, environment, text, arguments: Vec::new(), each: false }
+        Self { name, signature, span, scheme, compile_regex, arguments: Vec::new(), each: false }
     }
 
     pub fn push(&mut self, argument: Term, each: bool) -> Result<(), Fault> {
         if each && !self.arguments.is_empty() {
-            return Err(Fault::new(
-                &argument.span,
-                "`[*]` can only stand in a function's first argument",
-            ));
+            let message = "`[*]` can only stand in a function's first argument";
+            return Err(Fault::new(&argument.span, message));
         }
         self.each |= each;
         self.arguments.push(argument);
@@ -126,11 +126,10 @@ impl<'c> Call<'c> {
     }
 
     pub(super) fn literal_regex(&self, at: usize) -> Result<Regex, Fault> {
-        let span = &self.arguments[at].span;
-        check::regex(self.literal_text(at)?, &self.text[span.clone()], span, self.environment)
+        (self.compile_regex)(self.literal_text(at)?, &self.arguments[at].span)
     }
 
-    /// Which of the letters `known` an optional literal holds.
+    /// Reads an optional string of option letters. Returns whether each of `known` is in it.
     pub(super) fn flags<const N: usize>(
         &self,
         at: usize,
@@ -140,20 +139,14 @@ impl<'c> Call<'c> {
         match given.iter().find(|flag| !known.contains(flag)) {
             Some(unknown) => {
                 let known = known.map(|flag| format!("`{}`", char::from(flag))).join(" and ");
-                Err(self.fault(
-                    at,
-                    format!(
-                        "unknown option `{}`; `{}` has {known}",
-                        unknown.escape_ascii(),
-                        self.name
-                    ),
-                ))
+                let (unknown, name) = (unknown.escape_ascii(), self.name);
+                Err(self.fault(at, format!("unknown option `{unknown}`; `{name}` has {known}")))
             }
             None => Ok(known.map(|flag| given.contains(&flag))),
         }
     }
 
-    /// Puts the result of `operation` in place of the first argument, to be shared between calls.
+    /// Applies `operation` to the first argument as a separate step, which other calls can share.
     pub(super) fn prepare(&mut self, operation: Operation, ty: Type) {
         let (first, each) = (self.arguments.remove(0), self.each);
         let span = first.span.clone();
@@ -161,16 +154,13 @@ impl<'c> Call<'c> {
         self.arguments.insert(0, Term::new(kind, result(ty, each), span));
     }
 
-    /// Puts in place of the first argument, a literal, its entry in a map that the host supplies.
+    /// Replaces the first argument, a literal, with its entry in the map `field`.
     pub(super) fn look_up_in(&mut self, field: &str, ty: Type) -> Result<(), Fault> {
         let key = self.literal_text(0)?.into();
         let map = Type::map(ty.clone());
-        let Some(field) = self.environment.scheme.field(field).filter(|field| *field.ty() == map)
-        else {
-            return Err(Fault::new(
-                self.span,
-                format!("`{}` needs the field `{field}`, a {map}", self.name),
-            ));
+        let Some(field) = self.scheme.field(field).filter(|field| *field.ty() == map) else {
+            let message = format!("`{}` needs the field `{field}`, a {map}", self.name);
+            return Err(Fault::new(self.span, message));
         };
         let subject = Box::new(Term::new(TermKind::Field(field.clone()), map, self.span.clone()));
         self.arguments[0] =
@@ -178,7 +168,7 @@ impl<'c> Call<'c> {
         Ok(())
     }
 
-    /// Calls with one name and equal arguments are one call, so `body` may depend on nothing else.
+    /// Finishes the call. Equal calls run once, so `body` may depend only on the arguments.
     pub(super) fn returns(
         self,
         ty: Type,

@@ -83,10 +83,8 @@ pub(super) fn join(call: Call<'_>) -> Bound {
     call.takes(&[Type::array(Bytes), Bytes], 0)?;
     call.returns(Bytes, |arguments, arena| {
         let (items, separator) = (arguments[0]?.items(), arguments[1]?.bytes()?);
-        joined(
-            arena,
-            items.iter().flat_map(|item| [separator, item.bytes().unwrap_or_default()]).skip(1),
-        )
+        let parts = items.iter().flat_map(|item| [separator, item.bytes().unwrap_or_default()]);
+        joined(arena, parts.skip(1))
     })
 }
 

@@ -34,8 +34,8 @@ pub(super) fn uuidv4(call: Call<'_>) -> Bound {
     })
 }
 
-/// Feeds a value to a hash so that no two sequences of values give the same bytes.
-pub(crate) fn absorb(hash: &mut Sha256, value: Argument<'_>) {
+/// Hashes a value with its type and length, so that different sequences of values never collide.
+pub(crate) fn hash_value(hash: &mut Sha256, value: Argument<'_>) {
     let mut tagged = |tag: u8, bytes: &[u8]| {
         hash.update([tag]);
         hash.update((bytes.len() as u64).to_le_bytes());
@@ -50,12 +50,12 @@ pub(crate) fn absorb(hash: &mut Sha256, value: Argument<'_>) {
         Some(ValueRef::Ip(std::net::IpAddr::V6(ip))) => tagged(4, &ip.octets()),
         Some(ValueRef::Array(items)) => {
             tagged(5, &(items.len() as u64).to_le_bytes());
-            items.iter().for_each(|&item| absorb(hash, Some(item)));
+            items.iter().for_each(|&item| hash_value(hash, Some(item)));
         }
         Some(ValueRef::Map(entries)) => {
             tagged(6, &(entries.len() as u64).to_le_bytes());
             let parts = entries.iter().flat_map(|&(key, value)| [ValueRef::Bytes(key), value]);
-            parts.for_each(|part| absorb(hash, Some(part)));
+            parts.for_each(|part| hash_value(hash, Some(part)));
         }
     }
 }
@@ -71,7 +71,7 @@ pub(super) fn hash_in_range(call: Call<'_>) -> Bound {
         let mut seeds = arguments[2..].iter().filter(|seed| seed.is_some()).peekable();
         seeds.peek()?;
         let mut hash = Sha256::new();
-        seeds.for_each(|&seed| absorb(&mut hash, seed));
+        seeds.for_each(|&seed| hash_value(&mut hash, seed));
         let draw = u128::from_le_bytes(*hash.finalize().first_chunk()?) % u128::from(width);
         Some(ValueRef::Int(low.wrapping_add_unsigned(draw as u64)))
     })
@@ -100,7 +100,7 @@ struct TokenCheck {
 
 impl TokenCheck {
     const TIME_DIGITS: usize = 10;
-    /// Of a MAC in Base64, without its padding.
+    /// The length of a MAC in Base64, without padding.
     const MAC_CHARACTERS: usize = 43;
 
     /// `token` is a message, a separator, the time, `-` and the MAC.
@@ -112,12 +112,8 @@ impl TokenCheck {
         let issued: i64 =
             str::from_utf8(time).ok().filter(|it| !it.starts_with(['+', '-']))?.parse().ok()?;
         let claimed = self.decode(&token[dash + 1..], arena)?;
-        self.mac
-            .clone()
-            .chain_update(message)
-            .chain_update(time)
-            .verify_slice(&claimed[..32])
-            .ok()?;
+        let mac = self.mac.clone().chain_update(message).chain_update(time);
+        mac.verify_slice(&claimed[..32]).ok()?;
         (now < issued.saturating_add(self.lifetime)).then_some(())
     }
 

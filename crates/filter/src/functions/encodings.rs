@@ -1,4 +1,4 @@
-//! Functions that write a value another way.
+//! Functions that encode, decode or format a value.
 
 use std::io::{Cursor, Write};
 
@@ -16,7 +16,7 @@ use crate::{
     term::Operation,
 };
 
-/// Spare bits are let pass, as the servers behind a firewall let them.
+/// Accepts missing padding and non-zero trailing bits, as the servers behind a firewall do.
 const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
     &STANDARD,
     GeneralPurposeConfig::new()
@@ -71,8 +71,8 @@ pub(super) fn to_string(call: Call<'_>) -> Bound {
 
 /// A scalar as text.
 pub(super) fn written<'a>(value: ValueRef<'a>, arena: &'a Arena) -> &'a [u8] {
-    const LONGEST: usize = "ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255".len();
-    let mut text = Cursor::new([0; LONGEST]);
+    const MAX_LEN: usize = "ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255".len();
+    let mut text = Cursor::new([0; MAX_LEN]);
     let _ = match value {
         ValueRef::Int(int) => write!(text, "{int}"),
         ValueRef::Bool(bool) => write!(text, "{bool}"),

@@ -14,7 +14,7 @@ pub struct HostFunction {
     parameters: Vec<Type>,
     result: Type,
     function: Function,
-    /// What the last argument names, and the names that there are.
+    /// If the last argument must be a known name: what kind of thing it names, and the known names.
     names: Option<(&'static str, Vec<String>)>,
 }
 
@@ -39,7 +39,7 @@ impl HostFunction {
         Self { signature, parameters, result, function, names: None }
     }
 
-    /// Makes it an error for the last argument to be anything but one of `names`, each of a `thing`.
+    /// Requires the last argument to be one of `names`. `thing` says what they name, for errors.
     pub fn ending_in_one_of(self, thing: &'static str, names: Vec<String>) -> Self {
         Self { names: Some((thing, names)), ..self }
     }
@@ -48,7 +48,7 @@ impl HostFunction {
         &self.signature
     }
 
-    /// Tells its calls apart in a term.
+    /// The function that its calls have in a term, by which they can be recognised.
     pub fn function(&self) -> &Function {
         &self.function
     }

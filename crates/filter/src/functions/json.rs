@@ -1,4 +1,4 @@
-//! Functions that look into JSON. The parse is a call of its own, so all look-ups share it.
+//! Functions that look up a value in JSON. Parsing is a separate step, which all look-ups share.
 
 use tamis_http::Type::{self, Bytes, Int};
 
@@ -17,7 +17,7 @@ pub(super) fn lookup_integer(call: Call<'_>) -> Bound {
 }
 
 fn lookup(mut call: Call<'_>, wanted: Type) -> Bound {
-    call.count(2..=1 + json_tree::DEEPEST)?;
+    call.count(2..=1 + json_tree::MAX_DEPTH)?;
     call.is(0, &Bytes)?;
     (1..call.len())
         .try_for_each(|at| call.require(at, "Bytes or an Int", |ty| matches!(ty, Bytes | Int)))?;

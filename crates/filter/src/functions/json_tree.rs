@@ -5,11 +5,11 @@ use tamis_http::json::{Dialect, Lexer, Scalar};
 use crate::expr::{Arena, ArenaVec, ValueRef};
 
 /// Containers nested deeper are checked, but not kept.
-pub(super) const DEEPEST: usize = 128;
-/// Stands for whatever no look-up returns: null, a truth, a fraction, a container too deep.
+pub(super) const MAX_DEPTH: usize = 128;
+/// Stands for what no look-up returns: null, a boolean, a fraction or too deep a container.
 const OTHER: ValueRef<'static> = ValueRef::Bool(false);
 
-/// A member or item, with its position among all those read.
+/// A key (empty in an array), its position in the text's order, and its value.
 type Entry<'a> = (&'a [u8], usize, ValueRef<'a>);
 
 struct Open<'a> {
@@ -47,7 +47,8 @@ pub(super) fn parse<'a>(text: &'a [u8], arena: &'a Arena) -> Option<ValueRef<'a>
             }
             lexer.eat(container.closer).then_some(())?;
             let own = &mut entries[container.first..];
-            value = if open.len() > DEEPEST { OTHER } else { build(container.closer, own, arena) };
+            value =
+                if open.len() > MAX_DEPTH { OTHER } else { build(container.closer, own, arena) };
             key = container.key;
             entries.truncate(container.first);
             open.pop();

@@ -1,4 +1,4 @@
-//! The built-in functions. Each checks a call's arguments once, and gives the body that runs.
+//! The built-in functions. Each checks a call's arguments at load time, and returns its code.
 
 mod call;
 mod collections;
@@ -21,14 +21,14 @@ use crate::{
 };
 pub(crate) use call::Call;
 pub use host::HostFunction;
-pub(crate) use {digests::absorb, network::mask, text::slice};
+pub(crate) use {digests::hash_value, network::mask, text::slice};
 
 type Bound = Result<Term, Fault>;
 type Bind = fn(Call<'_>) -> Bound;
 
 pub struct BuiltIn {
     pub name: String,
-    /// As the manual and the error messages write it.
+    /// The call as the manual and error messages show it, such as `len(value)`.
     pub signature: String,
     bind: Box<dyn Fn(Call<'_>) -> Bound + Send + Sync>,
 }
@@ -95,7 +95,7 @@ pub(crate) fn find(name: &str) -> Option<&'static BuiltIn> {
     all().binary_search_by_key(&name, |function| &function.name).ok().map(|at| &all()[at])
 }
 
-/// The parts as one text, or missing if that would pass the limit on results.
+/// Concatenates `parts`. The result is missing if it would exceed the limit on results.
 fn joined<'a, 'p>(arena: &'a Arena, parts: impl Iterator<Item = &'p [u8]> + Clone) -> Argument<'a> {
     let len = parts.clone().fold(0, |len: usize, part| len.saturating_add(part.len()));
     arena.admits(len).then(|| ValueRef::joined(arena, parts))

@@ -8,9 +8,9 @@ use tamis_scan::Wildcard;
 use super::{Bound, Call, joined};
 use crate::{Fault, expr::ArenaVec};
 
-const MOST_REFERENCES: usize = 8;
+const MAX_REFERENCES: usize = 8;
 
-/// A replacement: texts, each followed by a group or by nothing.
+/// A parsed replacement: literal texts, each optionally followed by a reference to a group.
 struct Template(Vec<(Vec<u8>, Option<usize>)>);
 
 impl Template {
@@ -37,9 +37,9 @@ impl Template {
             }
             rest = &after[digits.len() + 2..];
         }
-        if parts.iter().filter(|(_, group)| group.is_some()).count() > MOST_REFERENCES {
+        if parts.iter().filter(|(_, group)| group.is_some()).count() > MAX_REFERENCES {
             return Err(call
-                .fault(2, format!("a replacement can refer to at most {MOST_REFERENCES} groups")));
+                .fault(2, format!("a replacement can refer to at most {MAX_REFERENCES} groups")));
         }
         parts.push((rest.into(), None));
         Ok(Self(parts))
@@ -51,10 +51,8 @@ impl Template {
         groups: &'t [Option<Range<usize>>],
     ) -> impl Iterator<Item = &'t [u8]> + Clone {
         self.0.iter().flat_map(move |(literal, group)| {
-            [
-                &literal[..],
-                group.and_then(|group| groups[group].clone()).map_or(&[][..], |span| &text[span]),
-            ]
+            let span = group.and_then(|group| groups[group].clone());
+            [&literal[..], &text[span.unwrap_or_default()]]
         })
     }
 }

@@ -23,7 +23,7 @@ pub(super) fn all() -> impl Iterator<Item = BuiltIn> {
     }))
 }
 
-/// Its SecLang name in snake case. `None` for those that another function stands for.
+/// Returns the SecLang name in snake case, or `None` if another function covers the transformation.
 fn name(transform: Transform) -> Option<String> {
     use Transform::*;
     let name = match transform {

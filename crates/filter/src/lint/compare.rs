@@ -1,13 +1,13 @@
 //! Compares two tests on one value without running them.
 
-use tamis_scan::{Matcher, RangeSet, review::covers};
+use tamis_scan::{Matcher, RangeSet, analysis::subsumes};
 
 use crate::expr::Test;
 
 /// Whether `wide` is sure to accept every value that `narrow` does.
 pub(super) fn accepts_all(wide: &Test, narrow: &Test) -> bool {
     match (wide, narrow) {
-        (Test::Bytes(wide), Test::Bytes(narrow)) => covers(wide, narrow),
+        (Test::Bytes(wide), Test::Bytes(narrow)) => subsumes(wide, narrow),
         (Test::Ints(wide), Test::Ints(narrow)) => encloses(wide, narrow),
         (Test::Ips(wide), Test::Ips(narrow)) => {
             encloses(&wide.v4, &narrow.v4) && encloses(&wide.v6, &narrow.v6)

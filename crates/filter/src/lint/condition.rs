@@ -1,4 +1,4 @@
-//! Compares conditions. Each answer is either sure or `false`.
+//! Tests whether one condition implies or excludes another. In doubt, the answer is `false`.
 
 use tamis_http::{Type, Value};
 
@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// How many pairs of parts one comparison may look at.
-const MOST_STEPS: u32 = 1000;
+const MAX_STEPS: u32 = 1000;
 
 pub(super) struct Condition<'t> {
     /// Equal for equal conditions, however they are spelled.
@@ -23,7 +23,7 @@ pub(super) enum Shape<'t> {
     And(Vec<Condition<'t>>),
     Or(Vec<Condition<'t>>),
     Not(Box<Condition<'t>>),
-    /// Of one value, or with `is_any` of the items of an array.
+    /// A test on one value or, if `is_any` is set, on any item of an array.
     Passes {
         subject: NodeId,
         test: Test,
@@ -45,7 +45,7 @@ impl<'t> Condition<'t> {
             {
                 Shape::Always
             }
-            TermKind::Any(truths) => passes(truths, lowering),
+            TermKind::Any(bools) => passes(bools, lowering),
             _ => passes(term, lowering),
         };
         Self { id: lowering.condition(term), term, shape }
@@ -53,7 +53,7 @@ impl<'t> Condition<'t> {
 
     /// Whether `other` holds wherever this does.
     pub fn implies(&self, other: &Self) -> bool {
-        self.implies_within(other, &mut { MOST_STEPS })
+        self.implies_within(other, &mut { MAX_STEPS })
     }
 
     fn implies_within(&self, other: &Self, steps: &mut u32) -> bool {

@@ -8,10 +8,10 @@ use std::mem::discriminant;
 
 use foldhash::{HashMap, HashSet};
 use tamis_diagnostic::Diagnostic;
-use tamis_scan::{Matcher, review::is_unguardable};
+use tamis_scan::{Matcher, analysis::has_weak_prefilter, id::with_ids};
 
 use crate::{
-    Entry, Fault, Program,
+    Entry, EntryId, Fault, Program,
     expr::Junction,
     lower::Lowering,
     rules::Effect,
@@ -20,7 +20,7 @@ use crate::{
 use condition::Condition;
 
 /// A rule is compared with this many of the rules before it that end evaluation.
-const MOST_COMPARED: usize = 1000;
+const MAX_COMPARED: usize = 1000;
 
 impl Program {
     pub fn lint(&self) -> Vec<Diagnostic> {
@@ -28,13 +28,12 @@ impl Program {
         let mut lowering = Lowering::default();
         let terms = entries.iter().map(|entry| &entry.behaviour().expression.term);
         let conditions: Vec<_> = terms.map(|term| Condition::new(term, &mut lowering)).collect();
-        let skips = Vec::from_iter(
-            (0..entries.len()).filter(|&at| matches!(entries[at].effect, Effect::Skip(_))),
-        );
+        let skips = with_ids(entries).filter(|(_, entry)| matches!(entry.effect, Effect::Skip(_)));
+        let skips: Vec<EntryId> = skips.map(|(id, _)| id).collect();
         let phases = self.acting_phases();
-        // Whether `first` is sure to have run by the time that `second` does.
-        let precedes = |first: usize, second: usize| {
-            let skips_only_first = |&skip: &usize| {
+        // Whether `first` always runs before `second` does.
+        let precedes = |first: EntryId, second: EntryId| {
+            let skips_only_first = |&skip: &EntryId| {
                 skip < first && self.skips(skip, first) && !self.skips(skip, second)
             };
             [None, entries[second].executed_by].contains(&entries[first].executed_by)
@@ -43,19 +42,21 @@ impl Program {
         };
 
         let (mut warnings, mut seen) = (Vec::new(), HashSet::default());
-        let (mut enders, mut firsts) = (Vec::<usize>::new(), HashMap::default());
-        for (number, (entry, condition)) in entries.iter().zip(&conditions).enumerate() {
+        let (mut terminal, mut firsts) = (Vec::<EntryId>::new(), HashMap::default());
+        for (number, (entry, condition)) in with_ids(entries.iter().zip(&conditions)) {
             let expression = &entry.behaviour().expression;
             let mut faults = never::faults(expression, condition);
-            let mut recent = enders.iter().rev().take(MOST_COMPARED);
+            let mut recent = terminal.iter().rev().take(MAX_COMPARED);
             let shadow =
                 recent.rfind(|&&it| condition.implies(&conditions[it]) && precedes(it, number));
-            let twin = acts_alone(entry)
-                .then(|| *firsts.entry((condition.id, deed(entry))).or_insert(number));
-            let twin = twin.filter(|&twin| twin != number && precedes(twin, number));
+            let duplicate = is_comparable(entry)
+                .then(|| *firsts.entry((condition.id, action_key(entry))).or_insert(number));
+            let duplicate =
+                duplicate.filter(|&duplicate| duplicate != number && precedes(duplicate, number));
             let whole = &expression.term.span;
-            if let Some(twin) = twin {
-                let message = format!("this rule is a duplicate of rule {}", entries[twin].rule.id);
+            if let Some(duplicate) = duplicate {
+                let message =
+                    format!("this rule is a duplicate of rule {}", entries[duplicate].rule.id);
                 faults.push(
                     Fault::new(whole, message).help("they have the same condition and action"),
                 );
@@ -64,32 +65,32 @@ impl Program {
                 let help = "that rule matches all that this one does, and ends evaluation first";
                 faults.push(Fault::new(whole, message).help(help));
             }
-            faults.extend(unguarded(&expression.term));
+            faults.extend(unfiltered_regex(&expression.term));
 
-            // A rule set that is executed twice is spoken of once.
+            // Warn only once about a rule whose rule set is executed twice.
             if seen.insert(std::sync::Arc::as_ptr(&entry.rule)) {
                 let placed = faults.into_iter().map(|fault| expression.place(fault));
                 warnings.extend(
                     placed.map(|it| it.warning(&expression.source).in_rule(&entry.rule.id)),
                 );
             }
-            enders.extend(always_ends(entry).then_some(number));
+            terminal.extend(is_terminal(entry).then_some(number));
         }
         warnings
     }
 }
 
-/// Whether its condition and [`deed`] say all that it does.
-fn acts_alone(entry: &Entry) -> bool {
+/// Whether its condition and [`action_key`] describe it fully, so that it can have a duplicate.
+fn is_comparable(entry: &Entry) -> bool {
     matches!(entry.effect, Effect::End(..) | Effect::Log) && entry.behaviour().rate_limit.is_none()
 }
 
-fn deed(entry: &Entry) -> impl std::hash::Hash + Eq + use<> {
+fn action_key(entry: &Entry) -> impl std::hash::Hash + Eq + use<> {
     let action = if let Effect::End(action, _) = entry.effect { Some(action) } else { None };
     (discriminant(&entry.effect), action)
 }
 
-fn always_ends(entry: &Entry) -> bool {
+fn is_terminal(entry: &Entry) -> bool {
     let ends = match &entry.effect {
         Effect::End(..) => true,
         Effect::Redirect(redirect) => redirect.computed.is_none(),
@@ -98,11 +99,12 @@ fn always_ends(entry: &Entry) -> bool {
     ends && entry.behaviour().rate_limit.is_none()
 }
 
-/// A regex is cheap if its own prefilter, or another test of its rule, keeps most requests from it.
-fn unguarded(whole: &Term) -> Option<Fault> {
+/// Warns of a regex that runs on every request, since no prefilter or other test stops it.
+fn unfiltered_regex(whole: &Term) -> Option<Fault> {
     let is_regex = |term: &&Term| matches!(term.search(), Some((_, Matcher::Regex(_))));
     let mut regexes = whole.walk().filter(is_regex);
-    let open = whole.walk().find(|term| term.search().is_some_and(|(_, it)| is_unguardable(it)));
+    let open =
+        whole.walk().find(|term| term.search().is_some_and(|(_, it)| has_weak_prefilter(it)));
     let (regex, help) = match open {
         Some(regex) => (regex, "this regex needs no particular text"),
         None => (regexes.next()?, "the rule can match without any of its tests passing"),
@@ -115,7 +117,7 @@ fn unguarded(whole: &Term) -> Option<Fault> {
 
 fn is_guarded(term: &Term) -> bool {
     match (&term.kind, term.search()) {
-        (_, Some((_, matcher))) => !is_unguardable(matcher),
+        (_, Some((_, matcher))) => !has_weak_prefilter(matcher),
         (TermKind::Logic(Junction::And, operands), _) => operands.iter().any(is_guarded),
         (TermKind::Logic(_, operands), _) => operands.iter().all(is_guarded),
         (TermKind::Test { predicate: Predicate::Passes(_), .. }, _) => true,

@@ -1,19 +1,19 @@
 //! Finds tests that no request can pass.
 
-use tamis_scan::review::lacks;
+use tamis_diagnostic::quoted;
+use tamis_scan::analysis::removed_requirement;
 
 use super::condition::{Condition, Shape};
 use crate::{
     Fault,
     expr::Junction,
-    fault::brief,
     rules::Expression,
     term::{Predicate, Term, TermKind},
 };
 
 const KEYED_IN_LOWER_CASE: [&str; 2] = ["http.request.headers", "http.response.headers"];
 /// The operands of a longer `and` are not compared with each other.
-const MOST_OPERANDS: usize = 64;
+const MAX_OPERANDS: usize = 64;
 
 pub(super) fn faults(expression: &Expression, condition: &Condition<'_>) -> Vec<Fault> {
     let (whole, text) = (&expression.term, &*expression.text);
@@ -33,7 +33,7 @@ pub(super) fn faults(expression: &Expression, condition: &Condition<'_>) -> Vec<
     faults.collect()
 }
 
-/// Why `term` is always false or missing.
+/// Returns the reason why `term` is always false or missing, if there is one.
 fn cause(term: &Term, text: &str) -> Option<String> {
     if let TermKind::Key { subject, key, .. } = &term.kind {
         let TermKind::Field(field) = &subject.kind else { return None };
@@ -41,13 +41,13 @@ fn cause(term: &Term, text: &str) -> Option<String> {
             KEYED_IN_LOWER_CASE.contains(&field.name()) && key.iter().any(u8::is_ascii_uppercase);
         let mended = crate::syntax::quote(&key.to_ascii_lowercase());
         return is_wrong
-            .then(|| format!("headers go by their names in lower case: {}", brief(&mended)));
+            .then(|| format!("headers go by their names in lower case: {}", quoted(&mended)));
     }
     let (subject, matcher) = term.search()?;
     let (_, chain) = subject.pipeline();
     let regex = (!chain.is_empty()).then(|| term.regex(text)).flatten();
-    let lacked = lacks(&chain, matcher, regex.as_ref().map(|(_, hir)| hir))?;
-    Some(format!("the test needs {lacked}, and {} has none", brief(&text[subject.span.clone()])))
+    let lacked = removed_requirement(&chain, matcher, regex.as_ref().map(|(_, hir)| hir))?;
+    Some(format!("the test needs {lacked}, and {} has none", quoted(&text[subject.span.clone()])))
 }
 
 fn add_contradictions<'t>(
@@ -61,15 +61,13 @@ fn add_contradictions<'t>(
         _ => return,
     };
     parts.iter().for_each(|part| add_contradictions(part, text, causes));
-    if matches!(condition.shape, Shape::And(_)) && parts.len() <= MOST_OPERANDS {
+    if matches!(condition.shape, Shape::And(_)) && parts.len() <= MAX_OPERANDS {
         let mut pairs =
             (0..parts.len()).flat_map(|at| parts[..at].iter().map(move |it| (it, &parts[at])));
-        causes.extend(pairs.find(|(first, second)| first.excludes(second)).map(
-            |(first, second)| {
-                let [first, second] = [first, second].map(|it| brief(&text[it.term.span.clone()]));
-                (condition.term, format!("{first} and {second} cannot both be true"))
-            },
-        ));
+        if let Some((first, second)) = pairs.find(|(first, second)| first.excludes(second)) {
+            let [first, second] = [first, second].map(|it| quoted(&text[it.term.span.clone()]));
+            causes.push((condition.term, format!("{first} and {second} cannot both be true")));
+        }
     }
 }
 

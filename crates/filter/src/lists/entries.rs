@@ -1,4 +1,4 @@
-//! Tells the type of a list from its entries.
+//! Infers the type of a list from its entries.
 
 use std::borrow::Cow;
 
@@ -14,7 +14,7 @@ pub(super) struct Entry<'t> {
 }
 
 impl<'t> Entry<'t> {
-    /// For asking what `text` looks like.
+    /// Makes an entry with no span, in order to ask what type `text` would have.
     pub fn unplaced(text: &'t str) -> Self {
         Self { text: text.into(), is_quoted: false, span: 0..0 }
     }
@@ -23,7 +23,7 @@ impl<'t> Entry<'t> {
         self.text.parse().ok().filter(|_| !self.is_quoted)
     }
 
-    /// True of some faulty addresses too, such as a block with host bits.
+    /// Also true of some invalid addresses, such as a CIDR block with host bits set.
     pub fn looks_like_address(&self) -> bool {
         self.range() != Err(IpRangeError::Address)
     }
@@ -48,7 +48,7 @@ pub fn members_of(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Me
     members(entries.collect())
 }
 
-/// The type is that of most entries, so that a slip in one is an error and not a list of texts.
+/// Gives the list the type of most entries, so that one typo is an error and not a list of texts.
 pub(super) fn members(entries: Vec<Entry<'_>>) -> Result<Members, Fault> {
     const SAMPLE: usize = 1000;
     let sample = || entries.iter().step_by(entries.len().div_ceil(SAMPLE));
@@ -60,16 +60,14 @@ pub(super) fn members(entries: Vec<Entry<'_>>) -> Result<Members, Fault> {
     } else if is_mostly(&|entry| entry.looks_like_address()) {
         let range = |entry: &Entry<'_>| {
             let fault = |cause: IpRangeError| Fault::new(&entry.span, cause.to_string());
-            entry.range().map_err(|cause| fault(cause).blame_pasted(&entry.text))
+            entry.range().map_err(|cause| fault(cause).hint_pasted(&entry.text))
         };
         entries.iter().map(range).collect::<Result<_, _>>().map(Members::Ips)
     } else if is_mostly(&|entry| entry.int().is_some()) {
         let range = |entry: &Entry<'_>| {
             let fault = || Fault::new(&entry.span, "expected an integer, like the other entries");
-            entry
-                .int()
-                .map(|int| int..=int)
-                .ok_or_else(|| fault().help("for a list of texts, put the numbers in quotes"))
+            let help = "for a list of texts, put the numbers in quotes";
+            entry.int().map(|int| int..=int).ok_or_else(|| fault().help(help))
         };
         entries.iter().map(range).collect::<Result<_, _>>().map(Members::Ints)
     } else {

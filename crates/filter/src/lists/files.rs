@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use tamis_diagnostic::{Diagnostic, Source, pasted};
+use tamis_diagnostic::{Diagnostic, Source, pasted, quoted};
 
 use super::{
     entries::{Entry, lines, members},
@@ -12,7 +12,6 @@ use crate::{
     Fault,
     document::{Kind, Node, parse_json},
     expr::Members,
-    fault::brief,
 };
 
 /// Reads one list. JSON is told by its content, and CSV by a name that ends in `.csv` or `.tsv`.
@@ -37,7 +36,7 @@ pub fn read_lists(source: &Arc<Source>) -> Result<Vec<(String, Members)>, Diagno
     let mut names = HashSet::new();
     let named = |(key, list): &(Node, Node)| match key.text()?.to_ascii_lowercase() {
         name if !is_list_name(&name) => Err(key
-            .fault(format!("{} is no name for a list", brief(&name)))
+            .fault(format!("{} is no name for a list", quoted(&name)))
             .help("a name has letters, digits, `_` and inner dots")),
         name if !names.insert(name.clone()) => Err(key.fault(format!("`{name}` is given twice"))),
         name => Ok((name, json_members(list)?)),
@@ -51,7 +50,7 @@ pub fn read_lists(source: &Arc<Source>) -> Result<Vec<(String, Members)>, Diagno
     lists.map_err(|fault| fault.error(source))
 }
 
-/// [`members`] of entries that a person may have pasted.
+/// Like [`members`], but rejects unquoted entries that have a pasted look-alike character.
 fn pasted_members(entries: Vec<Entry<'_>>) -> Result<Members, Fault> {
     for entry in entries.iter().filter(|it| !it.is_quoted && !it.text.is_ascii()) {
         // Further in, a curly quote may well be an apostrophe.
@@ -77,14 +76,12 @@ fn starts_json(line: &str) -> bool {
 
 fn text_entry(line: &str, start: usize) -> Entry<'_> {
     let is_comment = |rest: &str| rest.is_empty() || rest.trim_start().starts_with('#');
-    let quoted = line
-        .strip_prefix('"')
-        .and_then(|rest| rest.split_once('"'))
-        .filter(|(_, rest)| is_comment(rest));
+    let quoted = line.strip_prefix('"').and_then(|rest| rest.split_once('"'));
+    let quoted = quoted.filter(|(_, rest)| is_comment(rest));
     let text = match (quoted, line.split_once([' ', '\t', ',', ';', '#'])) {
         (Some((text, _)), _) => text,
         (None, None) => line,
-        (None, Some((first, rest))) if is_remarked_address(first, rest) => first,
+        (None, Some((first, rest))) if is_commented_address(first, rest) => first,
         (None, Some(_)) => {
             let comment = [" #", "\t#"].iter().filter_map(|mark| line.find(mark)).min();
             line[..comment.unwrap_or(line.len())].trim_end()
@@ -94,16 +91,16 @@ fn text_entry(line: &str, start: usize) -> Entry<'_> {
     Entry { text: text.into(), is_quoted: quoted.is_some(), span: start..start + text.len() }
 }
 
-/// Whatever follows an address is a remark on it.
-fn is_remarked_address(first: &str, rest: &str) -> bool {
+/// Whether a line is an address followed by a comment, which needs no `#`.
+fn is_commented_address(first: &str, rest: &str) -> bool {
     let looks = |text| Entry::unplaced(text).looks_like_address();
-    // A second address on the line, or a range with blanks, is no remark to drop.
+    // A second address, or a range written with spaces, must not be dropped as a comment.
     let next =
         rest.split([' ', '\t', ',', ';', '-']).find(|word| !word.is_empty()).unwrap_or_default();
     looks(first) && !looks(next) && !next.starts_with(['.', '/'])
 }
 
-/// An array of values or of the hosted API's items, maybe in its envelope.
+/// Reads an array of values or of the hosted API's items, which may be wrapped in `result`.
 fn json_members(node: &Node) -> Result<Members, Fault> {
     let node = if node.has("result") { node.require("result")? } else { node };
     members(node.list()?.iter().map(json_entry).collect::<Result<_, _>>()?)

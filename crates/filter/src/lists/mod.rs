@@ -13,7 +13,7 @@ use crate::expr::{List, Members};
 pub use entries::members_of;
 pub use files::{read_list, read_lists};
 
-/// A list whose members always suit the rules that use it. Clones are one list.
+/// A list that can be replaced, but only by one of the type that rules use. Clones share it.
 #[derive(Clone, Debug, Default)]
 pub struct NamedList {
     list: List,
@@ -28,7 +28,7 @@ impl NamedList {
         named
     }
 
-    /// Takes on the members of `other`. The error is a type that rules need, and the new one.
+    /// Replaces its members with those of `other`. The error is the type needed and the type given.
     pub fn replace(&self, other: &Self) -> Result<(), (Type, Type)> {
         let (members, uses) = (other.list.members(), self.uses());
         if let Some(new) = type_of(&members)
@@ -40,7 +40,7 @@ impl NamedList {
         Ok(())
     }
 
-    /// The error is the type that it has instead.
+    /// Registers a use as a list of `wanted`. The error is the type that it actually has.
     pub(crate) fn use_for(&self, wanted: &Type) -> Result<List, Type> {
         let mut uses = self.uses();
         if let Some(other) = type_of(&self.list.members()).filter(|held| held != wanted) {
@@ -66,7 +66,7 @@ fn type_of(members: &Members) -> Option<Type> {
     }
 }
 
-/// Whether `$name` is how a rule can write it.
+/// Whether a rule can refer to a list of this name, as `$name`.
 pub fn is_list_name(name: &str) -> bool {
     let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'.');
     !name.is_empty()

@@ -5,8 +5,8 @@ use crate::Fault;
 
 const DELIMITERS: [char; 3] = [',', ';', '\t'];
 
-/// What a row of titles may call the column of entries, surest first and without spaces.
-const TITLES: [&str; 14] = [
+/// Headings that mark the column of entries, without spaces, in order of preference.
+const HEADINGS: [&str; 14] = [
     "ip",
     "ipaddress",
     "cidr",
@@ -23,7 +23,7 @@ const TITLES: [&str; 14] = [
     "name",
 ];
 
-/// The column that a title marks as the entries, or else the first. The others are comments.
+/// Reads the column whose heading is known, or else the first. Other columns are ignored.
 pub(super) fn entries(text: &str) -> Result<Vec<Entry<'_>>, Fault> {
     let (top, delimiter) = layout(text);
     let mut builder = csv::ReaderBuilder::new();
@@ -44,11 +44,8 @@ pub(super) fn entries(text: &str) -> Result<Vec<Entry<'_>>, Fault> {
         }
         let [entry, next] = [column.unwrap_or(0), 1].map(|at| {
             let cell = row.get(at).unwrap_or_default().trim();
-            Entry {
-                text: cell.to_owned().into(),
-                is_quoted: false,
-                span: start..start + cell.len(),
-            }
+            let span = start..start + cell.len();
+            Entry { text: cell.to_owned().into(), is_quoted: false, span }
         });
         if column.is_none() && next.looks_like_address() && entry.looks_like_address() {
             let fault = Fault::new(&entry.span, "this row has two addresses");
@@ -56,7 +53,7 @@ pub(super) fn entries(text: &str) -> Result<Vec<Entry<'_>>, Fault> {
         }
         entries.extend((!entry.text.is_empty()).then_some(entry));
     }
-    // Any other title shows by being the one word above addresses or numbers.
+    // An unknown heading is recognised as a word above a column of addresses or numbers.
     if let (None, [first, rest @ ..]) = (column, &entries[..])
         && !first.text.contains(|c: char| c.is_ascii_digit() || c == ':')
         && 2 * rest.iter().take(100).filter(|it| is_typed(&it.text)).count() > rest.len().min(100)
@@ -66,14 +63,14 @@ pub(super) fn entries(text: &str) -> Result<Vec<Entry<'_>>, Fault> {
     Ok(entries)
 }
 
-/// The delimiter of a row, which is the first that it has.
+/// Returns the first delimiter that occurs in `row`.
 fn delimiter(row: &str) -> u8 {
     row.bytes().find(|byte| DELIMITERS.contains(&char::from(*byte))).unwrap_or(b',')
 }
 
 /// Where the table starts, and its delimiter. Spreadsheets put `sep=;` or a caption above it.
 fn layout(text: &str) -> (usize, u8) {
-    const MOST_CAPTIONS: usize = 5;
+    const MAX_CAPTIONS: usize = 5;
     let (first, start) = lines(text).next().unwrap_or_default();
     if let [b's', b'e', b'p', b'=', stated] = first.trim_matches('"').as_bytes() {
         return (start + first.len(), *stated);
@@ -82,23 +79,23 @@ fn layout(text: &str) -> (usize, u8) {
         cell if cell.starts_with('"') => cell.ends_with('"') && cell.matches('"').count() == 2,
         cell => !cell.contains(DELIMITERS) && !is_typed(cell),
     };
-    let has_titles = |row: &str| column(row.split(DELIMITERS).map(|it| it.trim_matches('"')));
-    match lines(text).take(MOST_CAPTIONS + 1).find(|(row, _)| !is_caption(row)) {
-        // A lone word above it may be an entry.
-        Some((row, start)) if first.contains(' ') && has_titles(row).is_some() => {
+    let has_headings = |row: &str| column(row.split(DELIMITERS).map(|it| it.trim_matches('"')));
+    match lines(text).take(MAX_CAPTIONS + 1).find(|(row, _)| !is_caption(row)) {
+        // A caption has several words. A single word above the headings may be an entry.
+        Some((row, start)) if first.contains(' ') && has_headings(row).is_some() => {
             (start, delimiter(row))
         }
         _ => (0, delimiter(first)),
     }
 }
 
-/// The column of the entries, if `cells` are titles.
+/// Returns the column of the entries, if `cells` are headings.
 fn column<'c>(cells: impl Iterator<Item = &'c str> + Clone) -> Option<usize> {
     let joined = |cell: &str| cell.trim().replace([' ', '_', '-'], "");
     let titled = |title: &&str| cells.clone().position(|it| joined(it).eq_ignore_ascii_case(title));
     let has_address =
         || cells.clone().any(|cell| Entry::unplaced(cell.trim()).looks_like_address());
-    TITLES.iter().find_map(titled).filter(|_| !has_address())
+    HEADINGS.iter().find_map(titled).filter(|_| !has_address())
 }
 
 fn is_typed(cell: &str) -> bool {

@@ -1,9 +1,9 @@
-//! What `profile` bases its advice on.
+//! Collects the facts about rules on which `tamis profile` bases its advice.
 
 use regex_syntax::{ParserBuilder, hir::Hir};
 use tamis_scan::{
     Matcher, Transform,
-    review::{Anchor, Pipeline, PlainForm, Simplification},
+    analysis::{Anchor, LiteralPattern, Pipeline, Simplification},
 };
 
 use super::Program;
@@ -33,7 +33,7 @@ impl Program {
                 let (regex, hir) = term.regex(&expression.text)?;
                 let subject = &expression.text[term.search()?.0.span.clone()];
                 let is_each = term.ty != tamis_http::Type::Bool;
-                let replacement = plain_test(subject, is_each, &PlainForm::of(&hir)?)?;
+                let replacement = plain_test(subject, is_each, &LiteralPattern::of(&hir)?)?;
                 Some(Simplification { rule: entry.rule.id.clone(), regex, replacement })
             })
         });
@@ -42,7 +42,7 @@ impl Program {
 }
 
 impl Term {
-    /// If it is true where a matcher accepts a text, the term for that text and the matcher.
+    /// If the term runs a matcher on a text, returns the term for that text and the matcher.
     pub fn search(&self) -> Option<(&Term, &Matcher)> {
         match &self.kind {
             TermKind::Test {
@@ -55,7 +55,7 @@ impl Term {
         }
     }
 
-    /// The value that it starts from, and the transformations that it then applies.
+    /// Splits the term into a source value and the transformations that are applied to it.
     pub(crate) fn pipeline(&self) -> (&Term, Vec<Transform>) {
         let (mut term, mut chain) = (self, Vec::new());
         loop {
@@ -74,7 +74,7 @@ impl Term {
         }
     }
 
-    /// If it is a `matches` in the expression `text`, its pattern.
+    /// If the term is a `matches`, returns its pattern. `text` is the whole expression.
     pub(crate) fn regex(&self, text: &str) -> Option<(String, Hir)> {
         let (_, Matcher::Regex(_)) = self.search()? else { return None };
         let ExprKind::Test { right, .. } = syntax::parse(&text[self.span.clone()]).ok()?.kind
@@ -88,7 +88,7 @@ impl Term {
     }
 }
 
-fn plain_test(subject: &str, is_each: bool, form: &PlainForm) -> Option<String> {
+fn plain_test(subject: &str, is_each: bool, form: &LiteralPattern) -> Option<String> {
     let subject = match form.ignores_case {
         true => format!("lower({subject}){}", if is_each { "[*]" } else { "" }),
         false => subject.into(),

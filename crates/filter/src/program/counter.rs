@@ -8,50 +8,48 @@ use std::{collections::BTreeMap, time::Duration};
 use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 use tamis_http::{Exchange, Store};
+use tamis_scan::id::with_ids;
 
-use super::Entry;
+use super::{Entry, EntryId};
 use crate::{
     expr::{Argument, ValueRef},
-    functions::absorb,
+    functions::hash_value,
     rules::RateLimit,
 };
 
-/// Up to this many counts the window is exact. Beyond, counts within this fraction of the period of
-/// each other are joined, which bounds a record at twice as many.
+/// A window is exact up to this many counts. After that, counts closer together than this fraction
+/// of the period are merged, so that a record never has more than twice as many.
 const EXACT_COUNTS: u64 = 256;
-/// A request this much older than the last one counted is not late: time has started over, as when
-/// an older log is replayed. Up to it, a window holds still rather than run backwards.
-const LONGEST_DELAY: Duration = Duration::from_secs(60 * 60);
+/// A request older than the last by up to this much counts as if it came at the same time. An even
+/// older one resets the window, since time has started over, as when an older log is replayed.
+const MAX_DELAY: Duration = Duration::from_secs(60 * 60);
 /// The greatest cost that a response can report.
-const HIGHEST_SCORE: u64 = 1_000_000;
+const MAX_SCORE: u64 = 1_000_000;
 
 /// The counters of one rule.
 #[derive(Debug)]
 pub(super) struct Counters {
-    /// Has absorbed what identifies the rule, so that a reload finds its counters again.
+    /// A hash of what identifies the rule. Keys start from it, so that counters survive a reload.
     identity: Sha256,
 }
 
 impl Counters {
-    pub fn of_all(entries: &[Entry]) -> BTreeMap<usize, Self> {
+    pub fn of_all(entries: &[Entry]) -> BTreeMap<EntryId, Self> {
         let mut repeats: HashMap<Vec<&str>, i64> = HashMap::default();
-        let counters = entries.iter().enumerate().filter_map(|(number, entry)| {
+        let counters = with_ids(entries).filter_map(|(number, entry)| {
             let (rule, behaviour) = (&entry.rule, entry.behaviour());
             let limit = behaviour.rate_limit.as_ref()?;
-            // A position is no identity: it changes when a rule is put in front.
+            // A rule with no id goes by its text. Its position changes when rules are added.
             let name = if rule.id_span.is_some() { &*rule.id } else { &*behaviour.expression.text };
             let characteristics = limit.characteristics.iter().map(|it| &*it.text);
-            let texts: Vec<&str> = [name]
-                .into_iter()
-                .chain(limit.score_header.as_deref())
-                .chain(characteristics)
-                .collect();
+            let names = [name].into_iter().chain(limit.score_header.as_deref());
+            let texts = Vec::from_iter(names.chain(characteristics));
             let mut identity = Sha256::new();
             texts
                 .iter()
-                .for_each(|text| absorb(&mut identity, Some(ValueRef::Bytes(text.as_bytes()))));
+                .for_each(|it| hash_value(&mut identity, Some(ValueRef::Bytes(it.as_bytes()))));
             let repeat = repeats.entry(texts).and_modify(|count| *count += 1).or_default();
-            absorb(&mut identity, Some(ValueRef::Int(*repeat)));
+            hash_value(&mut identity, Some(ValueRef::Int(*repeat)));
             Some((number, Self { identity }))
         });
         counters.collect()
@@ -65,7 +63,7 @@ impl Counters {
         store: &'c dyn Store,
     ) -> Counter<'c> {
         let mut hash = self.identity.clone();
-        characteristics.for_each(|value| absorb(&mut hash, value));
+        characteristics.for_each(|value| hash_value(&mut hash, value));
         Counter { key: hash.finalize().into(), limit, exchange, store }
     }
 }
@@ -78,22 +76,22 @@ pub(super) struct Counter<'c> {
 }
 
 impl Counter<'_> {
-    /// If the request counts, returns whether the action applies to it.
+    /// Counts the request. Returns whether the limit is exceeded, or `None` if it does not count.
     pub fn count(&self) -> Option<bool> {
         let amount = match &self.limit.score_header {
             Some(name) => self
                 .response_header(name)
                 .and_then(|it| it.parse().ok())
-                .filter(|&it| it <= HIGHEST_SCORE),
+                .filter(|&it| it <= MAX_SCORE),
             None => Some(1),
         };
-        let amount = amount.filter(|&amount| amount > 0 && !self.is_spared())?;
+        let amount = amount.filter(|&amount| amount > 0 && !self.is_ignored_hit())?;
         Some(self.update(|window| window.add(amount)))
     }
 
     pub fn refund(&self) {
-        if self.is_spared() {
-            self.update(|window| window.take_back());
+        if self.is_ignored_hit() {
+            self.update(|window| window.undo_last());
         }
     }
 
@@ -101,20 +99,18 @@ impl Counter<'_> {
         self.update(|_| {})
     }
 
-    fn is_spared(&self) -> bool {
+    fn is_ignored_hit(&self) -> bool {
         let statuses = ["cf-cache-status", "x-cache-status", "x-cache"].into_iter();
         let is_hit =
             |status: &str| status.get(..3).is_some_and(|it| it.eq_ignore_ascii_case("hit"));
-        self.limit.spares_cache_hits
+        self.limit.ignores_cache_hits
             && statuses.filter_map(|name| self.response_header(name)).any(is_hit)
     }
 
     fn response_header(&self, name: &str) -> Option<&str> {
         let mut headers = self.exchange.response?.headers();
-        str::from_utf8(
-            headers.find(|(own, _)| own.eq_ignore_ascii_case(name.as_bytes()))?.1.trim_ascii(),
-        )
-        .ok()
+        let (_, value) = headers.find(|(own, _)| own.eq_ignore_ascii_case(name.as_bytes()))?;
+        str::from_utf8(value.trim_ascii()).ok()
     }
 
     /// Returns whether the action applies after the change.
@@ -123,7 +119,7 @@ impl Counter<'_> {
         self.store.update(&self.key, self.exchange.now, &mut |record| {
             let mut window = Window::open(record, self.limit, micros(self.exchange.now));
             change(&mut window);
-            is_over = window.settle();
+            is_over = window.check_limit();
             window.close()
         });
         is_over
@@ -148,18 +144,14 @@ impl<'w> Window<'w> {
         let mut window = Self { record, limit, now };
         let latest = window.counts().next_back().map_or(0, |(time, _)| time);
         let tripped = window.mitigation_end().saturating_sub(micros(limit.mitigation));
-        if latest.max(tripped).saturating_sub(now) > micros(limit.period.max(LONGEST_DELAY)) {
+        if latest.max(tripped).saturating_sub(now) > micros(limit.period.max(MAX_DELAY)) {
             *window.record = vec![0; PAIR];
         } else {
             window.now = now.max(latest);
         }
         let period = micros(limit.period);
-        window.forget(
-            window
-                .counts()
-                .take_while(|&(time, _)| window.now.saturating_sub(time) >= period)
-                .count(),
-        );
+        let is_expired = |&(time, _): &(u64, u64)| window.now.saturating_sub(time) >= period;
+        window.forget(window.counts().take_while(is_expired).count());
         window
     }
 
@@ -195,34 +187,31 @@ impl<'w> Window<'w> {
     }
 
     fn add(&mut self, amount: u64) {
-        let grain = if self.counts().len() as u64 > EXACT_COUNTS {
-            micros(self.limit.period) / EXACT_COUNTS
-        } else {
-            0
-        };
+        let is_full = self.counts().len() as u64 > EXACT_COUNTS;
+        let grain = if is_full { micros(self.limit.period) / EXACT_COUNTS } else { 0 };
         let joins = self.counts().next_back().is_some_and(|(time, _)| self.now - time <= grain);
         let (time, before) = joins.then(|| self.pop()).flatten().unwrap_or((self.now, 0));
         self.push((time, before.saturating_add(amount)));
 
-        // While the later counts are over the limit by themselves, the oldest tell nothing.
+        // Drop the oldest counts as long as the later ones exceed the limit without them.
         let mut rest = self.total();
         let is_needless = |&(_, amount): &(u64, u64)| {
             rest = rest.saturating_sub(amount);
-            rest > self.limit.allowance
+            rest > self.limit.threshold
         };
         self.forget(self.counts().take_while(is_needless).count());
     }
 
-    fn take_back(&mut self) {
+    fn undo_last(&mut self) {
         if let Some((time, amount @ 2..)) = self.pop() {
             self.push((time, amount - 1));
         }
     }
 
     /// Starts a mitigation if the rate is passed and none is running. Returns whether to act.
-    fn settle(&mut self) -> bool {
+    fn check_limit(&mut self) -> bool {
         let (is_mitigating, is_over) =
-            (self.now < self.mitigation_end(), self.total() > self.limit.allowance);
+            (self.now < self.mitigation_end(), self.total() > self.limit.threshold);
         if is_over && !is_mitigating && !self.limit.mitigation.is_zero() {
             let end = self.now.saturating_add(micros(self.limit.mitigation));
             self.record[..8].copy_from_slice(&end.to_le_bytes());
@@ -232,11 +221,9 @@ impl<'w> Window<'w> {
 
     /// Returns when the record can be dropped.
     fn close(self) -> Duration {
-        let last_count = self
-            .counts()
-            .next_back()
-            .map(|(time, _)| time.saturating_add(micros(self.limit.period)));
-        let expiry = last_count.unwrap_or(0).max(self.mitigation_end());
+        let last_count = self.counts().next_back().map(|(time, _)| time);
+        let count_end = last_count.map_or(0, |it| it.saturating_add(micros(self.limit.period)));
+        let expiry = count_end.max(self.mitigation_end());
         if expiry <= self.now {
             self.record.clear();
         }

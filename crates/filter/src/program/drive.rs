@@ -1,13 +1,13 @@
-//! Takes the steps whose conditions hold, in order, and does what they say.
+//! Runs the actions of the rules whose conditions hold, in rule order.
 
 use tamis_http::{Action, Exchange, Limit, Match, Notice, NoticeCode, Ruling, Services, Verdict};
 use tamis_scan::probe::Probe;
 
-use super::{Entry, Program, Stage, Step, Task, redirect};
+use super::{Entry, EntryId, Program, RuleTask, Stage, TaskKind, redirect};
 use crate::{
     Interpreter,
     expr::{Arena, Argument, Context, Evaluation, ValueRef},
-    planned::Reader,
+    planned::FieldReader,
     rules::Effect,
 };
 
@@ -15,43 +15,44 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct State {
     /// The `skip` entries that matched.
-    skips: Vec<usize>,
+    skips: Vec<EntryId>,
     /// The `execute` entries that matched.
-    entered: Vec<usize>,
-    /// The entry that last counted the request, and whether it was then over its limit. Asking
-    /// again would hold other threads' later requests against it.
-    counted: Option<(usize, bool)>,
+    entered: Vec<EntryId>,
+    /// The entry that last counted this request, and whether its limit was then exceeded. Reading
+    /// the counter again would include requests that other threads have counted since.
+    counted: Option<(EntryId, bool)>,
     /// `None` until one of the host's functions is called.
     pub(super) context: Option<Box<Context>>,
 }
 
-/// Tells which steps are to be taken.
-pub(super) trait Judge<'a> {
+/// Evaluates the conditions of a stage, through its plan or through the interpreter.
+pub(super) trait Evaluator<'a> {
     /// The next step whose condition may hold, and its number.
-    fn next(&mut self) -> Option<(usize, Step)>;
-    fn holds(&mut self, number: usize, step: Step) -> bool;
-    /// The value at this position among those of the step's rule.
-    fn value(&mut self, step: Step, position: usize) -> Argument<'a>;
+    fn next(&mut self) -> Option<(usize, RuleTask)>;
+    fn holds(&mut self, number: usize, step: RuleTask) -> bool;
+    /// Evaluates the expression at `position` in the rule's
+    /// [values](crate::rules::Behaviour::values).
+    fn value(&mut self, step: RuleTask, position: usize) -> Argument<'a>;
     fn arena(&self) -> &Arena;
 }
 
-pub(super) struct PlannedJudge<'a, P> {
-    pub evaluation: Evaluation<'a, Reader<'a>, P>,
+pub(super) struct PlannedEvaluator<'a, P> {
+    pub evaluation: Evaluation<'a, FieldReader<'a>, P>,
     pub stage: &'a Stage,
 }
 
-impl<'a, P: Probe> Judge<'a> for PlannedJudge<'a, P> {
+impl<'a, P: Probe> Evaluator<'a> for PlannedEvaluator<'a, P> {
     #[inline]
-    fn next(&mut self) -> Option<(usize, Step)> {
+    fn next(&mut self) -> Option<(usize, RuleTask)> {
         self.evaluation.next_candidate().map(|number| (number, self.stage.steps[number]))
     }
 
     #[inline]
-    fn holds(&mut self, number: usize, _: Step) -> bool {
+    fn holds(&mut self, number: usize, _: RuleTask) -> bool {
         self.evaluation.condition_holds(number)
     }
 
-    fn value(&mut self, step: Step, position: usize) -> Argument<'a> {
+    fn value(&mut self, step: RuleTask, position: usize) -> Argument<'a> {
         self.evaluation.value(self.stage.values[step.first_value + position])
     }
 
@@ -61,22 +62,22 @@ impl<'a, P: Probe> Judge<'a> for PlannedJudge<'a, P> {
     }
 }
 
-pub(super) struct PlainJudge<'a> {
+pub(super) struct PlainEvaluator<'a> {
     pub interpreter: Interpreter<'a, 'a>,
     pub entries: &'a [Entry],
-    pub steps: std::slice::Iter<'a, Step>,
+    pub steps: std::slice::Iter<'a, RuleTask>,
 }
 
-impl<'a> Judge<'a> for PlainJudge<'a> {
-    fn next(&mut self) -> Option<(usize, Step)> {
+impl<'a> Evaluator<'a> for PlainEvaluator<'a> {
+    fn next(&mut self) -> Option<(usize, RuleTask)> {
         self.steps.next().map(|&step| (0, step))
     }
 
-    fn holds(&mut self, _: usize, step: Step) -> bool {
+    fn holds(&mut self, _: usize, step: RuleTask) -> bool {
         self.interpreter.holds(step.task.condition(&self.entries[step.entry]))
     }
 
-    fn value(&mut self, step: Step, position: usize) -> Argument<'a> {
+    fn value(&mut self, step: RuleTask, position: usize) -> Argument<'a> {
         self.interpreter.value(&self.entries[step.entry].behaviour().values().nth(position)?.term)
     }
 
@@ -95,16 +96,16 @@ pub(super) struct Driver<'d> {
 
 impl Driver<'_> {
     #[inline]
-    pub fn run<'a>(mut self, mut judge: impl Judge<'a>) {
-        while let Some((number, step)) = judge.next() {
-            if self.is_reached(step.entry) && judge.holds(number, step) {
-                self.take(step, &mut judge);
+    pub fn run<'a>(mut self, mut evaluator: impl Evaluator<'a>) {
+        while let Some((number, step)) = evaluator.next() {
+            if self.is_reached(step.entry) && evaluator.holds(number, step) {
+                self.take(step, &mut evaluator);
                 if self.verdict.ruling.is_some() {
                     break;
                 }
             }
         }
-        if judge.arena().has_refused() {
+        if evaluator.arena().has_refused() {
             self.report_refusal();
         }
     }
@@ -121,18 +122,18 @@ impl Driver<'_> {
     }
 
     #[inline]
-    fn is_reached(&self, number: usize) -> bool {
+    fn is_reached(&self, number: EntryId) -> bool {
         let State { skips, entered, .. } = &*self.state;
         self.program.entries()[number].executed_by.is_none_or(|outer| entered.contains(&outer))
             && !skips.iter().any(|&skip| skip < number && self.program.skips(skip, number))
     }
 
-    fn take<'a>(&mut self, step: Step, judge: &mut impl Judge<'a>) {
+    fn take<'a>(&mut self, step: RuleTask, evaluator: &mut impl Evaluator<'a>) {
         let entry = &self.program.entries()[step.entry];
         let limit = entry.behaviour().rate_limit.as_ref();
         let characteristics = limit.map_or(0, |limit| limit.characteristics.len());
         if let Some(limit) = limit {
-            let values = (0..characteristics).map(|position| judge.value(step, position));
+            let values = (0..characteristics).map(|position| evaluator.value(step, position));
             let counter = self.program.counters[&step.entry].of(
                 values,
                 limit,
@@ -141,15 +142,17 @@ impl Driver<'_> {
             );
             let known = self.state.counted.filter(|&(entry, _)| entry == step.entry);
             match step.task {
-                Task::Count => {
+                TaskKind::Count => {
                     self.state.counted = counter.count().map(|is_over| (step.entry, is_over));
                     return;
                 }
-                Task::Refund => return counter.refund(),
-                Task::Act if !known.map_or_else(|| counter.is_over(), |(_, is_over)| is_over) => {
+                TaskKind::Refund => return counter.refund(),
+                TaskKind::Act
+                    if !known.map_or_else(|| counter.is_over(), |(_, is_over)| is_over) =>
+                {
                     return;
                 }
-                Task::Act => {}
+                TaskKind::Act => {}
             }
         }
 
@@ -167,7 +170,7 @@ impl Driver<'_> {
                 let computed = to
                     .computed
                     .as_ref()
-                    .map(|_| judge.value(step, characteristics).and_then(ValueRef::bytes));
+                    .map(|_| evaluator.value(step, characteristics).and_then(ValueRef::bytes));
                 match computed.unwrap_or(Some(to.target.as_bytes())) {
                     Some(target) => {
                         verdict.ruling = ruling(
@@ -202,7 +205,7 @@ impl Driver<'_> {
 
 impl Program {
     /// Whether the entry `skipper`, once it has matched, skips the entry `number`.
-    pub fn skips(&self, skipper: usize, number: usize) -> bool {
+    pub fn skips(&self, skipper: EntryId, number: EntryId) -> bool {
         let entries = self.entries();
         let (skipper, entry) = (&entries[skipper], &entries[number]);
         let Effect::Skip(skip) = &skipper.effect else { return false };

@@ -1,20 +1,20 @@
-//! Puts the rules of all the files in the order that they run, with `execute` written out.
+//! Orders the rules of all the files as they will run, expanding each `execute` in place.
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use tamis_diagnostic::Diagnostic;
+use tamis_diagnostic::{Diagnostic, quoted};
 use tamis_http::{Limit, Limits};
+use tamis_scan::id::Id;
 
 use super::references;
 use crate::{
     Fault,
-    fault::brief,
     rules::{Behaviour, Effect, Override, Overrides, Rule, RuleList, RulePhase},
 };
 
-/// Writing out an `execute` recurses.
-const DEEPEST_EXECUTE: usize = 64;
+/// The greatest nesting of `execute`, which bounds the recursion that expands it.
+const MAX_EXECUTE_DEPTH: usize = 64;
 
 /// Whether a rule's file was named before or after the SecLang files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,16 +23,21 @@ pub enum Side {
     After,
 }
 
-/// A rule at one place in the order. A rule set that is executed twice gives each rule two.
+tamis_scan::define_id! {
+    /// An [`Entry`], by its position in the running order.
+    pub struct EntryId(u32);
+}
+
+/// One occurrence of a rule in the running order. Executing a rule set twice gives two of each.
 #[derive(Debug)]
 pub struct Entry {
     pub rule: Arc<Rule>,
-    /// The rule's own, unless an override changed it.
+    /// The rule's action, or the one that an override replaced it with.
     pub effect: Effect,
     /// The position of its list among those loaded.
     pub list: usize,
     /// The entry that must match for this one to run.
-    pub executed_by: Option<usize>,
+    pub executed_by: Option<EntryId>,
     pub phase: RulePhase,
     pub side: Side,
 }
@@ -51,14 +56,14 @@ pub struct Linked {
 }
 
 impl Linked {
-    /// `foreign_ids` are those of the SecLang rules.
+    /// Links `lists`. `seclang_ids` are the ids of the SecLang rules, which these must not reuse.
     pub fn new<'a>(
         lists: Vec<RuleList>,
-        foreign_ids: impl Iterator<Item = &'a str>,
+        seclang_ids: impl Iterator<Item = &'a str>,
         limits: &Limits,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
-        check_ids(&lists, &foreign_ids.collect(), diagnostics);
+        check_ids(&lists, &seclang_ids.collect(), diagnostics);
         let behaviours = lists.iter().flat_map(|list| &list.rules).flat_map(|rule| &rule.behaviour);
         let executed: HashSet<&str> = behaviours.filter_map(|it| executed_id(&it.effect)).collect();
         let is_executed =
@@ -89,7 +94,7 @@ fn executed_id(effect: &Effect) -> Option<&str> {
     if let Effect::Execute { ruleset, .. } = effect { Some(ruleset) } else { None }
 }
 
-fn check_ids(lists: &[RuleList], foreign: &HashSet<&str>, diagnostics: &mut Vec<Diagnostic>) {
+fn check_ids(lists: &[RuleList], seclang_ids: &HashSet<&str>, diagnostics: &mut Vec<Diagnostic>) {
     let mut seen = HashMap::default();
     for rule in lists.iter().flat_map(|list| &list.rules) {
         let Some(span) = &rule.id_span else { continue };
@@ -97,7 +102,7 @@ fn check_ids(lists: &[RuleList], foreign: &HashSet<&str>, diagnostics: &mut Vec<
             Some((source, offset)) => {
                 format!("the rule at {}:{}", source.name(), source.line(offset))
             }
-            None if foreign.contains(&*rule.id) => "a SecLang rule".into(),
+            None if seclang_ids.contains(&*rule.id) => "a SecLang rule".into(),
             None => continue,
         };
         let fault = Fault::new(span, format!("this id is already that of {other}"));
@@ -111,7 +116,7 @@ struct Linker<'a> {
     limits: &'a Limits,
     has_given_up: bool,
     entries: Vec<Entry>,
-    /// The lists that are being written out, outermost first.
+    /// The lists that are being expanded, outermost first.
     open: Vec<usize>,
     executed: usize,
     diagnostics: &'a mut Vec<Diagnostic>,
@@ -122,10 +127,10 @@ impl Linker<'_> {
         self.by_id.get(id).map(|found| found[0])
     }
 
-    /// Rule sets that execute each other many times over could otherwise unfold without bound.
-    fn excess(&self) -> Option<String> {
-        if self.open.len() > DEEPEST_EXECUTE {
-            return Some(format!("`execute` may go {DEEPEST_EXECUTE} deep at most"));
+    /// Returns an error if expansion has passed a limit. It could otherwise grow exponentially.
+    fn limit_error(&self) -> Option<String> {
+        if self.open.len() > MAX_EXECUTE_DEPTH {
+            return Some(format!("`execute` may go {MAX_EXECUTE_DEPTH} deep at most"));
         }
         (self.executed > self.limits.get(Limit::ExecutedRules))
             .then(|| self.limits.exceeded(Limit::ExecutedRules, "`execute` adds too many rules"))
@@ -144,7 +149,7 @@ impl Linker<'_> {
                     None if rule.is_enabled => {
                         let message = format!(
                             "the rule set {} is not loaded, so it is not applied",
-                            brief(ruleset)
+                            quoted(ruleset)
                         );
                         Fault::new(span, message)
                             .help("load its file along with this one")
@@ -175,7 +180,7 @@ impl Linker<'_> {
         seen.contains(&to)
     }
 
-    fn add(&mut self, list: usize, executed_by: Option<usize>, overrides: &Overrides) {
+    fn add(&mut self, list: usize, executed_by: Option<EntryId>, overrides: &Overrides) {
         self.open.push(list);
         let outermost = &self.lists[self.open[0]];
         let (phase, side) =
@@ -198,26 +203,20 @@ impl Linker<'_> {
                 (Effect::End(old, _), Some(Effect::End(new, _))) if old == new => own,
                 (_, new) => new.unwrap_or(own),
             };
-            self.entries.push(Entry {
-                rule: rule.clone(),
-                effect: effect.clone(),
-                list,
-                executed_by,
-                phase,
-                side,
-            });
+            let (shared, own) = (rule.clone(), effect.clone());
+            self.entries.push(Entry { rule: shared, effect: own, list, executed_by, phase, side });
             if let Effect::Execute { ruleset, span, overrides } = effect
                 && let Some(target) =
                     self.find(ruleset).filter(|target| !self.open.contains(target))
                 && !self.has_given_up
             {
                 self.executed += self.lists[target].rules.len();
-                if let Some(message) = self.excess() {
+                if let Some(message) = self.limit_error() {
                     self.has_given_up = true;
-                    self.diagnostics
-                        .push(Fault::new(span, message).error(&rule.source).in_rule(&rule.id));
+                    let error = Fault::new(span, message).error(&rule.source);
+                    self.diagnostics.push(error.in_rule(&rule.id));
                 } else {
-                    self.add(target, Some(self.entries.len() - 1), overrides);
+                    self.add(target, Some(EntryId::new(self.entries.len() - 1)), overrides);
                 }
             }
         }
@@ -225,7 +224,7 @@ impl Linker<'_> {
     }
 }
 
-/// Overrides, with the positions of those for single rules by the name that each gives.
+/// Overrides, with an index by rule name into those that apply to single rules.
 struct OverrideIndex<'a>(&'a Overrides, HashMap<&'a str, Vec<usize>>);
 
 impl<'a> OverrideIndex<'a> {
@@ -233,7 +232,7 @@ impl<'a> OverrideIndex<'a> {
         Self(overrides, positions(overrides.rules.iter().map(|(name, _)| Some(&**name))))
     }
 
-    /// Among equals, the last one written wins.
+    /// Returns the overrides for `rule`: by id, by category, then for all; later ones first.
     fn most_specific_first(&self, rule: &Rule) -> impl Iterator<Item = &'a Override> {
         let Self(overrides, by_name) = self;
         let names = [&*rule.id].into_iter().chain(rule.reference.as_deref());
@@ -247,7 +246,7 @@ impl<'a> OverrideIndex<'a> {
     }
 }
 
-/// Where each name stands.
+/// Maps each name to the positions at which it occurs.
 fn positions<'a>(names: impl Iterator<Item = Option<&'a str>>) -> HashMap<&'a str, Vec<usize>> {
     let mut positions = HashMap::<_, Vec<_>>::default();
     for (at, name) in names.enumerate().filter_map(|(at, name)| Some((at, name?))) {

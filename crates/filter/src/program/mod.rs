@@ -4,13 +4,14 @@ mod advice;
 mod counter;
 mod drive;
 mod link;
+mod observe;
 mod redirect;
 mod references;
-mod watch;
 
 use std::collections::BTreeMap;
 
 use tamis_http::{Exchange, Phase, Services, Verdict};
+use tamis_scan::id::with_ids;
 
 use crate::{
     Derivation, Environment, FieldOptions, FieldSource, Planned, Scheme, Scratch,
@@ -20,49 +21,49 @@ use crate::{
 };
 use counter::Counters;
 pub use drive::State;
-pub use link::{Entry, Linked, Side};
-pub use watch::Ledgers;
+pub use link::{Entry, EntryId, Linked, Side};
+pub use observe::NodeReaders;
 
 #[derive(Debug)]
 pub struct Program {
     linked: Linked,
     stages: Vec<Stage>,
-    /// By entry, for those with a rate limit.
-    counters: BTreeMap<usize, Counters>,
+    /// The counters of each entry that has a rate limit.
+    counters: BTreeMap<EntryId, Counters>,
     options: FieldOptions,
     scheme: Scheme,
     needs_body: bool,
 }
 
-/// The steps that run together.
+/// The rules of one phase on one side of the SecLang rules, planned together.
 #[derive(Debug)]
 struct Stage {
     phase: Phase,
     side: Side,
-    /// By condition of the plan.
-    steps: Vec<Step>,
+    /// One for each condition of the plan.
+    steps: Vec<RuleTask>,
     planned: Planned,
     values: Vec<NodeId>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Step {
-    entry: usize,
-    task: Task,
+struct RuleTask {
+    entry: EntryId,
+    task: TaskKind,
     /// Where the rule's values start among those of the stage.
     first_value: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Task {
+enum TaskKind {
     /// Adds the request to the rule's rate limit.
     Count,
-    /// Takes a request that turned out to be a cache hit off it again.
+    /// Undoes the count of a request that turned out to be a cache hit.
     Refund,
     Act,
 }
 
-impl Task {
+impl TaskKind {
     fn condition(self, entry: &Entry) -> &Term {
         let behaviour = entry.behaviour();
         if self == Self::Act { &behaviour.expression.term } else { &behaviour.counting().term }
@@ -70,8 +71,8 @@ impl Task {
 }
 
 impl Program {
-    /// Alone, the rules of a request wait for its body if any reads it, and so share one scan. With
-    /// SecLang `beside` them, those before the first that reads it run with the headers.
+    /// Plans the rules. If any rule reads the body, all the request's rules wait for it and share
+    /// one scan. But beside SecLang rules, those before the first such rule run with the headers.
     pub fn compile(linked: Linked, environment: &Environment, is_beside_seclang: bool) -> Self {
         let entries = &linked.entries;
         let terms =
@@ -80,17 +81,13 @@ impl Program {
             .flat_map(Term::fields)
             .filter_map(|field| Derivation::of(field, &environment.scheme));
         let needs_body = derivations.into_iter().any(|it| it.phase() == Phase::RequestBody);
-        let first_phase = if needs_body && !is_beside_seclang {
-            Phase::RequestBody
-        } else {
-            Phase::RequestHeaders
-        };
-
+        let waits = needs_body && !is_beside_seclang;
+        let first_phase = if waits { Phase::RequestBody } else { Phase::RequestHeaders };
         let stages = schedule(entries, first_phase, environment).into_iter().map(
             |((phase, side), tasks)| {
                 let (mut steps, mut values) = (Vec::new(), Vec::new());
                 for (entry, task) in tasks {
-                    steps.push(Step { entry, task, first_value: values.len() });
+                    steps.push(RuleTask { entry, task, first_value: values.len() });
                     values.extend(entries[entry].behaviour().values().map(|it| &it.term));
                 }
                 let conditions = steps.iter().map(|step| step.task.condition(&entries[step.entry]));
@@ -126,10 +123,10 @@ impl Program {
         !self.counters.is_empty()
     }
 
-    /// Whether a glance at `request` shows that no rule has anything to do.
+    /// Whether a quick precheck proves that no rule matches `request`.
     #[inline]
-    pub fn turns_away(&self, request: &tamis_http::Request) -> bool {
-        self.stages.iter().all(|stage| stage.planned.turns_away(request))
+    pub fn cannot_match(&self, request: &tamis_http::Request) -> bool {
+        self.stages.iter().all(|stage| stage.planned.cannot_match(request))
     }
 
     #[inline]
@@ -149,7 +146,7 @@ impl Program {
         self.run_probed(key, world, memory, verdict, ());
     }
 
-    /// The same, through the plain interpreter.
+    /// Like [`Self::run`], but through the plain interpreter.
     pub fn run_plainly(
         &self,
         key: (Phase, Side),
@@ -175,24 +172,22 @@ impl Program {
     }
 }
 
-type Schedule = BTreeMap<(Phase, Side), Vec<(usize, Task)>>;
+type Schedule = BTreeMap<(Phase, Side), Vec<(EntryId, TaskKind)>>;
 
-/// No step of the request overtakes an earlier one. A step that reads the response waits for it alone.
+/// Assigns each task to the first phase that has its fields. Tasks on the request keep their order;
+/// one that needs the response waits for it without delaying the others.
 fn schedule(entries: &[Entry], mut request_phase: Phase, environment: &Environment) -> Schedule {
     let mut schedule = Schedule::new();
     let mut acting_phases: Vec<Phase> = Vec::with_capacity(entries.len());
-    for (number, entry) in entries.iter().enumerate() {
+    for (number, entry) in with_ids(entries) {
         let behaviour = entry.behaviour();
         let inherited = entry.executed_by.map(|outer| acting_phases[outer]);
         let own = entry.phase.is_of_response().then_some(Phase::ResponseHeaders);
         let values = behaviour.values().map(|it| environment.phase(&it.term));
         let earliest = values.chain(inherited).chain(own).fold(Phase::RequestHeaders, Phase::max);
-        let mut add = |task: Task, least: Phase| {
-            let phase = environment
-                .phase(task.condition(entry))
-                .max(earliest)
-                .max(least)
-                .max(request_phase);
+        let mut add = |task: TaskKind, least: Phase| {
+            let own = environment.phase(task.condition(entry));
+            let phase = own.max(earliest).max(least).max(request_phase);
             if phase == Phase::RequestBody {
                 request_phase = phase;
             }
@@ -200,16 +195,13 @@ fn schedule(entries: &[Entry], mut request_phase: Phase, environment: &Environme
             phase
         };
         if let Some(limit) = &behaviour.rate_limit {
-            let least = if limit.score_header.is_some() {
-                Phase::ResponseHeaders
-            } else {
-                Phase::RequestHeaders
-            };
-            if add(Task::Count, least) < Phase::ResponseHeaders && limit.spares_cache_hits {
-                add(Task::Refund, Phase::ResponseHeaders);
+            let is_scored = limit.score_header.is_some();
+            let least = if is_scored { Phase::ResponseHeaders } else { Phase::RequestHeaders };
+            if add(TaskKind::Count, least) < Phase::ResponseHeaders && limit.ignores_cache_hits {
+                add(TaskKind::Refund, Phase::ResponseHeaders);
             }
         }
-        acting_phases.push(add(Task::Act, Phase::RequestHeaders));
+        acting_phases.push(add(TaskKind::Act, Phase::RequestHeaders));
     }
     schedule
 }

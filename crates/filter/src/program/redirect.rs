@@ -12,7 +12,7 @@ pub(super) fn reply(redirect: &Redirect, target: &[u8], request: &Request) -> Re
         true => (b"?", query),
         false => (b"", b""),
     };
-    // The target may hold a client's text, which must not end the header.
+    // Escape the target, so that a line break from the client cannot end the header.
     let mut location = Vec::new();
     for byte in [address, mark, query, fragment].concat() {
         match byte {

@@ -1,22 +1,21 @@
-//! Warns of overrides and skips that name what is not there, and so do nothing.
+//! Warns of overrides and skips that have no effect, because what they name does not exist.
 
 use foldhash::{HashMap, HashSet};
-use tamis_diagnostic::Diagnostic;
+use tamis_diagnostic::{Diagnostic, quoted};
 
 use crate::{
     Fault,
-    fault::brief,
     rules::{Effect, Overrides, RuleList, Skip},
 };
 
-/// What the rules of one set go by.
+/// The names and categories of the rules in one rule set.
 #[derive(Default)]
 struct Names<'a> {
     rules: HashSet<&'a str>,
     categories: HashSet<&'a str>,
 }
 
-/// `executed` are the ids that some `execute` names, which has its own warning if one is not loaded.
+/// `executed` are the rule sets that some `execute` names. A missing one is reported there.
 pub(super) fn check(
     lists: &[RuleList],
     executed: &HashSet<&str>,
@@ -30,11 +29,11 @@ pub(super) fn check(
         let (span, messages) = match &behaviour.effect {
             Effect::Execute { ruleset, span, overrides } => {
                 let target = sets.get_or_insert_with(names).get(&**ruleset);
-                (span, target.map_or(Vec::new(), |it| idle_overrides(overrides, ruleset, it)))
+                (span, target.map_or(Vec::new(), |it| unused_overrides(overrides, ruleset, it)))
             }
             Effect::Skip(skip) => {
                 let span = rule.id_span.as_ref().unwrap_or(&behaviour.expression.written);
-                (span, idle_skips(skip, sets.get_or_insert_with(names), executed))
+                (span, unused_skips(skip, sets.get_or_insert_with(names), executed))
             }
             _ => continue,
         };
@@ -56,18 +55,19 @@ fn names_by_set(lists: &[RuleList]) -> HashMap<&str, Names<'_>> {
     sets
 }
 
-fn idle_overrides(overrides: &Overrides, set: &str, names: &Names<'_>) -> Vec<String> {
+fn unused_overrides(overrides: &Overrides, set: &str, names: &Names<'_>) -> Vec<String> {
     let rules = overrides.rules.iter().map(|(id, _)| ("rule", id, &names.rules));
     let categories = overrides.categories.iter().map(|(it, _)| ("category", it, &names.categories));
-    let idle = rules.chain(categories).filter(|(_, name, known)| !known.contains(name.as_str()));
-    idle.map(|(kind, name, _)| {
-        let (set, name) = (brief(set), brief(name));
-        format!("the rule set {set} has no {kind} {name}, so its override changes nothing")
-    })
-    .collect()
+    let unused = rules.chain(categories).filter(|(_, name, known)| !known.contains(name.as_str()));
+    unused
+        .map(|(kind, name, _)| {
+            let (set, name) = (quoted(set), quoted(name));
+            format!("the rule set {set} has no {kind} {name}, so its override changes nothing")
+        })
+        .collect()
 }
 
-fn idle_skips(
+fn unused_skips(
     skip: &Skip,
     sets: &HashMap<&str, Names<'_>>,
     executed: &HashSet<&str>,
@@ -75,11 +75,11 @@ fn idle_skips(
     let whole = skip.rulesets.iter().map(|set| (set, &[][..]));
     let mut messages = Vec::new();
     for (set, ids) in whole.chain(skip.rules.iter().map(|(set, ids)| (set, &ids[..]))) {
-        let subject = format!("the rule set {}", brief(set));
+        let subject = format!("the rule set {}", quoted(set));
         match sets.get(set.as_str()) {
             Some(names) => {
                 let unknown = ids.iter().filter(|id| !names.rules.contains(id.as_str()));
-                let message = |id: &String| format!("{subject} has no rule {} to skip", brief(id));
+                let message = |id: &String| format!("{subject} has no rule {} to skip", quoted(id));
                 messages.extend(unknown.map(message));
             }
             None if executed.contains(set.as_str()) => {}

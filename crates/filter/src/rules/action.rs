@@ -19,11 +19,11 @@ pub enum Effect {
         span: Span,
         overrides: Arc<Overrides>,
     },
-    /// The action with this name belongs to another product.
+    /// An action of another Cloudflare product, by name. It is reported and not applied.
     NotApplied(&'static str),
 }
 
-/// What a rule says to answer.
+/// The custom response that a rule specifies.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     status: Option<u16>,
@@ -84,7 +84,7 @@ enum Name {
     Execute,
     Allow,
     Bypass,
-    Foreign(&'static str),
+    OtherProduct(&'static str),
 }
 
 const NAMES: [(&str, Name); 20] = [
@@ -99,15 +99,15 @@ const NAMES: [(&str, Name); 20] = [
     ("execute", Name::Execute),
     ("allow", Name::Allow),
     ("bypass", Name::Bypass),
-    ("rewrite", Name::Foreign("rewrite")),
-    ("route", Name::Foreign("route")),
-    ("set_config", Name::Foreign("set_config")),
-    ("set_cache_settings", Name::Foreign("set_cache_settings")),
-    ("compress_response", Name::Foreign("compress_response")),
-    ("log_custom_field", Name::Foreign("log_custom_field")),
-    ("score", Name::Foreign("score")),
-    ("ddos_dynamic", Name::Foreign("ddos_dynamic")),
-    ("force_connection_close", Name::Foreign("force_connection_close")),
+    ("rewrite", Name::OtherProduct("rewrite")),
+    ("route", Name::OtherProduct("route")),
+    ("set_config", Name::OtherProduct("set_config")),
+    ("set_cache_settings", Name::OtherProduct("set_cache_settings")),
+    ("compress_response", Name::OtherProduct("compress_response")),
+    ("log_custom_field", Name::OtherProduct("log_custom_field")),
+    ("score", Name::OtherProduct("score")),
+    ("ddos_dynamic", Name::OtherProduct("ddos_dynamic")),
+    ("force_connection_close", Name::OtherProduct("force_connection_close")),
 ];
 
 impl Effect {
@@ -150,7 +150,7 @@ impl Effect {
                 let products = rule.read("products", Node::texts)?.unwrap_or_default();
                 Self::Skip(Arc::new(Skip { products, ..Skip::default() }))
             }
-            Name::Foreign(name) => Self::NotApplied(name),
+            Name::OtherProduct(name) => Self::NotApplied(name),
         };
         if let Self::NotApplied(name) = effect {
             warnings.push(action.fault(format!(
@@ -183,10 +183,8 @@ fn redirect(node: &Node, expressions: Expressions<'_>) -> Result<Redirect, Fault
         _ => return Err(url.fault("`target_url` needs either `value` or `expression`")),
     };
     if let Some(computed) = computed.as_ref().filter(|it| it.term.ty != Type::Bytes) {
-        return Err(Fault::new(
-            &computed.written,
-            format!("a target must be Bytes, not {}", computed.term.ty),
-        ));
+        let message = format!("a target must be Bytes, not {}", computed.term.ty);
+        return Err(Fault::new(&computed.written, message));
     }
     Ok(Redirect {
         status: node
@@ -203,18 +201,15 @@ fn skip(node: &Node, warnings: &mut Vec<Fault>) -> Result<Skip, Fault> {
         let nothing = node
             .fault("the rule does not say what to skip")
             .help(format!("give one of: {}", keys::SKIP.join(", ")));
-        return Err(node.slips(keys::SKIP).next().unwrap_or(nothing));
+        return Err(node.typos(keys::SKIP).next().unwrap_or(nothing));
     }
     let is_current =
         |key| node.read(key, |it| it.choice(key, &[("current", ())])).map(|it| it.is_some());
     let phases = node
         .read("phases", |it| it.list()?.iter().map(|it| RulePhase::read(it, warnings)).collect())?;
     let rules = node.read("rules", |rules| {
-        rules
-            .members()?
-            .iter()
-            .map(|(ruleset, ids)| Ok((ruleset.text()?.into(), ids.texts()?)))
-            .collect()
+        let members = rules.members()?.iter();
+        members.map(|(ruleset, ids)| Ok((ruleset.text()?.into(), ids.texts()?))).collect()
     })?;
     Ok(Skip {
         current_ruleset: is_current("ruleset")?,
@@ -244,7 +239,7 @@ fn one_override(node: &Node) -> Result<Override, Fault> {
     let effect = action.map(|action| match action.choice("action", &NAMES)? {
         Name::End(action) => Ok(Effect::End(action, Reply::default())),
         Name::Log => Ok(Effect::Log),
-        Name::Foreign(name) => Ok(Effect::NotApplied(name)),
+        Name::OtherProduct(name) => Ok(Effect::NotApplied(name)),
         _ => Err(action.fault("an override cannot set an action that needs parameters")),
     });
     Ok(Override { effect: effect.transpose()?, enabled: node.read("enabled", Node::bool)? })

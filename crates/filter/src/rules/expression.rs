@@ -1,4 +1,4 @@
-//! A checked expression that knows where it is written.
+//! A checked expression, with its place in a rule file.
 
 use std::sync::Arc;
 
@@ -13,10 +13,10 @@ use crate::{
 #[derive(Debug)]
 pub struct Expression {
     pub text: Box<str>,
-    /// Its spans are in `text`.
+    /// The checked expression. Its spans refer to `text`.
     pub term: Term,
     pub source: Arc<Source>,
-    /// The string that holds it, with any quotes.
+    /// The span in the file of the string that holds it, with any quotes.
     pub written: Span,
 }
 
@@ -40,20 +40,15 @@ impl Expressions<'_> {
     }
 
     pub fn read(self, text: &str, written: &Span, check: Check) -> Result<Expression, Fault> {
-        match check(self.environment, text) {
-            Ok(term) => Ok(Expression {
-                text: text.into(),
-                term,
-                source: self.source.clone(),
-                written: written.clone(),
-            }),
-            Err(fault) => Err(place(fault, text, self.source, written)),
-        }
+        let term =
+            check(self.environment, text).map_err(|it| place(it, text, self.source, written))?;
+        let (source, written) = (self.source.clone(), written.clone());
+        Ok(Expression { text: text.into(), term, source, written })
     }
 }
 
 impl Expression {
-    /// Moves a fault from the text of the expression to where the file spells that.
+    /// Translates a fault's span from the text of the expression to the file.
     pub fn place(&self, fault: Fault) -> Fault {
         place(fault, &self.text, &self.source, &self.written)
     }

@@ -10,7 +10,7 @@ use crate::{
     document::{Kind, Node, parse_json, parse_yaml},
 };
 
-/// What the hosted service calls a ruleset.
+/// A list of rules, which Cloudflare calls a ruleset.
 #[derive(Debug, Default)]
 pub struct RuleList {
     pub id: Option<String>,
@@ -32,13 +32,8 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(environment: &'a Environment) -> Self {
-        Self {
-            environment,
-            lists: Vec::new(),
-            diagnostics: Vec::new(),
-            count: 0,
-            follows_seclang: false,
-        }
+        let (lists, diagnostics) = Default::default();
+        Self { environment, lists, diagnostics, count: 0, follows_seclang: false }
     }
 
     /// Notes that SecLang files with this many rules come next.
@@ -51,7 +46,7 @@ impl<'a> Loader<'a> {
         let documents = match format {
             Format::Json => parse_json(source.text()).map(|root| vec![root]),
             Format::Yaml => parse_yaml(source.text(), self.environment.limits()),
-            // More often a failed export than a wish for no rules.
+            // An empty file is more often a failed export than a deliberate lack of rules.
             Format::Empty => Err(Fault::new(&(0..0), "the file is empty")
                 .help("if it is meant to hold no rule, give it a comment: `# none`")),
             Format::Expression | Format::SecLang => return self.expression(source),
@@ -66,24 +61,18 @@ impl<'a> Loader<'a> {
     fn expression(&mut self, source: &Arc<Source>) {
         self.count += 1;
         let text = source.text().trim_ascii_end();
-        let expression = Expressions { environment: self.environment, source }.read(
-            text,
-            &(0..text.len()),
-            Environment::condition,
-        );
-        let behaviour = expression.map(|expression| Behaviour {
-            expression,
+        let expressions = Expressions { environment: self.environment, source };
+        let expression = expressions.read(text, &(0..text.len()), Environment::condition);
+        let behaviour = expression.map(|it| Behaviour {
+            expression: it,
             effect: Effect::Log,
             rate_limit: None,
         });
         let behaviour = behaviour.map_err(|fault| fault.error(source).in_rule(self.count));
         self.diagnostics.extend(behaviour.as_ref().err().cloned());
         let rules = vec![Arc::new(Rule::numbered(self.count, source, behaviour))];
-        self.lists.push(RuleList {
-            rules,
-            follows_seclang: self.follows_seclang,
-            ..RuleList::default()
-        });
+        let follows_seclang = self.follows_seclang;
+        self.lists.push(RuleList { rules, follows_seclang, ..RuleList::default() });
     }
 
     fn root(&mut self, root: &Node, source: &Arc<Source>) -> Result<(), Fault> {
@@ -117,9 +106,9 @@ impl<'a> Loader<'a> {
         {
             return Err(key.fault("these rules would not be read").help("put them under `rules`"));
         }
-        let is_empty = keys::suit_a_rule_set(node)
+        let is_empty = keys::has_rule_set_key(node)
             && !node.has("rules")
-            && node.slips(&["rules"]).count() == 0;
+            && node.typos(&["rules"]).count() == 0;
         let rules = if is_empty { &[] } else { node.require("rules")?.list()? };
         let mut warnings = keys::of_rule_set(node);
         let phase =
@@ -135,15 +124,11 @@ impl<'a> Loader<'a> {
         for node in nodes {
             self.count += 1;
             let rule = Rule::read(node, self.count, expressions, &mut self.diagnostics);
-            let is_unlimited = rule
-                .behaviour
-                .as_ref()
-                .is_ok_and(|it| it.rate_limit.is_none() && matches!(it.effect, Effect::End(..)));
-            if is_unlimited && list.phase.is_of_rate_limits() {
-                let fault = node
-                    .require("ratelimit")
-                    .err()
-                    .map(|it| it.help("so it stops every request that it matches"));
+            let ends =
+                |it: &Behaviour| it.rate_limit.is_none() && matches!(it.effect, Effect::End(..));
+            if rule.behaviour.as_ref().is_ok_and(ends) && list.phase.is_of_rate_limits() {
+                let help = "so it stops every request that it matches";
+                let fault = node.require("ratelimit").err().map(|it| it.help(help));
                 self.diagnostics.extend(fault.map(|it| it.warning(source).in_rule(&rule.id)));
             }
             // In the older export the lower priority runs first, and a rule with none runs last.

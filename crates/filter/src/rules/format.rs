@@ -1,4 +1,4 @@
-//! Tells what a rule file holds.
+//! Detects the format of a rule file.
 
 use crate::Scheme;
 
@@ -14,7 +14,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// Goes by the first line that is not a comment.
+    /// Detects the format from the first line that is not a comment.
     pub fn of(bytes: &[u8], scheme: &Scheme) -> Self {
         let text = String::from_utf8_lossy(bytes);
         let (text, has_comments) = (after_comments(&text), text.trim_start().starts_with('#'));
@@ -36,7 +36,7 @@ impl Format {
     }
 }
 
-/// Passes over the comments of every language, so that one of the wrong kind is reported as that.
+/// Skips comments of every format, so that a wrong kind of comment does not change the result.
 fn after_comments(mut text: &str) -> &str {
     loop {
         text = text.trim_start();

@@ -1,4 +1,4 @@
-//! Warns of keys that have no effect where they stand, since a rule would differ from what it says.
+//! Warns of unknown and misplaced keys, which would make a rule do less than it appears to.
 
 use crate::{Fault, document::Node};
 
@@ -49,19 +49,19 @@ const RULE_OVERRIDE: &[&str] =
     &["id", "action", "enabled", "description", "score_threshold", "sensitivity_level"];
 
 /// Whether some key is one that a rule set has, even with no value.
-pub(super) fn suit_a_rule_set(node: &Node) -> bool {
+pub(super) fn has_rule_set_key(node: &Node) -> bool {
     node.members().unwrap_or_default().iter().any(|(key, _)| key.is_one_of(RULE_SET))
 }
 
-/// Exports add keys of their own to a rule set, so only those that look like slips are reported.
+/// Checks a rule set's keys. Exports add their own, so only typos and misplaced keys are reported.
 pub(super) fn of_rule_set(node: &Node) -> Vec<Fault> {
     let of_a_rule = ["enabled", "disabled", "paused", "action_parameters", "ratelimit"];
-    node.slips(RULE_SET).chain(misplaced(node, &of_a_rule, "to a rule")).collect()
+    node.typos(RULE_SET).chain(misplaced(node, &of_a_rule, "to a rule")).collect()
 }
 
-/// The same holds for a rule. In the objects inside it, every unknown key is reported.
+/// Checks a rule's keys in the same way. In its nested objects, every unknown key is reported.
 pub(super) fn of_rule(rule: &Node) -> Vec<Fault> {
-    let mut faults = Vec::from_iter(rule.slips(RULE));
+    let mut faults = Vec::from_iter(rule.typos(RULE));
     faults.extend(misplaced(rule, RATE_LIMIT, "under `ratelimit`"));
     for parameters in [BLOCK, REPLY, REDIRECT, &["ruleset", "phases", "rulesets", "overrides"]] {
         faults.extend(misplaced(rule, parameters, "under `action_parameters`"));

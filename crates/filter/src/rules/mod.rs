@@ -1,4 +1,4 @@
-//! Rule files: their shapes, and the rules in them.
+//! Reads rule files: their formats, their rule sets and their rules.
 
 mod action;
 mod expression;

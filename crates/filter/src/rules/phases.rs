@@ -1,6 +1,8 @@
-//! The hosted service's phases, which order rule sets.
+//! Cloudflare's phases, which decide the order in which rule sets run.
 
-use crate::{Fault, document::Node, fault::brief};
+use tamis_diagnostic::quoted;
+
+use crate::{Fault, document::Node};
 
 const NAMES: [&str; 26] = [
     "ddos_l4",
@@ -31,7 +33,7 @@ const NAMES: [&str; 26] = [
     "http_log_custom_fields",
 ];
 
-/// Its place in the order. All the phases that are not known share the last.
+/// A phase, by its position in the order. All unknown phases share the last position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RulePhase(usize);
 
@@ -40,13 +42,13 @@ impl RulePhase {
         NAMES.iter().position(|known| known.eq_ignore_ascii_case(name)).map(Self)
     }
 
-    /// The hosted list grows, so a name that is not known is only an error if it looks like a slip.
+    /// Reads a phase. New ones appear, so an unknown name is an error only if it looks like a typo.
     pub(super) fn read(node: &Node, warnings: &mut Vec<Fault>) -> Result<Self, Fault> {
         let name = node.text()?;
         if let Some(phase) = Self::named(name) {
             return Ok(phase);
         }
-        let fault = node.fault(format!("unknown phase {}", brief(name))).suggest(name, NAMES);
+        let fault = node.fault(format!("unknown phase {}", quoted(name))).suggest(name, NAMES);
         if fault.help.is_some() {
             return Err(fault);
         }
@@ -63,7 +65,7 @@ impl RulePhase {
     }
 }
 
-/// That of custom rules.
+/// The phase of custom rules.
 impl Default for RulePhase {
     fn default() -> Self {
         Self::named("http_request_firewall_custom").expect("it is in the list")

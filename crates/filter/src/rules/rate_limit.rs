@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Expression, expression::Expressions};
 use crate::{Fault, document::Node};
 
-const MOST: u64 = u32::MAX as u64;
+const MAX: u64 = u32::MAX as u64;
 
 #[derive(Debug)]
 pub struct RateLimit {
@@ -14,9 +14,9 @@ pub struct RateLimit {
     pub counting: Option<Expression>,
     pub period: Duration,
     /// The most requests, or the greatest score, that a period may have.
-    pub allowance: u64,
+    pub threshold: u64,
     pub mitigation: Duration,
-    pub spares_cache_hits: bool,
+    pub ignores_cache_hits: bool,
     /// The response header that gives each request's cost.
     pub score_header: Option<String>,
 }
@@ -28,7 +28,7 @@ impl RateLimit {
             node.get(key)
                 .map(|it| it.filter(|it| !matches!(it.text().map(str::trim), Ok("" | "0"))))
         };
-        let (allowance, score_header) =
+        let (threshold, score_header) =
             match (given("requests_per_period")?, given("score_per_period")?) {
                 (Some(_), Some(score)) => {
                     return Err(score.fault(
@@ -47,12 +47,12 @@ impl RateLimit {
             counting: given("counting_expression")?
                 .map(|it| expressions.condition(it))
                 .transpose()?,
-            period: Duration::from_secs(node.require("period")?.number(1..=MOST)?),
-            allowance: allowance.number(1..=MOST)?,
+            period: Duration::from_secs(node.require("period")?.number(1..=MAX)?),
+            threshold: threshold.number(1..=MAX)?,
             mitigation: Duration::from_secs(
-                node.read("mitigation_timeout", |it| it.number(0..=MOST))?.unwrap_or(0),
+                node.read("mitigation_timeout", |it| it.number(0..=MAX))?.unwrap_or(0),
             ),
-            spares_cache_hits: node.read("requests_to_origin", Node::bool)?.unwrap_or(false),
+            ignores_cache_hits: node.read("requests_to_origin", Node::bool)?.unwrap_or(false),
             score_header,
         })
     }

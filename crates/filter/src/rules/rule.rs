@@ -1,4 +1,4 @@
-//! One rule.
+//! Reads one rule of a rule file.
 
 use std::sync::Arc;
 
@@ -11,14 +11,14 @@ use crate::{Fault, Span, document::Node};
 #[derive(Debug)]
 pub struct Rule {
     pub id: Arc<str>,
-    /// Where its `id` or `ref` is written. `None` if it goes by its position.
+    /// The span of its `id` or `ref`. `None` if it has neither, so that its position is its id.
     pub id_span: Option<Span>,
     pub reference: Option<String>,
     pub source: Arc<Source>,
     pub is_enabled: bool,
     /// Its description and categories.
     pub detail: Option<Arc<Detail>>,
-    /// The fault of a disabled rule matters only if an override enables it.
+    /// An error here is fatal only if the rule is enabled, by itself or by an override.
     pub behaviour: Result<Behaviour, Diagnostic>,
 }
 
@@ -61,15 +61,8 @@ impl Rule {
         behaviour: Result<Behaviour, Diagnostic>,
     ) -> Self {
         let (id, source) = (position.to_string().into(), source.clone());
-        Self {
-            id,
-            id_span: None,
-            reference: None,
-            source,
-            is_enabled: true,
-            detail: None,
-            behaviour,
-        }
+        let (id_span, reference, detail) = (None, None, None);
+        Self { id, id_span, reference, source, is_enabled: true, detail, behaviour }
     }
 
     fn read_labels(&mut self, node: &Node) -> Result<(), Fault> {
@@ -143,10 +136,8 @@ impl Behaviour {
 
     /// The condition under which its rate limit counts a request.
     pub fn counting(&self) -> &Expression {
-        self.rate_limit
-            .as_ref()
-            .and_then(|limit| limit.counting.as_ref())
-            .unwrap_or(&self.expression)
+        let own = self.rate_limit.as_ref().and_then(|limit| limit.counting.as_ref());
+        own.unwrap_or(&self.expression)
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {

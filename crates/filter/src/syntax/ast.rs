@@ -71,7 +71,7 @@ pub enum Comparison {
     Ge,
 }
 
-/// What stands in square brackets.
+/// A subscript in square brackets.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Accessor {
     /// An item of an array, or one byte of a text.
@@ -92,7 +92,7 @@ pub enum SliceRange {
 }
 
 impl Comparison {
-    /// `order` is `None` for values that have none, which are only unequal.
+    /// Whether `order` satisfies it. `None` is for values with no order, which satisfy only `ne`.
     pub fn accepts(self, order: Option<Ordering>) -> bool {
         order.map_or(self == Self::Ne, |order| match self {
             Self::Eq => order.is_eq(),

@@ -9,7 +9,7 @@ use nom::{
     multi::separated_list1,
     sequence::{preceded, separated_pair, terminated},
 };
-use tamis_scan::stack::with_room;
+use tamis_scan::stack::with_stack;
 
 use super::{
     Accessor, Expr, ExprKind, Operator, Quantifier, SliceRange, integer, strings,
@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{Fault, Span, expr::Junction};
 
-/// Of parentheses, `not` and calls.
-const DEEPEST_NESTING: usize = 128;
+/// The greatest nesting of parentheses, `not` and calls.
+const MAX_NESTING: usize = 128;
 
 pub fn parse(text: &str) -> Result<Expr, Fault> {
     let fault = match (Grammar { len: text.len(), depth: 0 }).logic(text) {
@@ -39,10 +39,8 @@ fn expected_after(mut expr: &Expr, closer: &str, rest: &str) -> Fault {
                 return expected(&format!("`and`, `or` or {closer}"), rest);
             }
             _ => {
-                return expected(
-                    &format!("an operator such as `eq` or `contains`, or {closer}"),
-                    rest,
-                );
+                let what = format!("an operator such as `eq` or `contains`, or {closer}");
+                return expected(&what, rest);
             }
         }
     }
@@ -57,7 +55,7 @@ fn junction(input: &str) -> Parsed<'_, Junction> {
     .parse(input)
 }
 
-/// Makes one expression of the operands of a junction.
+/// Combines `operands` and `last` into one expression, and empties `operands`.
 fn join(junction: Junction, operands: &mut Vec<Expr>, last: Expr) -> Expr {
     let Some(first) = operands.first() else { return last };
     let span = first.span.start..last.span.end;
@@ -67,7 +65,7 @@ fn join(junction: Junction, operands: &mut Vec<Expr>, last: Expr) -> Expr {
 
 #[derive(Clone, Copy)]
 struct Grammar {
-    /// Of the whole text.
+    /// The length of the whole text.
     len: usize,
     depth: usize,
 }
@@ -83,19 +81,18 @@ impl Grammar {
     }
 
     fn deeper(self, at: &str) -> Result<Self, Fault> {
-        if self.depth == DEEPEST_NESTING {
-            let message =
-                format!("the expression is nested more than {DEEPEST_NESTING} levels deep");
+        if self.depth == MAX_NESTING {
+            let message = format!("the expression is nested more than {MAX_NESTING} levels deep");
             return Err(fault(at.trim_ascii_start(), 1, message));
         }
         Ok(Self { depth: self.depth + 1, ..self })
     }
 
-    /// All three junctions in one loop, which keeps the stack shallow.
+    /// Parses `and`, `xor` and `or` in a single loop, which keeps the stack shallow.
     fn logic(self, mut input: &str) -> Parsed<'_, Expr> {
         let mut open = [Junction::And, Junction::Xor, Junction::Or].map(|it| (it, Vec::new()));
         'operands: loop {
-            let (rest, mut operand) = with_room(|| self.unary(input))?;
+            let (rest, mut operand) = with_stack(|| self.unary(input))?;
             let (rest, next) = opt(junction).parse(rest)?;
             input = rest;
             for (junction, operands) in &mut open {
@@ -111,7 +108,7 @@ impl Grammar {
 
     fn unary(self, input: &str) -> Parsed<'_, Expr> {
         if let Ok((rest, _)) = alt((keyword("not"), symbol("!"))).parse(input) {
-            let (rest, operand) = with_room(|| self.deeper(input)?.unary(rest))?;
+            let (rest, operand) = with_stack(|| self.deeper(input)?.unary(rest))?;
             return self.expr(input, rest, ExprKind::Not(Box::new(operand)));
         }
         if let Ok((rest, _)) = symbol("(").parse(input) {
@@ -125,7 +122,7 @@ impl Grammar {
         self.test(input, quantifier, left, rest)
     }
 
-    /// What follows `left`, which may be nothing.
+    /// Parses the operator and right side that follow `left`, if there are any.
     fn test<'s>(
         self,
         start: &str,
@@ -156,11 +153,8 @@ impl Grammar {
             let masked = Expr { kind: ExprKind::Masked { value: left, mask: right }, span };
             return self.test(start, prefix, masked, rest);
         }
-        self.expr(
-            start,
-            rest,
-            ExprKind::Test { quantifier: prefix.or(own), left, operator: found, right },
-        )
+        let kind = ExprKind::Test { quantifier: prefix.or(own), left, operator: found, right };
+        self.expr(start, rest, kind)
     }
 
     fn token<'s>(
@@ -195,7 +189,7 @@ impl Grammar {
         self.expr(input, rest, ExprKind::Access(Box::new(base), accessors))
     }
 
-    /// After the opening parenthesis.
+    /// Parses the arguments of a call, from after the opening parenthesis.
     fn arguments(self, mut input: &str) -> Parsed<'_, Vec<Expr>> {
         let mut arguments = Vec::new();
         if let Ok((rest, _)) = symbol(")").parse(input) {
@@ -213,7 +207,7 @@ impl Grammar {
         }
     }
 
-    /// What follows `in`.
+    /// Parses the set, list or CIDR block after `in`.
     fn members(self, input: &str) -> Parsed<'_, Expr> {
         let Ok((mut rest, _)) = symbol("{").parse(input) else {
             let name = take_while(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c));
@@ -253,7 +247,7 @@ fn set_item(input: &str) -> Parsed<'_, ExprKind> {
     alt((strings::string.map(ExprKind::Text), unquoted)).parse(input)
 }
 
-/// After the opening bracket.
+/// Parses a subscript, from after its opening bracket.
 fn accessor(input: &str) -> Parsed<'_, Accessor> {
     let inside = alt((
         value(Accessor::Each, char('*')),

@@ -4,8 +4,8 @@ use tamis_diagnostic::is_terminal_control;
 
 use super::strings;
 
-/// In quotes, or raw if that spares escaping a backslash. A newline is `\x0a`, since wirefilter
-/// and the hosted service have no `\n`.
+/// Writes a string literal, raw if that avoids escaping a backslash. A newline becomes `\x0a`,
+/// since wirefilter and Cloudflare have no `\n`.
 pub(crate) fn quote(text: &[u8]) -> String {
     let is_shown = |c: char| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric();
     match str::from_utf8(text) {
@@ -27,7 +27,7 @@ pub(crate) fn quote(text: &[u8]) -> String {
     literal + "\""
 }
 
-/// In quotes, where backslashes pass through, unless it holds a quote.
+/// Writes a regex literal: in plain quotes if it reads back unchanged, and otherwise raw.
 pub(crate) fn quote_regex(pattern: &str) -> String {
     let quoted = format!("\"{pattern}\"");
     let reads_back =
@@ -35,7 +35,7 @@ pub(crate) fn quote_regex(pattern: &str) -> String {
     if reads_back && !pattern.contains(['"', '\n']) { quoted } else { raw(pattern) }
 }
 
-/// The same pattern, with an escape for each character that could steer a terminal.
+/// Returns an equivalent pattern in which terminal control characters are escaped.
 pub(crate) fn visible_regex(pattern: &str) -> String {
     // Under the flag `x`, white space means nothing unless it is escaped.
     let has_flags = pattern.contains("(?");

@@ -10,31 +10,27 @@ use nom::{
 
 use super::tokens::{Parsed, fault};
 
-const MOST_HASHES: usize = 255;
+const MAX_HASHES: usize = 255;
 
 pub(super) fn string(input: &str) -> Parsed<'_, Vec<u8>> {
     alt((raw, quoted)).parse(input)
 }
 
-/// A pattern for the regex compiler.
+/// Parses a regex literal, and returns its pattern.
 pub(super) fn regex(input: &str) -> Parsed<'_, Vec<u8>> {
     alt((raw, quoted_regex)).parse(input)
 }
 
 fn unclosed<T>(start: &str) -> Parsed<'_, T> {
     let fault = fault(start, start.len(), "this string is never closed");
-    Err(if start.contains(['“', '”']) {
-        fault.help("a curly quote does not close it")
-    } else {
-        fault
-    }
-    .into())
+    let is_curly = start.contains(['“', '”']);
+    Err(if is_curly { fault.help("a curly quote does not close it") } else { fault }.into())
 }
 
 fn raw(input: &str) -> Parsed<'_, Vec<u8>> {
     let (body, hashes) = delimited(char('r'), take_while(|c| c == '#'), char('"')).parse(input)?;
-    if hashes.len() > MOST_HASHES {
-        let message = format!("a raw string can have at most {MOST_HASHES} `#`");
+    if hashes.len() > MAX_HASHES {
+        let message = format!("a raw string can have at most {MAX_HASHES} `#`");
         return Err(fault(input, 1 + hashes.len(), message).into());
     }
     match body.split_once(&format!("\"{hashes}")) {
@@ -96,7 +92,7 @@ fn escape<'s>(input: &'s str, bytes: &mut Vec<u8>) -> Parsed<'s, ()> {
         .into())
 }
 
-/// Backslashes pass through, except before a quote; and in a class a quote needs none.
+/// Keeps every backslash except one before a quote. Inside a class, a quote needs no backslash.
 fn quoted_regex(input: &str) -> Parsed<'_, Vec<u8>> {
     let (mut rest, _) = char('"').parse(input)?;
     let (mut pattern, mut is_in_class) = (String::new(), false);

@@ -1,4 +1,4 @@
-//! The smallest pieces of an expression, and the errors that parsing them gives.
+//! The tokens of an expression, and the errors from parsing them.
 
 use nom::{
     IResult, Parser,
@@ -10,15 +10,16 @@ use nom::{
     multi::many1_count,
     sequence::{preceded, terminated},
 };
+use tamis_diagnostic::quoted;
 
 use super::{Comparison, Operator, Quantifier};
-use crate::{Fault, fault::brief};
+use crate::Fault;
 
 pub(super) type Parsed<'s, T> = IResult<&'s str, T, Stop>;
 
-/// Why a parser stopped: a fault, or nothing if the text is merely not what it looks for.
+/// Why a parser failed: a fault, or `None` if it did not match and another may be tried.
 ///
-/// The fault's span counts back from the end of the text, which is all that a parser knows of.
+/// The fault's span counts back from the end of the text, since a parser sees only what remains.
 #[derive(Debug)]
 pub(super) struct Stop(pub Option<Box<Fault>>);
 
@@ -43,13 +44,13 @@ impl From<Fault> for nom::Err<Stop> {
     }
 }
 
-/// The fault of finding what `rest` starts with in place of `what`.
+/// Reports that `what` was expected, and quotes the token that `rest` starts with.
 pub(super) fn expected(what: &str, rest: &str) -> Fault {
     let rest = rest.trim_ascii_start();
     let symbols = rest.find(|c| !"=<>~!&|^".contains(c)).unwrap_or(rest.len());
     let one = rest.ceil_char_boundary(1);
     let found = word(rest).map_or(&rest[..symbols.max(one)], |(_, word)| word);
-    let shown = if found.is_empty() { "the end of the expression".into() } else { brief(found) };
+    let shown = if found.is_empty() { "the end of the expression".into() } else { quoted(found) };
     let fault = fault(rest, found.len(), format!("expected {what}, found {shown}"));
     match found {
         "'" => fault.help("strings take double quotes"),
@@ -63,10 +64,10 @@ pub(super) fn expected(what: &str, rest: &str) -> Fault {
         }
         _ => fault.suggest(found, KEYWORDS.into_iter().filter(|&keyword| keyword != found)),
     }
-    .blame_pasted(found)
+    .hint_pasted(found)
 }
 
-/// Makes it a fault if `parser` does not find what it looks for.
+/// Turns a mismatch of `parser` into a fault that says that `what` was expected.
 pub(super) fn expect<'s, T>(
     what: &'static str,
     mut parser: impl Parser<&'s str, Output = T, Error = Stop>,
@@ -148,11 +149,8 @@ pub(crate) fn integer(word: &str) -> Result<i64, &'static str> {
     };
     if digits.is_empty() || !digits.chars().all(|c| c.is_digit(radix)) {
         let is_decimal = radix == 8 && digits.chars().all(|c| c.is_ascii_digit());
-        return Err(if is_decimal {
-            "a leading 0 makes a number octal"
-        } else {
-            "expected an integer"
-        });
+        let octal = "a leading 0 makes a number octal";
+        return Err(if is_decimal { octal } else { "expected an integer" });
     }
     let magnitude = i128::from_str_radix(digits, radix).ok();
     magnitude.and_then(|it| (sign * it).try_into().ok()).ok_or("the number does not fit in 64 bits")

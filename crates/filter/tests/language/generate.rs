@@ -114,7 +114,7 @@ const TESTS: &[&str] = &[
     r#"is_jwt_present("a")"#,
     r#"is_timed_hmac_valid_v0("k", {t}, 9, {i})"#,
 ];
-const TRUTHS: &[&str] = &["({m} and {m})", "({m} or {m})", "({m} xor {m})", "not {m}"];
+const LOGIC: &[&str] = &["({m} and {m})", "({m} or {m})", "({m} xor {m})", "not {m}"];
 const ELEMENT_TESTS: &[&str] = &[
     "{a}[*] {T}",
     "{a}[*] {T}",
@@ -171,7 +171,7 @@ impl Generator {
             'i' => (&["cf.threat_score", "http.request.body.size"], INTS),
             'p' => (&["ip.src", "cf.edge.server_ip"], ADDRESSES),
             'c' => (TESTS, CONDITIONS),
-            'm' => (ELEMENT_TESTS, TRUTHS),
+            'm' => (ELEMENT_TESTS, LOGIC),
             'T' => (TEXT_TESTS, TEXT_TESTS),
             'I' => (INT_TESTS, INT_TESTS),
             _ => (ADDRESS_TESTS, ADDRESS_TESTS),

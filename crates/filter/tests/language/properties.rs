@@ -66,10 +66,10 @@ fn random_rule_sets_on_random_requests() {
             }
             assert_eq!(planned, plain, "seed {seed}: {request}\n{rules:#}");
             assert!(
-                !program.turns_away(record.request()) || plain == Verdict::default(),
+                !program.cannot_match(record.request()) || plain == Verdict::default(),
                 "seed {seed}"
             );
-            screened += usize::from(program.turns_away(record.request()));
+            screened += usize::from(program.cannot_match(record.request()));
             matches += plain.matches.len();
         }
     }

@@ -1,6 +1,6 @@
-//! The checks behind `@verifyCC` and its like.
+//! The check-digit tests behind `@verifyCC`, `@verifyCPF`, `@verifySSN` and `@verifySVNR`.
 
-/// A kind of number that can be told from random digits.
+/// A kind of identification number whose digits can be validated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Checksum {
     /// A payment card number, by the Luhn formula.
@@ -14,7 +14,7 @@ pub enum Checksum {
 }
 
 impl Checksum {
-    /// Whether the digits of `text` make such a number. Other bytes are skipped.
+    /// Whether the digits in `text` form a valid number of this kind. Other bytes are skipped.
     pub fn is_valid(self, text: &[u8]) -> bool {
         let digits =
             text.iter().filter(|byte| byte.is_ascii_digit()).map(|&byte| u32::from(byte - b'0'));
@@ -64,7 +64,7 @@ fn weighted_sum(digits: &[u32], weights: impl IntoIterator<Item = u32>) -> u32 {
     digits.iter().zip(weights).map(|(digit, weight)| digit * weight).sum()
 }
 
-/// One digit repeated, or counting from 0 or 1.
+/// Whether the number is one digit repeated, or counts up from 0 or 1.
 fn is_placeholder(digits: &[u32]) -> bool {
     let is_run = |step: u32| digits.windows(2).all(|pair| (pair[0] + step) % 10 == pair[1]);
     is_run(0) || digits[0] <= 1 && is_run(1)

@@ -7,7 +7,7 @@ pub(super) fn has_bad_percent_escape(text: &[u8]) -> bool {
 pub(super) fn has_bad_utf8(mut text: &[u8]) -> bool {
     while let Err(error) = str::from_utf8(text) {
         match &text[error.valid_up_to()..] {
-            // ModSecurity bounds the lead byte, not the code point.
+            // ModSecurity checks only the lead byte here, so it accepts code points past U+10FFFF.
             [0xf4, 0x90..0xc0, 0x80..0xc0, 0x80..0xc0, rest @ ..] => text = rest,
             _ => return true,
         }

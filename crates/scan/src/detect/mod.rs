@@ -11,7 +11,7 @@ use crate::ByteSet;
 pub use checksum::Checksum;
 pub use sqli::{Fingerprint, sqli_fingerprint};
 
-/// A yes-or-no test of a whole value. None matches the empty value.
+/// A yes-or-no test of a whole value. No detector matches the empty value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Detector {
     /// libinjection's test for SQL injection.
@@ -20,7 +20,7 @@ pub enum Detector {
     Xss,
     /// A `%` without two hex digits after it.
     InvalidUrlEncoding,
-    /// A stray, cut-off or overlong sequence, a surrogate, or a lead byte from 0xF5.
+    /// Malformed UTF-8: a stray, cut-off or overlong sequence, a surrogate, or a byte from 0xF5 up.
     InvalidUtf8,
 }
 
@@ -36,11 +36,11 @@ impl Detector {
         }
     }
 
-    /// A text with none of these bytes does not match. `None` if there is no such set.
-    pub const fn triggers(self) -> Option<ByteSet> {
+    /// Every matching text contains one of these bytes. `None` if there is no such set.
+    pub const fn required_bytes(self) -> Option<ByteSet> {
         Some(match self {
-            Self::Sqli => sqli::TRIGGERS,
-            Self::Xss => xss::TRIGGERS,
+            Self::Sqli => sqli::REQUIRED_BYTES,
+            Self::Xss => xss::REQUIRED_BYTES,
             Self::InvalidUrlEncoding => ByteSet::of(b"%"),
             Self::InvalidUtf8 => ByteSet::range(0x80, 0xff),
         })

@@ -47,12 +47,12 @@ fn known_answers() {
 fn a_text_without_triggers_does_not_match() {
     let words = "0b¦0x¦1¦2¦1e¦1f¦union¦select¦or¦not¦int¦like¦user¦null¦exec¦limit¦collate¦in¦_";
     for mut text in texts(1, words) {
-        text.retain(|&byte| !sqli::TRIGGERS.contains(byte));
+        text.retain(|&byte| !sqli::REQUIRED_BYTES.contains(byte));
         assert!(!libinjectionrs::detect_sqli(&text).is_injection(), "{}", text.escape_ascii());
     }
     for mut text in texts(2, "'¦\"¦`¦ ¦/¦>¦onload¦style¦href¦javascript:¦script¦\0¦!--")
     {
-        text.retain(|&byte| !xss::TRIGGERS.contains(byte));
+        text.retain(|&byte| !xss::REQUIRED_BYTES.contains(byte));
         assert!(!libinjectionrs::detect_xss(&text).is_injection(), "{}", text.escape_ascii());
     }
 }

@@ -10,7 +10,7 @@ use memchr::memchr;
 use crate::ByteSet;
 
 /// Tags, comments and doctypes need a `<`, and the value of a named attribute needs an `=`.
-pub(super) const TRIGGERS: ByteSet = ByteSet::of(b"<=");
+pub(super) const REQUIRED_BYTES: ByteSet = ByteSet::of(b"<=");
 
 /// The places in a page where the text might land, each with the byte that gets out of it.
 const CONTEXTS: [(Html5Flags, u8); 4] = [
@@ -20,7 +20,7 @@ const CONTEXTS: [(Html5Flags, u8); 4] = [
     (Html5Flags::ValueBackQuote, b'`'),
 ];
 
-/// Longer than any listed name.
+/// One more than the length of the longest tag or attribute name that is looked for.
 const MAX_NAME: usize = 14;
 
 pub(super) fn is_match(text: &[u8]) -> bool {
@@ -61,11 +61,8 @@ fn starts_with(text: &[u8], prefix: &str) -> bool {
 /// The start of a name, in lower case and without NULs, which some browsers skip.
 fn plain<'b>(name: &[u8], buffer: &'b mut [u8; MAX_NAME]) -> &'b [u8] {
     let letters = name.iter().filter(|&&byte| byte != 0);
-    let length = buffer
-        .iter_mut()
-        .zip(letters)
-        .map(|(slot, letter)| *slot = letter.to_ascii_lowercase())
-        .count();
+    let slots = buffer.iter_mut().zip(letters);
+    let length = slots.map(|(slot, letter)| *slot = letter.to_ascii_lowercase()).count();
     &buffer[..length]
 }
 

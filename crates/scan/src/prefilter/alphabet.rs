@@ -1,7 +1,7 @@
-//! Nested sets of bytes that ordinary values keep to.
+//! Three nested sets of bytes. Most values in real traffic stay within one of the smaller two.
 //!
 //! Within a narrow alphabet most patterns cannot match at all, and the rest lose their optional
-//! punctuation, which leaves long literals. The choice of sets steers speed, never results.
+//! punctuation, which leaves long literals. The choice of sets affects speed, never results.
 
 use crate::ByteSet;
 
@@ -9,7 +9,7 @@ use crate::ByteSet;
 pub(crate) enum Alphabet {
     /// Names, numbers and tokens.
     Word,
-    /// Also sentences, paths and addresses, in any script.
+    /// Those, and also sentences, paths and addresses in any script.
     Text,
     Any,
 }
@@ -18,13 +18,10 @@ impl Alphabet {
     /// Narrowest first.
     pub const ALL: [Self; 3] = [Self::Word, Self::Text, Self::Any];
 
-    /// Each has both cases of every letter.
+    /// The bytes of the alphabet. Every alphabet has both cases of every letter.
     pub const fn bytes(self) -> ByteSet {
         match self {
-            Self::Word => ByteSet::of(b"-._")
-                .union(ByteSet::range(b'0', b'9'))
-                .union(ByteSet::range(b'A', b'Z'))
-                .union(ByteSet::range(b'a', b'z')),
+            Self::Word => ByteSet::of(b"-._").union(ByteSet::ALPHANUMERIC),
             Self::Text => {
                 Self::Word.bytes().union(ByteSet::of(b" !,/:?@")).union(ByteSet::range(0x80, 0xff))
             }
@@ -32,7 +29,7 @@ impl Alphabet {
         }
     }
 
-    pub fn spells(self, text: &[u8]) -> bool {
+    pub fn contains_all(self, text: &[u8]) -> bool {
         let bytes = self.bytes();
         text.iter().all(|&byte| bytes.contains(byte))
     }

@@ -1,9 +1,14 @@
-//! What any match of a pattern must hold, derived from the pattern. Case is ignored throughout.
+//! Prefilters: cheap conditions that every text matching a pattern satisfies. Case is ignored.
+//!
+//! An atom is a short literal or a single byte. A prefilter is an OR of clauses, a clause is an AND
+//! of atom sets, and an atom set is an OR of atoms. For `union.*sel(?:ect|l)` it is one clause: the
+//! text contains `union`, and contains `select` or `sell`. A pattern that requires no particular
+//! text, such as `.*`, gets an empty clause, which lets everything through.
 
 mod alphabet;
 mod derive;
 mod rarity;
-mod shape;
+mod simple_hir;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -13,83 +18,85 @@ use crate::{ByteSet, search::LiteralScanner};
 pub(crate) use alphabet::Alphabet;
 pub(crate) use rarity::{chance_of, chance_of_any};
 
-/// A text can match only if it is long enough and fits one of the clues.
+/// A text can match only if it has at least `min_len` bytes and satisfies one of the clauses.
 #[derive(Clone, Debug)]
 pub struct Prefilter {
     pub(crate) min_len: usize,
-    pub(crate) clues: Vec<Clue>,
+    pub(crate) clauses: Vec<Clause>,
 }
 
-/// Needs that must all be met, rarest first.
-pub(crate) type Clue = Vec<Arc<Need>>;
+/// Atom sets that must all be satisfied, rarest first.
+pub(crate) type Clause = Vec<Arc<AtomSet>>;
 
-/// Met by a text that holds any of the literals or any of the bytes.
+/// Satisfied by a text that contains any of the literals or any of the bytes.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Need {
-    /// In lower case, sorted, and of a length that the scanner takes.
+pub(crate) struct AtomSet {
+    /// Sorted, in lower case, and within the lengths that [`LiteralScanner`] accepts.
     pub literals: Vec<Box<[u8]>>,
-    /// With both cases of each letter.
+    /// Has both cases of each of its letters.
     pub bytes: ByteSet,
 }
 
 impl Prefilter {
-    pub(crate) const NEVER: Self = Self { min_len: 0, clues: Vec::new() };
+    pub(crate) const NEVER: Self = Self { min_len: 0, clauses: Vec::new() };
 
     pub(crate) fn all_of<'a>(
         literals: impl IntoIterator<Item = &'a [u8]>,
         alphabet: Alphabet,
     ) -> Self {
         let literals = Vec::from_iter(literals);
-        if !literals.iter().all(|literal| alphabet.spells(literal)) {
+        if !literals.iter().all(|literal| alphabet.contains_all(literal)) {
             return Self::NEVER;
         }
-        let mut min_len = 0;
-        let literals = literals.into_iter().inspect(|literal| min_len += literal.len());
-        let mut clue: Clue = literals.filter_map(|it| Need::any_of([it])).map(Arc::new).collect();
-        clue.sort_by(|a, b| a.chance().total_cmp(&b.chance()));
-        Self { min_len, clues: vec![clue] }
+        let min_len = literals.iter().map(|literal| literal.len()).sum();
+        let mut clause =
+            Clause::from_iter(literals.iter().flat_map(|&it| AtomSet::any_of([it])).map(Arc::new));
+        clause.sort_by(|a, b| a.chance().total_cmp(&b.chance()));
+        Self { min_len, clauses: vec![clause] }
     }
 
     pub(crate) fn any_of<'a>(
         literals: impl IntoIterator<Item = &'a [u8]>,
         alphabet: Alphabet,
     ) -> Self {
-        let need = Need::any_of(literals.into_iter().filter(|literal| alphabet.spells(literal)));
-        Self { min_len: 0, clues: vec![need.map(Arc::new).into_iter().collect()] }
+        let atoms =
+            AtomSet::any_of(literals.into_iter().filter(|literal| alphabet.contains_all(literal)));
+        Self { min_len: 0, clauses: vec![atoms.map(Arc::new).into_iter().collect()] }
     }
 
     pub(crate) fn any_byte(bytes: ByteSet, alphabet: Alphabet) -> Self {
-        let need = Need::any_byte(bytes.intersection(alphabet.bytes()));
-        Self { min_len: 1, clues: vec![vec![Arc::new(need)]] }
+        let atoms = AtomSet::any_byte(bytes.intersection(alphabet.bytes()));
+        Self { min_len: 1, clauses: vec![vec![Arc::new(atoms)]] }
     }
 
-    /// Roughly what it adds to the work of a sieve. A byte wakes a clue far more often than a literal.
-    pub(crate) fn burden(&self) -> usize {
-        let burden =
-            |need: &Arc<Need>| need.literals.len() + 16 * usize::from(!need.bytes.is_empty());
-        self.clues.iter().map(|clue| clue.first().map_or(64, burden)).sum()
+    /// Estimates the work that it adds to a sieve. Single bytes occur far more often than literals.
+    pub(crate) fn cost(&self) -> usize {
+        let cost =
+            |atoms: &Arc<AtomSet>| atoms.literals.len() + 16 * usize::from(!atoms.bytes.is_empty());
+        self.clauses.iter().map(|clause| clause.first().map_or(64, cost)).sum()
     }
 
-    /// A rough chance that an ordinary value gets past it.
+    /// Estimates the probability that an ordinary value passes it.
     pub fn chance(&self) -> f32 {
         const TYPICAL_LENGTH: f32 = 30.0;
-        let met = |need: &Arc<Need>| (need.chance() * TYPICAL_LENGTH).min(1.0);
-        self.clues.iter().map(|clue| clue.iter().map(met).product::<f32>()).sum::<f32>().min(1.0)
+        let met = |atoms: &Arc<AtomSet>| (atoms.chance() * TYPICAL_LENGTH).min(1.0);
+        let chance = |clause: &Clause| clause.iter().map(met).product::<f32>();
+        self.clauses.iter().map(chance).sum::<f32>().min(1.0)
     }
 
-    /// Whether `text` gets past it. This is the plain twin of what a sieve works out in bulk.
-    pub fn admits(&self, text: &[u8]) -> bool {
+    /// Whether `text` passes. It is the plain twin of the sieve, which tests many at once.
+    pub fn may_match(&self, text: &[u8]) -> bool {
         let text = text.to_ascii_lowercase();
-        let is_met = |need: &Arc<Need>| {
-            text.iter().any(|&byte| need.bytes.contains(byte))
-                || need.literals.iter().any(|it| memchr::memmem::find(&text, it).is_some())
+        let is_met = |atoms: &Arc<AtomSet>| {
+            text.iter().any(|&byte| atoms.bytes.contains(byte))
+                || atoms.literals.iter().any(|it| memchr::memmem::find(&text, it).is_some())
         };
-        text.len() >= self.min_len && self.clues.iter().any(|clue| clue.iter().all(is_met))
+        text.len() >= self.min_len && self.clauses.iter().any(|clause| clause.iter().all(is_met))
     }
 }
 
-impl Need {
-    /// `None` if one of them is empty, since every text holds that.
+impl AtomSet {
+    /// Returns `None` if one of the literals is empty, since every text contains that.
     fn any_of<'a>(literals: impl IntoIterator<Item = &'a [u8]>) -> Option<Self> {
         let (mut kept, mut bytes) = (Vec::new(), ByteSet::EMPTY);
         for literal in literals {
@@ -106,10 +113,10 @@ impl Need {
         Self::new(Vec::new(), bytes)
     }
 
-    /// Met wherever any of `needs` is.
-    fn union<'a>(needs: impl Iterator<Item = &'a Self> + Clone) -> Self {
-        let bytes = needs.clone().fold(ByteSet::EMPTY, |all, need| all.union(need.bytes));
-        Self::new(needs.flat_map(|need| need.literals.iter().cloned()).collect(), bytes)
+    /// Returns a set that is satisfied whenever any of `atom_sets` is.
+    fn union<'a>(atom_sets: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let bytes = atom_sets.clone().fold(ByteSet::EMPTY, |all, atoms| all.union(atoms.bytes));
+        Self::new(atom_sets.flat_map(|atoms| atoms.literals.iter().cloned()).collect(), bytes)
     }
 
     fn new(mut literals: Vec<Box<[u8]>>, mut bytes: ByteSet) -> Self {
@@ -127,18 +134,18 @@ impl Need {
         Self { literals, bytes }
     }
 
-    /// The chance that it is met at a given place of a text.
+    /// Estimates the probability that one of its atoms starts at a given position of a text.
     pub fn chance(&self) -> f32 {
         chance_of_any(self.bytes) + self.literals.iter().map(|it| chance_of(it)).sum::<f32>()
     }
 }
 
 fn rarest_window(literal: &[u8]) -> &[u8] {
-    let windows = literal.windows(LiteralScanner::LONGEST);
+    let windows = literal.windows(LiteralScanner::MAX_LEN);
     windows.min_by(|a, b| chance_of(a).total_cmp(&chance_of(b))).unwrap_or(literal)
 }
 
-impl fmt::Debug for Need {
+impl fmt::Debug for AtomSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut set = f.debug_set();
         for literal in &self.literals {

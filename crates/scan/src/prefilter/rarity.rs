@@ -1,4 +1,4 @@
-//! A rough model of how often bytes occur in web traffic. It steers speed, never results.
+//! A rough model of how often bytes occur in web traffic. It affects speed, never results.
 
 use crate::ByteSet;
 
@@ -15,7 +15,7 @@ pub(crate) fn chance_of_any(bytes: ByteSet) -> f32 {
     bytes.iter().filter(|byte| !byte.is_ascii_uppercase()).map(chance_of_byte).sum()
 }
 
-/// Letters count for more than their share, since they come in words, not at random.
+/// Letters get more than their true frequency, since they come in common words, not at random.
 fn chance_of_byte(byte: u8) -> f32 {
     match byte {
         b'e' | b't' | b'a' | b'o' | b'i' | b'n' | b's' | b'r' => 0.14,

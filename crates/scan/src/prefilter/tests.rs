@@ -45,8 +45,10 @@ pub fn random_pattern(random: &mut Rng, depth: u32) -> String {
     }
 }
 
-pub fn random_text(random: &mut Rng, pieces: &[&str], most: usize) -> Vec<u8> {
-    (0..random.usize(..=most)).flat_map(|_| pieces[random.usize(..pieces.len())].bytes()).collect()
+pub fn random_text(random: &mut Rng, pieces: &[&str], max_digits: usize) -> Vec<u8> {
+    (0..random.usize(..=max_digits))
+        .flat_map(|_| pieces[random.usize(..pieces.len())].bytes())
+        .collect()
 }
 
 #[test]
@@ -60,8 +62,8 @@ fn never_turns_a_match_away() {
             let pieces = ["a", "a", "b", "ab", "A", "B", "/", "é", " ", "\n"];
             let kinds = [6, 9, 10][random.usize(..3)];
             let text = random_text(&mut random, &pieces[..kinds], 14);
-            let mut alphabets = Alphabet::ALL.into_iter().filter(|it| it.spells(&text));
-            let admitted = alphabets.all(|alphabet| regex.prefilter(alphabet).admits(&text));
+            let mut alphabets = Alphabet::ALL.into_iter().filter(|it| it.contains_all(&text));
+            let admitted = alphabets.all(|alphabet| regex.prefilter(alphabet).may_match(&text));
             let is_match = regex.is_match(&text);
             assert!(admitted || !is_match, "{pattern} on {}", text.escape_ascii());
             matches += usize::from(is_match);
@@ -76,24 +78,24 @@ fn wide_alternations_stay_sound() {
     let words = |letter: char| (0..60).map(|n| format!(r"{letter}{n}\s*_{n}")).collect::<Vec<_>>();
     let [a, b, c] = ['a', 'b', 'c'].map(|letter| words(letter).join("|"));
     let prefilter = Prefilter::of_regex(&parse(&format!("(?:{a})(?:{b})(?:{c})")), Alphabet::Any);
-    assert!((0..60).all(|n| prefilter.admits(format!("a{n} _{n}b7_7c{n}_{n}").as_bytes())));
-    assert!(!prefilter.admits(b"a1_1 and c1_1 alone"));
+    assert!((0..60).all(|n| prefilter.may_match(format!("a{n} _{n}b7_7c{n}_{n}").as_bytes())));
+    assert!(!prefilter.may_match(b"a1_1 and c1_1 alone"));
 }
 
 #[test]
 fn finds_the_literals_a_reader_would() {
-    let clues =
-        |pattern| format!("{:?}", Prefilter::of_regex(&parse(pattern), Alphabet::Any).clues);
-    assert_eq!(clues(r"(?i)UNION\s*.*sel(?:ect|l)"), r#"[[{"union"}, {"select", "sell"}]]"#);
-    assert_eq!(clues(r"[0-9]+\.(?:bak|old)$"), r#"[[{".bak", ".old"}, {[0-9]}]]"#);
-    assert_eq!(clues("https?:"), r#"[[{"http:", "https:"}]]"#);
-    assert_eq!(clues("a|.*"), "[[]]");
+    let clauses =
+        |pattern| format!("{:?}", Prefilter::of_regex(&parse(pattern), Alphabet::Any).clauses);
+    assert_eq!(clauses(r"(?i)UNION\s*.*sel(?:ect|l)"), r#"[[{"union"}, {"select", "sell"}]]"#);
+    assert_eq!(clauses(r"[0-9]+\.(?:bak|old)$"), r#"[[{".bak", ".old"}, {[0-9]}]]"#);
+    assert_eq!(clauses("https?:"), r#"[[{"http:", "https:"}]]"#);
+    assert_eq!(clauses("a|.*"), "[[]]");
 }
 
 #[test]
 fn a_narrow_alphabet_drops_branches_and_joins_literals() {
     let hir = parse(r#"c["']*a["']*t\s*x|<script"#);
-    let clues = [Alphabet::Word, Alphabet::Text]
-        .map(|it| format!("{:?}", Prefilter::of_regex(&hir, it).clues));
-    assert_eq!(clues, [r#"[[{"catx"}]]"#, r#"[[{"cat"}, {[Xx]}]]"#]);
+    let clauses = [Alphabet::Word, Alphabet::Text]
+        .map(|it| format!("{:?}", Prefilter::of_regex(&hir, it).clauses));
+    assert_eq!(clauses, [r#"[[{"catx"}]]"#, r#"[[{"cat"}, {[Xx]}]]"#]);
 }

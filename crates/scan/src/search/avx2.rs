@@ -9,7 +9,7 @@ use sliceslice::x86::DynamicAvx2Searcher;
 use super::grams::{GramFilter, MULTIPLIER, STRIDE, WINDOW};
 use super::simd::Avx2;
 
-/// Looks for two bytes of a needle at 32 places at once, and compares the rest where both fit.
+/// Tests two bytes of a needle at 32 positions at once, and compares the rest where both match.
 pub(super) struct ProbeSearcher(DynamicAvx2Searcher<Box<[u8]>>);
 
 impl ProbeSearcher {
@@ -26,7 +26,7 @@ impl ProbeSearcher {
 }
 
 impl Avx2 {
-    /// The twin of [`GramFilter::scan_portably`].
+    /// The vector version of [`GramFilter::scan_portably`].
     #[inline]
     pub(super) fn scan(
         self,
@@ -72,7 +72,7 @@ fn scan(filter: &GramFilter, padded: &[u8], len: usize, mut visit: impl FnMut(us
             _mm256_and_si256(as_sign(first), _mm256_or_si256(as_sign(alone), as_sign(followed)));
         _mm256_movemask_ps(_mm256_castsi256_ps(signs)) as u64
     };
-    // Hits are gathered for 64 positions, since a branch on each eight could not be predicted.
+    // Collect the hits of 64 positions first. A branch after every eight would be mispredicted.
     for block in (0..len).step_by(64) {
         let mut hits = 0;
         for offset in (0..(len - block).min(64)).step_by(STRIDE) {

@@ -1,13 +1,18 @@
-//! A set of grams of one width that errs towards yes.
+//! A Bloom filter of n-grams, which are byte strings of one short length.
 //!
-//! The top bits of a gram's hash pick a word, and the next five pick a first bit in it. A gram also
-//! sets a second bit, which the byte after it picks or, if any byte may follow, five more of the hash.
+//! The top bits of a gram's hash choose a 32-bit word, and each gram sets two bits in it. The next
+//! five bits of the hash choose the first. The byte after the gram in its literal chooses the
+//! second or, if the literal ends there, five more bits of the hash do. A look-up is thus one load.
 
-/// The bytes that one comparison covers.
+/// The number of bytes that one comparison covers, and so the length of the longest literal.
 pub(super) const WINDOW: usize = 16;
-/// The positions that one step covers.
+/// The number of positions that one vector step tests.
 pub(super) const STRIDE: usize = 8;
 pub(super) const MULTIPLIER: u32 = 0x9e37_79b1;
+
+crate::define_id! {
+    pub(super) struct WordId(u32);
+}
 
 #[derive(Debug)]
 pub(super) struct GramFilter {
@@ -16,7 +21,7 @@ pub(super) struct GramFilter {
 }
 
 impl GramFilter {
-    /// With room for `count` grams of up to four bytes.
+    /// Makes an empty filter for `count` grams of `width` bytes, which is at most four.
     pub fn new(width: usize, count: usize) -> Self {
         Self { words: vec![0; count.next_power_of_two().clamp(1 << 9, 1 << 21)].into(), width }
     }
@@ -30,20 +35,20 @@ impl GramFilter {
         self.width
     }
 
-    /// Keeps a gram of four little-endian bytes.
+    /// The mask that cuts four little-endian bytes down to one gram.
     #[inline]
     pub fn mask(&self) -> u32 {
         u32::MAX >> (32 - 8 * self.width())
     }
 
-    /// Turns a hash into the index of its word.
+    /// The right shift that turns a hash into the index of its word.
     #[inline]
     pub fn shift(&self) -> u32 {
         32 - self.words.len().trailing_zeros()
     }
 
     /// Adds the gram that `text` starts with, and returns the index of its word.
-    pub fn insert(&mut self, text: &[u8]) -> usize {
+    pub fn insert(&mut self, text: &[u8]) -> WordId {
         let padded: [u8; 4] = std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
         let next = text.get(self.width).copied();
         let (word, [first, alone, followed]) = self.place(&padded, next.unwrap_or(0));
@@ -51,9 +56,9 @@ impl GramFilter {
         word
     }
 
-    /// The index of the word for the gram that `text` starts with. It has at least four bytes.
+    /// Returns the index of the word for the gram that starts `text`, which has four bytes or more.
     #[inline]
-    pub fn word_of(&self, text: &[u8]) -> usize {
+    pub fn word_of(&self, text: &[u8]) -> WordId {
         self.place(text, 0).0
     }
 
@@ -68,13 +73,13 @@ impl GramFilter {
         }
     }
 
-    /// A gram's word, its first bit, and its second without and with `next`.
+    /// Returns a gram's word, its first bit, and its second bit without and with a `next` byte.
     #[inline]
-    fn place(&self, text: &[u8], next: u8) -> (usize, [u32; 3]) {
+    fn place(&self, text: &[u8], next: u8) -> (WordId, [u32; 3]) {
         let gram = text.first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes));
         let (hash, shift) = ((gram & self.mask()).wrapping_mul(MULTIPLIER), self.shift());
         let (first, alone) = (hash >> (shift - 5), hash >> (shift - 10));
         let bits = [first, alone, first + u32::from(next)].map(|bit| 1 << (bit % 32));
-        ((hash >> shift) as usize, bits)
+        (WordId(hash >> shift), bits)
     }
 }

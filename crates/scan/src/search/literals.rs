@@ -1,28 +1,37 @@
-//! Finds every one of many short literals in one pass over a lower-cased text.
+//! Finds all of many short literals in one pass over a lower-cased text.
 //!
-//! Each literal is filed under one gram of its own: its rarest four bytes, or two if it is shorter.
-//! The gram at each position of the text is looked up in a Bloom filter, eight positions at a time,
-//! and only a hit leads to comparisons. Unlike an automaton's, the steps do not wait for each other,
-//! and the filter for a thousand literals takes 4 KB.
+//! Each literal is indexed by its rarest n-gram: four bytes, or two if the literal is shorter. The
+//! gram at each position of the text is looked up in a Bloom filter, eight positions at a time, and
+//! literals are compared only at a hit. This beats an automaton because no look-up depends on the
+//! one before, and the filter for a thousand literals takes only 4 KB. It slows down, but stays
+//! linear, on a text that is full of the indexed grams.
 
 use foldhash::{HashMap, HashMapExt};
 
 use super::{
-    grams::{GramFilter, MULTIPLIER, STRIDE, WINDOW},
+    grams::{GramFilter, MULTIPLIER, STRIDE, WINDOW, WordId},
     simd::Avx2,
 };
-use crate::{lists_by::ListsBy, prefilter::chance_of};
+use crate::{
+    id::{MultiMap, with_ids},
+    prefilter::chance_of,
+};
+
+crate::define_id! {
+    /// A literal, by its position among those given to the scanner.
+    pub(crate) struct LiteralId(u32);
+}
 
 const LONG_TEXT: usize = 1024;
 
-/// A lower-cased text, with room after it so that no step needs a tail case.
+/// A lower-cased text, padded so that a vector load never needs a special case at the end.
 #[derive(Debug, Default)]
-pub(crate) struct Folded {
+pub(crate) struct LowercaseText {
     padded: Vec<u8>,
     len: usize,
 }
 
-impl Folded {
+impl LowercaseText {
     #[inline]
     pub fn set(&mut self, text: &[u8]) {
         self.len = text.len();
@@ -31,7 +40,7 @@ impl Folded {
             self.padded.resize(needed, 0);
         }
         self.padded[..text.len()].copy_from_slice(text);
-        // Whole blocks, padding and all, make a loop with no tail.
+        // Lower-casing whole blocks, padding included, leaves the loop no remainder to handle.
         for block in self.padded[..text.len().next_multiple_of(WINDOW)].as_chunks_mut::<WINDOW>().0
         {
             block.make_ascii_lowercase();
@@ -51,25 +60,25 @@ pub(crate) struct LiteralScanner {
 }
 
 impl LiteralScanner {
-    pub const SHORTEST: usize = 2;
-    pub const LONGEST: usize = WINDOW;
+    pub const MIN_LEN: usize = 2;
+    pub const MAX_LEN: usize = WINDOW;
 
-    /// The literals are in lower case, and their lengths within the two limits.
+    /// Each literal must be in lower case, and from `MIN_LEN` to `MAX_LEN` bytes long.
     pub fn new(literals: &[&[u8]]) -> Self {
         let table = |width: usize, lengths: std::ops::RangeInclusive<usize>| {
-            let numbered = (0..).zip(literals.iter().copied());
+            let numbered = with_ids(literals.iter().copied());
             let members: Vec<_> = numbered.filter(|(_, it)| lengths.contains(&it.len())).collect();
             (!members.is_empty()).then(|| GramTable::new(width, &members))
         };
-        let tables = [table(2, Self::SHORTEST..=3), table(4, 4..=Self::LONGEST)];
+        let tables = [table(2, Self::MIN_LEN..=3), table(4, 4..=Self::MAX_LEN)];
         Self { tables: tables.into_iter().flatten().collect(), avx2: Avx2::detect() }
     }
 
-    /// Reports the index of each literal that occurs, at least once.
+    /// Reports each literal that occurs, at least once.
     #[inline]
-    pub fn scan(&self, text: &Folded, mut found: impl FnMut(u32)) {
+    pub fn scan(&self, text: &LowercaseText, mut found: impl FnMut(LiteralId)) {
         for table in &self.tables {
-            if table.width == Self::SHORTEST && text.len >= LONG_TEXT {
+            if table.width == Self::MIN_LEN && text.len >= LONG_TEXT {
                 self.scan_skipping_repeats(table, text, &mut found);
             } else {
                 self.visit_hits(table, text, |at| table.compare(text, at, &mut found));
@@ -77,8 +86,13 @@ impl LiteralScanner {
         }
     }
 
-    /// Short literals recur all through a long text. Three bytes settle which of them start at a place.
-    fn scan_skipping_repeats(&self, table: &GramTable, text: &Folded, found: &mut impl FnMut(u32)) {
+    /// Scans a long text for literals of up to three bytes, skipping trigrams seen already.
+    fn scan_skipping_repeats(
+        &self,
+        table: &GramTable,
+        text: &LowercaseText,
+        found: &mut impl FnMut(LiteralId),
+    ) {
         let mut seen = [u32::MAX; 1024];
         self.visit_hits(table, text, |at| {
             let key = text.padded[at..].first_chunk().map_or(0, |it| u32::from_le_bytes(*it) << 8);
@@ -90,7 +104,7 @@ impl LiteralScanner {
     }
 
     #[inline]
-    fn visit_hits(&self, table: &GramTable, text: &Folded, visit: impl FnMut(usize)) {
+    fn visit_hits(&self, table: &GramTable, text: &LowercaseText, visit: impl FnMut(usize)) {
         let starts = (text.len + 1).saturating_sub(table.width);
         match self.avx2 {
             #[cfg(target_arch = "x86_64")]
@@ -104,52 +118,52 @@ impl LiteralScanner {
 struct GramTable {
     width: usize,
     filter: GramFilter,
-    /// By word of the filter.
-    entries: ListsBy<Entry>,
+    /// For each word of the filter, the literals whose gram falls in it.
+    entries: MultiMap<WordId, Entry>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     bytes: [u8; WINDOW],
-    index: u32,
+    id: LiteralId,
     len: u8,
     /// Where in the literal its gram starts.
     offset: u8,
 }
 
 impl GramTable {
-    fn new<'a>(width: usize, literals: &[(u32, &'a [u8])]) -> Self {
+    fn new<'a>(width: usize, literals: &[(LiteralId, &'a [u8])]) -> Self {
         let mut filter = GramFilter::new(width, literals.len());
-        // The filter also knows the byte after a gram, where a literal has one.
-        let stretches = |literal: &'a [u8]| literal.windows(literal.len().min(width + 1));
-        // A stretch that many literals hold is likely to be a common word.
+        // The filter also uses the byte after a gram, so rate each gram together with that byte.
+        let windows = |literal: &'a [u8]| literal.windows(literal.len().min(width + 1));
+        // A window that many literals share is probably a common word, so it counts as less rare.
         let mut uses: HashMap<&[u8], f32> = HashMap::new();
-        for stretch in literals.iter().flat_map(|&(_, literal)| stretches(literal)) {
-            *uses.entry(stretch).or_default() += 1.0;
+        for window in literals.iter().flat_map(|&(_, literal)| windows(literal)) {
+            *uses.entry(window).or_default() += 1.0;
         }
         let word_count = filter.words().len();
-        let entries = literals.iter().map(|&(index, literal)| {
-            let costs = stretches(literal).map(|stretch| chance_of(stretch) * uses[stretch]);
+        let entries = literals.iter().map(|&(id, literal)| {
+            let costs = windows(literal).map(|window| chance_of(window) * uses[window]);
             let (offset, _) =
                 costs.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
             let mut bytes = [0; WINDOW];
             bytes[..literal.len()].copy_from_slice(literal);
-            let entry = Entry { bytes, index, len: literal.len() as u8, offset: offset as u8 };
+            let entry = Entry { bytes, id, len: literal.len() as u8, offset: offset as u8 };
             (filter.insert(&literal[offset..]), entry)
         });
-        let entries = ListsBy::new(word_count, entries);
+        let entries = MultiMap::new(word_count, entries);
         Self { width, filter, entries }
     }
 
     #[inline]
-    fn compare(&self, text: &Folded, at: usize, found: &mut impl FnMut(u32)) {
+    fn compare(&self, text: &LowercaseText, at: usize, found: &mut impl FnMut(LiteralId)) {
         for entry in self.entries.get(self.filter.word_of(&text.padded[at..])) {
             let Some(start) = at.checked_sub(entry.offset.into()) else { continue };
             let Some(window) = text.padded[start..].first_chunk() else { continue };
             let difference = u128::from_le_bytes(*window) ^ u128::from_le_bytes(entry.bytes);
             let len = usize::from(entry.len);
             if difference.trailing_zeros() as usize >= 8 * len && start + len <= text.len {
-                found(entry.index);
+                found(entry.id);
             }
         }
     }
@@ -162,7 +176,7 @@ mod tests {
     #[test]
     fn both_kernels_find_what_a_plain_search_finds() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut folded = Folded::default();
+        let mut lowercase = LowercaseText::default();
         for round in 0..300 {
             let alphabet = &b"a\0bA/\xff"[..2 + round % 5];
             let mut text = |len: std::ops::Range<usize>| -> Vec<u8> {
@@ -174,16 +188,16 @@ mod tests {
             let mut scanner = LiteralScanner::new(&literals);
             let mut haystack = text(if round % 7 == 0 { LONG_TEXT..2 * LONG_TEXT } else { 0..70 });
             haystack.extend(literals.last().copied().unwrap_or_default());
-            folded.set(&haystack);
-            assert_eq!(folded.text(), haystack.to_ascii_lowercase());
+            lowercase.set(&haystack);
+            assert_eq!(lowercase.text(), haystack.to_ascii_lowercase());
             let occurs = |&index: &u32| {
-                memchr::memmem::find(folded.text(), literals[index as usize]).is_some()
+                memchr::memmem::find(lowercase.text(), literals[index as usize]).is_some()
             };
             let expected: Vec<u32> = (0..literals.len() as u32).filter(occurs).collect();
             for avx2 in [None, Avx2::detect()] {
                 scanner.avx2 = avx2;
                 let mut found = Vec::new();
-                scanner.scan(&folded, |index| found.push(index));
+                scanner.scan(&lowercase, |id| found.push(id.0));
                 found.sort_unstable();
                 found.dedup();
                 assert_eq!(found, expected, "{literals:?} in {haystack:?}");

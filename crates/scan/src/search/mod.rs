@@ -9,7 +9,7 @@ mod phrases;
 mod simd;
 mod wildcard;
 
-pub(crate) use literals::{Folded, LiteralScanner};
+pub(crate) use literals::{LiteralId, LiteralScanner, LowercaseText};
 pub use needle::Needle;
 pub use phrases::Phrases;
 pub use wildcard::{Wildcard, WildcardError};

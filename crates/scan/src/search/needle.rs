@@ -33,13 +33,13 @@ impl Needle {
         Self { bytes: bytes.into(), searcher }
     }
 
-    /// The first probe is the first byte. The second is drawn at random, so that a client cannot
-    /// aim at the slow path, from the bytes that differ from it, so that no run of one byte does.
+    /// Chooses the two bytes that the vector search tests: the first, and a random one that differs
+    /// from it. A client can then neither craft a slow input nor cause one with a run of one byte.
     #[cfg(target_arch = "x86_64")]
     fn probes(bytes: &[u8]) -> Option<Searcher> {
-        /// Past this length a false lead costs more than one comparison.
-        const LONGEST: usize = 32;
-        let avx2 = Avx2::detect().filter(|_| bytes.len() <= LONGEST)?;
+        /// Past this length, rejecting a false candidate takes more than one comparison.
+        const MAX_LEN: usize = 32;
+        let avx2 = Avx2::detect().filter(|_| bytes.len() <= MAX_LEN)?;
         let unlike_first: Vec<_> = (1..bytes.len()).filter(|&at| bytes[at] != bytes[0]).collect();
         let second = fastrand::choice(unlike_first)?;
         Some(Searcher::Probes(Box::new(ProbeSearcher::new(avx2, bytes, second))))

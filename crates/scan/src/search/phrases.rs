@@ -9,7 +9,7 @@ use std::{
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 
 pub struct Phrases {
-    /// As they were first spelled, sorted ignoring case.
+    /// The phrases in their original case, sorted and deduplicated without regard to case.
     phrases: Vec<Box<[u8]>>,
     automaton: AhoCorasick,
 }
@@ -32,7 +32,7 @@ impl Phrases {
         self.phrases.iter().map(|phrase| &**phrase)
     }
 
-    /// The occurrence that ends first.
+    /// Returns the span of the occurrence that ends first.
     #[inline]
     pub fn find(&self, text: &[u8]) -> Option<Range<usize>> {
         self.automaton.find(text).map(|found| found.range())

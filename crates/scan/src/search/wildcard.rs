@@ -1,14 +1,11 @@
 //! Patterns in which a star stands for any run of bytes.
 
-use std::{
-    hash::{Hash, Hasher},
-    ops::Range,
-};
+use std::ops::Range;
 
-/// A pattern that matches whole texts, in linear time.
-#[derive(Debug)]
+/// A pattern that must match the whole text. Matching takes linear time.
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Wildcard {
-    /// What stands before, between and after the stars; in lower case unless `strict`.
+    /// The literals before, between and after the stars. They are in lower case unless `strict`.
     pieces: Box<[Piece]>,
     strict: bool,
 }
@@ -22,7 +19,7 @@ pub enum WildcardError {
 }
 
 /// A literal with its Knuth-Morris-Pratt table, since memchr's searchers cannot ignore case.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 struct Piece {
     bytes: Box<[u8]>,
     /// For each prefix, the length of its longest proper suffix that is also a prefix.
@@ -30,7 +27,7 @@ struct Piece {
 }
 
 impl Wildcard {
-    /// `strict` heeds case.
+    /// Parses a pattern, which is case-sensitive if `strict` is set.
     pub fn new(pattern: &[u8], strict: bool) -> Result<Self, WildcardError> {
         let (mut pieces, mut piece) = (Vec::new(), Vec::new());
         let mut bytes = pattern.iter().copied();
@@ -63,7 +60,7 @@ impl Wildcard {
         self.captures(text, |_| {})
     }
 
-    /// Whether it matches. Reports what each star took: as little as it can, from the left.
+    /// Whether it matches. Calls `star` with the span of each star, the leftmost being shortest.
     #[inline]
     pub fn captures(&self, text: &[u8], mut star: impl FnMut(Range<usize>)) -> bool {
         let same = |part: &[u8], piece: &Piece| {
@@ -102,7 +99,7 @@ impl Piece {
         piece
     }
 
-    /// How much is matched once `byte` follows `matched` bytes.
+    /// Returns the length of the matched prefix after `byte`, given its length before.
     #[inline]
     fn step(&self, mut matched: usize, byte: u8) -> usize {
         while matched > 0 && self.bytes[matched] != byte {
@@ -111,7 +108,7 @@ impl Piece {
         matched + usize::from(self.bytes[matched] == byte)
     }
 
-    /// The piece is not empty.
+    /// Returns where the piece first occurs. It must not be empty.
     fn find(&self, text: &[u8], strict: bool) -> Option<usize> {
         let first = self.bytes[0];
         let other_case = if strict { first } else { first.to_ascii_uppercase() };
@@ -125,20 +122,6 @@ impl Piece {
             at += 1;
         }
         Some(at - matched)
-    }
-}
-
-impl PartialEq for Wildcard {
-    fn eq(&self, other: &Self) -> bool {
-        self.strict == other.strict && self.pieces().eq(other.pieces())
-    }
-}
-
-impl Eq for Wildcard {}
-
-impl Hash for Wildcard {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.pieces().for_each(|piece| piece.hash(state));
     }
 }
 
@@ -157,8 +140,10 @@ mod tests {
     #[test]
     fn agrees_with_backtracking() {
         fastrand::seed(3);
-        let text = |from: &[u8], most| -> Vec<u8> {
-            (0..fastrand::usize(..most)).map(|_| from[fastrand::usize(..from.len())]).collect()
+        let text = |from: &[u8], max_digits| -> Vec<u8> {
+            (0..fastrand::usize(..max_digits))
+                .map(|_| from[fastrand::usize(..from.len())])
+                .collect()
         };
         for _ in 0..20_000 {
             let (pattern, text) = (text(b"aaAb*", 8), text(b"aaAb", 12));

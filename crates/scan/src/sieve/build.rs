@@ -4,11 +4,10 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::{Chains, Check, Clues, Sieve, equal_texts};
+use super::{ChainTrie, Check, ClauseIndex, Sieve, equal_texts};
 use crate::{
-    Matcher, Prefilter, Transform,
-    interner::{Interner, intern},
-    lists_by::ListsBy,
+    CheckId, Matcher, Prefilter, Transform,
+    id::{Id, Interner, MultiMap, intern, with_ids},
     prefilter::Alphabet,
     transform::UnicodeMap,
 };
@@ -25,34 +24,31 @@ impl SieveBuilder {
         Self { unicode_map, ..Self::default() }
     }
 
-    /// Returns the number of the new check, counting from 0.
-    pub fn add(&mut self, chain: &[Transform], matcher: &Matcher) -> usize {
+    /// Adds a check that applies `chain` to a value and runs `matcher` on the result.
+    pub fn add(&mut self, chain: &[Transform], matcher: &Matcher) -> CheckId {
         let matcher = intern(&mut self.matchers, matcher.clone());
         self.checks.push(Check { chain: chain.into(), matcher, node: None });
-        self.checks.len() - 1
+        CheckId::new(self.checks.len() - 1)
     }
 
     pub fn build(self) -> Sieve {
         let Self { mut checks, matchers, unicode_map } = self;
         let matchers: Vec<Matcher> = matchers.into_iter().collect();
-        let (chains, nodes) = Chains::new(checks.iter().map(|check| &*check.chain));
+        let (chains, nodes) = ChainTrie::new(checks.iter().map(|check| &*check.chain));
         checks.iter_mut().zip(nodes).for_each(|(check, node)| check.node = node);
-        let uses = (0..)
-            .zip(&checks)
-            .filter_map(|(number, check)| Some((check.matcher as usize, (number, check.node?))));
-
-        let mut equals: HashMap<Box<[u8]>, Vec<u32>> = HashMap::default();
-        for (number, matcher) in (0..).zip(&matchers) {
+        let uses = with_ids(&checks).filter_map(|(id, it)| Some((it.matcher, (id, it.node?))));
+        let mut equals: HashMap<Box<[u8]>, Vec<_>> = HashMap::default();
+        for (id, matcher) in with_ids(&matchers) {
             for text in equal_texts(matcher).into_iter().flatten() {
-                equals.entry(text.into()).or_default().push(number);
+                equals.entry(text.into()).or_default().push(id);
             }
         }
-        let (clues, clues_by_alphabet) = index_clues(&matchers);
+        let (indexes, index_by_alphabet) = build_indexes(&matchers);
         Sieve {
-            uses: ListsBy::new(matchers.len(), uses),
-            clues,
-            clues_by_alphabet,
-            longest_equal: equals.keys().map(|text| text.len()).max().unwrap_or(0),
+            uses: MultiMap::new(matchers.len(), uses),
+            indexes,
+            index_by_alphabet,
+            max_equal_len: equals.keys().map(|text| text.len()).max().unwrap_or(0),
             checks,
             matchers,
             chains,
@@ -62,21 +58,21 @@ impl SieveBuilder {
     }
 }
 
-fn index_clues(matchers: &[Matcher]) -> (Vec<Clues>, [usize; Alphabet::ALL.len()]) {
-    let (mut clues, mut by_alphabet) = (Vec::new(), [0; Alphabet::ALL.len()]);
-    let mut wider_burden = usize::MAX;
+fn build_indexes(matchers: &[Matcher]) -> (Vec<ClauseIndex>, [usize; Alphabet::ALL.len()]) {
+    let (mut indexes, mut by_alphabet) = (Vec::new(), [0; Alphabet::ALL.len()]);
+    let mut wider_cost = usize::MAX;
     for alphabet in Alphabet::ALL.into_iter().rev() {
         let prefilters = matchers.iter().map(|matcher| match equal_texts(matcher) {
             Some(_) => Cow::Owned(Prefilter::NEVER),
             None => matcher.prefilter_within(alphabet),
         });
         let prefilters: Vec<_> = prefilters.collect();
-        let burden = prefilters.iter().map(|prefilter| prefilter.burden()).sum();
-        if burden < wider_burden / 4 * 3 {
-            clues.push(Clues::new(&prefilters));
-            wider_burden = burden;
+        let cost = prefilters.iter().map(|prefilter| prefilter.cost()).sum();
+        if cost < wider_cost / 4 * 3 {
+            indexes.push(ClauseIndex::new(&prefilters));
+            wider_cost = cost;
         }
-        by_alphabet[alphabet as usize] = clues.len() - 1;
+        by_alphabet[alphabet as usize] = indexes.len() - 1;
     }
-    (clues, by_alphabet)
+    (indexes, by_alphabet)
 }

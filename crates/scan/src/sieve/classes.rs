@@ -1,28 +1,28 @@
-//! Sums up which bytes a text holds, in one bit for each class of them.
+//! Summarises which bytes a text contains, as a set of 128 byte classes.
 //!
-//! Each ASCII byte is a class, with a capital in that of its small letter. The bits of the capitals
-//! are then free for the bytes past ASCII, which share them, and for two more facts.
+//! Each ASCII byte has its own class, except that a capital shares that of its small letter. Of the
+//! 26 bits that this frees, 24 are shared by the bytes past ASCII, and two are flags.
 
 use crate::{ByteSet, prefilter::Alphabet};
 
 pub(super) type Classes = u128;
 
 const SHARED_CLASSES: u8 = 24;
-/// The text has some capital.
+/// Set if the text contains a capital letter.
 pub(super) const CAPITAL: Classes = 1 << b'Y';
-/// Every text has this one, even the empty one.
+/// Set for every text, even the empty one.
 pub(super) const ALWAYS: Classes = 1 << b'Z';
 
 const fn class_of(byte: u8) -> Classes {
     1 << if byte.is_ascii() { byte.to_ascii_lowercase() } else { b'A' + byte % SHARED_CLASSES }
 }
 
-/// A text with any of `bytes`, in either case, has one of these classes.
+/// Returns the classes of `bytes`, ignoring case.
 pub(super) fn classes_of(bytes: ByteSet) -> Classes {
     bytes.iter().fold(0, |classes, byte| classes | class_of(byte))
 }
 
-/// If a text or its lower-cased form has any of `bytes`, the text has one of these classes.
+/// Like [`classes_of`], but a capital gives [`CAPITAL`], so that small letters do not count for it.
 pub(super) fn cased_classes_of(bytes: ByteSet) -> Classes {
     let class = |byte: u8| if byte.is_ascii_uppercase() { CAPITAL } else { class_of(byte) };
     bytes.iter().fold(0, |classes, byte| classes | class(byte))
@@ -43,7 +43,7 @@ pub(super) fn classify(text: &[u8]) -> Classes {
     let mut classes = ALWAYS;
     for block in text.chunks(4096) {
         classes = block.iter().fold(classes, |all, &byte| all | CLASSES_BY_BYTE[usize::from(byte)]);
-        // Binary data soon has them all.
+        // Binary data soon has every class, and then the rest cannot change the result.
         if classes == Classes::MAX {
             break;
         }
@@ -51,7 +51,7 @@ pub(super) fn classify(text: &[u8]) -> Classes {
     classes
 }
 
-/// The narrowest that spells a text with these classes.
+/// Returns the narrowest alphabet that contains every byte of a text with these classes.
 #[inline]
 pub(super) fn alphabet_of(classes: Classes) -> Alphabet {
     const fn outside(alphabet: Alphabet) -> Classes {

@@ -1,95 +1,106 @@
-//! Runs many checks on one value for about the price of reading it once.
+//! The sieve runs many checks on one value for about the cost of reading it once.
 //!
-//! A check is a chain of transformations and a matcher. One pass over a value tells which classes of
-//! bytes it holds, and so which transformations can change it at all; the few distinct texts that
-//! remain are each scanned once for the literals of every check; and a matcher runs only if its
-//! prefilter is satisfied.
+//! A check is a chain of transformations followed by a matcher. For each value:
+//!
+//! 1. One pass finds its byte classes, which tell the transformations that could change it.
+//! 2. Only those run, once for all the chains that share them. Few distinct texts result.
+//! 3. Each text is scanned once for the literals of all the prefilters.
+//! 4. A matcher runs only if the text passes its prefilter.
+//!
+//! Ordinary values pass almost no prefilter. At worst, a value makes every matcher run once on each
+//! distinct text, which is what running the checks one by one costs.
 
 mod build;
 mod chains;
 mod classes;
-mod clues;
-mod sift;
+mod clauses;
+mod search;
 #[cfg(test)]
 mod tests;
 
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
-use crate::{Matcher, Transform, lists_by::ListsBy, prefilter::Alphabet, transform::UnicodeMap};
+use crate::{
+    CheckId, Matcher, Transform,
+    id::{Id, MultiMap},
+    prefilter::Alphabet,
+    transform::UnicodeMap,
+};
 pub use build::SieveBuilder;
-use chains::{Chains, Nodes};
-use clues::{Clues, Wants};
-pub use sift::SieveScratch;
+use chains::{ChainTrie, NodeId, NodeSet};
+use clauses::{ClauseIndex, ClauseSelection, MatcherId};
+pub use search::SieveScratch;
 
 /// With this few checks, running each costs less than a scan.
 const FEW_CHECKS: usize = 2;
 
+/// A set of checks, indexed to run together. Build one with [`SieveBuilder`].
 #[derive(Debug)]
 pub struct Sieve {
     checks: Vec<Check>,
     matchers: Vec<Matcher>,
-    /// By matcher: each of its checks, with the node where that one's chain ends.
-    uses: ListsBy<(u32, u8)>,
-    chains: Chains,
-    clues: Vec<Clues>,
-    /// By alphabet, an index into `clues`. One that would spare little uses those of a wider one.
-    clues_by_alphabet: [usize; Alphabet::ALL.len()],
-    /// The matchers that test for equality with each text.
-    equals: HashMap<Box<[u8]>, Vec<u32>>,
-    longest_equal: usize,
+    /// For each matcher, the checks that use it, each with the last node of its chain.
+    uses: MultiMap<MatcherId, (CheckId, NodeId)>,
+    chains: ChainTrie,
+    indexes: Vec<ClauseIndex>,
+    /// For each alphabet, its place in `indexes`. One that would save little shares a wider one's.
+    index_by_alphabet: [usize; Alphabet::ALL.len()],
+    /// For each text, the matchers that test for equality with it. A look-up replaces running them.
+    equals: HashMap<Box<[u8]>, Vec<MatcherId>>,
+    max_equal_len: usize,
     unicode_map: UnicodeMap,
 }
 
 #[derive(Debug)]
 struct Check {
     chain: Box<[Transform]>,
-    matcher: u32,
-    /// `None` if the tree of chains had no room for it.
-    node: Option<u8>,
+    matcher: MatcherId,
+    /// The last node of its chain, or `None` if the trie had no room for it.
+    node: Option<NodeId>,
 }
 
-/// The checks of a sieve that apply to some kind of value.
+/// A subset of a sieve's checks, such as those that apply to one header.
 #[derive(Debug)]
 pub struct Selection {
-    sifted: FixedBitSet,
-    /// The nodes on the way to those checks.
-    nodes: Nodes,
-    /// The nodes where one of them tests for equality.
-    equality_nodes: Nodes,
-    /// For each of the sieve's `clues`.
-    wants: Vec<Wants>,
-    /// The checks that run one by one instead.
-    plain: Vec<usize>,
+    indexed: FixedBitSet,
+    /// The trie nodes on the chains of the `indexed` checks.
+    nodes: NodeSet,
+    /// The trie nodes at which one of those checks tests for equality.
+    equality_nodes: NodeSet,
+    /// The selected part of each of the sieve's `indexes`.
+    selected: Vec<ClauseSelection>,
+    /// The checks that run one by one, because they are few or did not fit in the trie.
+    plain: Vec<CheckId>,
 }
 
 impl Sieve {
-    pub fn select(&self, checks: impl IntoIterator<Item = usize>) -> Selection {
-        let mut sifted = FixedBitSet::with_capacity(self.checks.len());
-        sifted.extend(checks);
-        let are_few = sifted.count_ones(..) <= FEW_CHECKS;
-        let plain: Vec<_> =
-            sifted.ones().filter(|&check| are_few || self.checks[check].node.is_none()).collect();
-        plain.iter().for_each(|&check| sifted.remove(check));
+    pub fn select(&self, checks: impl IntoIterator<Item = CheckId>) -> Selection {
+        let mut indexed = FixedBitSet::with_capacity(self.checks.len());
+        indexed.extend(checks.into_iter().map(Id::index));
+        let are_few = indexed.count_ones(..) <= FEW_CHECKS;
+        let checks = indexed.ones().map(CheckId::new);
+        let plain = Vec::from_iter(checks.filter(|&it| are_few || self.checks[it].node.is_none()));
+        plain.iter().for_each(|&check| indexed.remove(check.index()));
 
         let (mut nodes, mut equality_nodes) = (0, 0);
         let mut places = Vec::new();
-        for check in sifted.ones().map(|check| &self.checks[check]) {
+        for check in indexed.ones().map(|check| &self.checks[check]) {
             let node = check.node.unwrap_or_default();
             nodes |= self.chains.path_to(node);
             places.push((node, check.matcher));
-            if equal_texts(&self.matchers[check.matcher as usize]).is_some() {
-                equality_nodes |= 1 << node;
+            if equal_texts(&self.matchers[check.matcher]).is_some() {
+                equality_nodes |= node.bit();
             }
         }
         places.sort_unstable();
         places.dedup();
-        let wants = self.clues.iter().map(|clues| clues.select(&places)).collect();
-        Selection { sifted, nodes, equality_nodes, wants, plain }
+        let selected = self.indexes.iter().map(|index| index.select(&places)).collect();
+        Selection { indexed, nodes, equality_nodes, selected, plain }
     }
 
     pub fn select_all(&self) -> Selection {
-        self.select(0..self.checks.len())
+        self.select((0..self.checks.len()).map(CheckId::new))
     }
 }
 
@@ -100,14 +111,4 @@ fn equal_texts(matcher: &Matcher) -> Option<Box<dyn Iterator<Item = &[u8]> + '_>
         Matcher::OneOf(texts) => Some(Box::new(texts.iter().map(|text| &**text))),
         _ => None,
     }
-}
-
-/// The positions of the set bits, lowest first.
-#[inline]
-fn ones(mut bits: u128) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

@@ -10,7 +10,7 @@ const PIECES: [&str; 14] =
     ["a", "b", "ab", "A", "B", "/", "/", " ", "%41", "%2561", "+", "\\x62", "&#97;", "'"];
 
 fn random_matcher(random: &mut Rng, pool: &RegexPool) -> Matcher {
-    let mut text = |most| random_text(random, &PIECES[..8], most);
+    let mut text = |max_digits| random_text(random, &PIECES[..8], max_digits);
     let (a, b, c) = (text(3), text(4), text(12));
     match random.u8(..12) {
         0 => Matcher::Equals(a.into()),
@@ -59,7 +59,7 @@ fn agrees_with_running_each_check() {
             .collect();
         let sieve = builder.build();
         let selected: Vec<usize> = (0..size).filter(|_| random.u8(..4) > 0).collect();
-        let selection = sieve.select(selected.iter().copied());
+        let selection = sieve.select(selected.iter().copied().map(CheckId::new));
         for _ in 0..25 {
             // A third of the values keep to each alphabet.
             let kinds = [5, 8, PIECES.len()][random.usize(..3)];
@@ -69,8 +69,8 @@ fn agrees_with_running_each_check() {
                 .filter(|(check, text)| checks[*check].1.is_match(text))
                 .collect();
             let mut found = Vec::new();
-            sieve.sift(&value, &selection, &mut scratch, |check, text| {
-                found.push((check, text.to_vec()))
+            sieve.search(&value, &selection, &mut scratch, |check, text| {
+                found.push((check.index(), text.to_vec()))
             });
             found.sort();
             assert_eq!(found, expected, "{} in round {round}", value.escape_ascii());

@@ -1,4 +1,4 @@
-//! Base64 and hex. The decoders are written out because what they make of bad input is part of SecLang.
+//! Base64 and hex. The decoders are our own because SecLang defines their output for bad input.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 
@@ -30,7 +30,7 @@ pub(super) fn base64_decode(input: &[u8], out: &mut Vec<u8>) -> bool {
     !input.is_empty()
 }
 
-/// Decodes each whole group of four; `None` at the first fault.
+/// Decodes each complete group of four characters. Returns `None` at the first invalid byte.
 fn decode_groups(input: &[u8], out: &mut Vec<u8>) -> Option<()> {
     let (mut group, mut count, mut padding, mut after_blank) = (0u32, 0usize, 0, false);
     for (at, &byte) in input.iter().enumerate() {

@@ -19,7 +19,7 @@ pub(super) fn html_decode(input: &[u8], out: &mut Vec<u8>) -> bool {
     })
 }
 
-/// The byte for the entity that `text` starts with, and its length without any `;`.
+/// Returns the byte for the entity that starts `text`, and the entity's length without any `;`.
 fn entity(text: &[u8]) -> Option<(u8, usize)> {
     const NAMED: [(&[u8], u8); 5] =
         [(b"quot", b'"'), (b"amp", b'&'), (b"lt", b'<'), (b"gt", b'>'), (b"nbsp", 0xa0)];
@@ -27,15 +27,10 @@ fn entity(text: &[u8]) -> Option<(u8, usize)> {
         [_, b'#', b'x' | b'X', ..] => (3, 16),
         [_, b'#', ..] => (2, 10),
         _ => {
-            let end = 1 + text[1..]
-                .iter()
-                .take(5)
-                .take_while(|byte| byte.is_ascii_alphanumeric())
-                .count();
-            return NAMED
-                .iter()
-                .find(|(name, _)| name.eq_ignore_ascii_case(&text[1..end]))
-                .map(|&(_, byte)| (byte, end));
+            let length =
+                text[1..].iter().take(5).take_while(|it| it.is_ascii_alphanumeric()).count();
+            let named = NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(&text[1..=length]));
+            return named.map(|&(_, byte)| (byte, 1 + length));
         }
     };
     let (number, digits) = leading_number(&text[start..], radix, usize::MAX);
@@ -61,8 +56,8 @@ pub(super) fn c_decode(input: &[u8], out: &mut Vec<u8>) -> bool {
     })
 }
 
-fn octal(text: &[u8], most: usize) -> (u8, usize) {
-    let (number, digits) = leading_number(text, 8, most);
+fn octal(text: &[u8], max_digits: usize) -> (u8, usize) {
+    let (number, digits) = leading_number(text, 8, max_digits);
     (number as u8, digits)
 }
 

@@ -42,9 +42,9 @@ macro_rules! transforms {
 }
 
 transforms! {
-    /// All or nothing: one foreign byte gives an empty result.
+    /// Gives an empty result if any byte is not Base64.
     Base64Decode = "base64Decode",
-    /// Skips foreign bytes and needs no padding.
+    /// Skips the bytes that are not Base64, and needs no padding.
     Base64DecodeExt = "base64DecodeExt",
     Base64Encode = "base64Encode",
     /// Undoes the quoting and spacing that shells ignore, and lower-cases.
@@ -84,9 +84,9 @@ transforms! {
     UrlDecode = "urlDecode",
     /// [`Self::UrlDecode`] until nothing changes.
     UrlDecodeRepeatedly = "url_decode(r)",
-    /// Also decodes `%uHHHH`, to one byte.
+    /// Like [`Self::UrlDecode`], and also decodes `%uHHHH` to one byte.
     UrlDecodeUni = "urlDecodeUni",
-    /// Also decodes `%uHHHH`, to UTF-8.
+    /// Like [`Self::UrlDecode`], and also decodes `%uHHHH` to UTF-8.
     UrlDecodeUtf8 = "url_decode(u)",
     /// [`Self::UrlDecodeUtf8`] until nothing changes.
     UrlDecodeUtf8Repeatedly = "url_decode(ur)",
@@ -99,21 +99,12 @@ impl Transform {
     /// The transformation with this SecLang name, in any case.
     pub fn from_name(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase().replace("normalise", "normalize");
-        let in_seclang = |transform: &Self| {
-            !matches!(
-                transform,
-                Self::UrlDecodeRepeatedly | Self::UrlDecodeUtf8 | Self::UrlDecodeUtf8Repeatedly
-            )
-        };
-        Self::ALL
-            .iter()
-            .copied()
-            .filter(in_seclang)
-            .find(|transform| transform.name().eq_ignore_ascii_case(&name))
+        // A name with parentheses is a call in a Wireshark-syntax rule.
+        let mut in_seclang = Self::ALL.iter().filter(|it| !it.name().contains('('));
+        in_seclang.find(|it| it.name().eq_ignore_ascii_case(&name)).copied()
     }
 
-    /// Returns whether the result differs from `input`. If so it is in `out`; if not, `out` holds
-    /// nothing of use.
+    /// Transforms `input`, and returns whether it changed. Only then does `out` hold the result.
     pub fn apply(self, input: &[u8], out: &mut Vec<u8>) -> bool {
         out.clear();
         match self {
@@ -160,10 +151,10 @@ impl Transform {
         }
     }
 
-    /// A text with none of these bytes is left unchanged. `None` if there is no such set.
-    pub const fn triggers(self) -> Option<ByteSet> {
+    /// It changes only texts that contain one of these bytes. `None` if there is no such set.
+    pub const fn required_bytes(self) -> Option<ByteSet> {
         Some(match self {
-            Self::CmdLine => text::COMMAND_LINE_TRIGGERS,
+            Self::CmdLine => text::CHANGED_BY_COMMAND_LINE,
             Self::CompressWhitespace | Self::Trim | Self::TrimLeft | Self::TrimRight => SPACE,
             Self::CssDecode | Self::EscapeSeqDecode | Self::JsDecode => ByteSet::of(b"\\"),
             Self::HtmlEntityDecode => ByteSet::of(b"&"),
@@ -183,7 +174,7 @@ impl Transform {
             | Self::UrlDecodeUtf8
             | Self::UrlDecodeUtf8Repeatedly => ByteSet::of(b"%+"),
             Self::UrlEncode => url::UNRESERVED.complement(),
-            Self::Utf8ToUnicode => url::UTF8_TO_UNICODE_TRIGGERS,
+            Self::Utf8ToUnicode => url::CHANGED_BY_UTF8_TO_UNICODE,
             Self::Base64Decode
             | Self::Base64DecodeExt
             | Self::Base64Encode

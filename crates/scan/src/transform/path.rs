@@ -1,12 +1,12 @@
 //! Removal of dot segments, with ModSecurity's reading of them.
 
-/// `separator` counts as `/`.
+/// Removes `.` and `..` segments and repeated slashes. `separator` also counts as a slash.
 ///
-/// Any segment that ends in `..` is a step up, not only `..` itself. Rules have been tuned against
-/// that, and against which steps a relative path keeps, so both are followed to the byte.
+/// ModSecurity treats any segment that ends in `..` as a step up, and keeps some such steps in a
+/// relative path. Rules are tuned against both oddities, so both are copied exactly.
 pub(super) fn normalize(input: &[u8], out: &mut Vec<u8>, separator: u8) -> bool {
     let is_slash = |byte: &u8| *byte == b'/' || *byte == separator;
-    if is_plainly_normal(input, separator) {
+    if is_already_normal(input, separator) {
         return false;
     }
     let relative = !input.first().is_some_and(is_slash);
@@ -45,7 +45,7 @@ pub(super) fn normalize(input: &[u8], out: &mut Vec<u8>, separator: u8) -> bool 
 }
 
 /// True if no segment is empty or ends in a dot, and no other separator is used.
-fn is_plainly_normal(path: &[u8], separator: u8) -> bool {
+fn is_already_normal(path: &[u8], separator: u8) -> bool {
     let Some(&last) = path.last() else { return true };
     last != b'.'
         && memchr::memchr2_iter(b'/', separator, path)

@@ -9,8 +9,8 @@ pub(super) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
-/// Copies the runs between the places that `find` stops at. At each such place `step` is given the
-/// rest of the input, writes what it likes and returns how many bytes it used, at least one.
+/// Copies `input` to `out`, but calls `step` at each position that `find` returns. `step` gets the
+/// rest of the input, writes its replacement, and returns how many bytes it read, at least one.
 #[inline]
 pub(super) fn rewrite(
     input: &[u8],
@@ -52,9 +52,9 @@ pub(super) fn replace_with(input: &[u8], out: &mut Vec<u8>, result: &[u8]) -> bo
     changed
 }
 
-/// The number that up to `most` leading digits spell, saturating, and how many digits there were.
-pub(super) fn leading_number(text: &[u8], radix: u32, most: usize) -> (u64, usize) {
-    let digits = text.iter().take(most).map_while(|&byte| char::from(byte).to_digit(radix));
+/// Parses up to `max_digits` leading digits, saturating. Returns the number and their count.
+pub(super) fn leading_number(text: &[u8], radix: u32, max_digits: usize) -> (u64, usize) {
+    let digits = text.iter().take(max_digits).map_while(|&byte| char::from(byte).to_digit(radix));
     digits.fold((0, 0), |(value, count), digit| {
         (value.saturating_mul(radix.into()).saturating_add(digit.into()), count + 1)
     })

@@ -105,9 +105,9 @@ fn a_text_without_triggers_is_unchanged() {
     for text in texts(1, pieces) {
         for &transform in Transform::ALL {
             run(transform, &text);
-            let Some(triggers) = transform.triggers() else { continue };
+            let Some(required_bytes) = transform.required_bytes() else { continue };
             let plain: Vec<u8> =
-                text.iter().copied().filter(|&byte| !triggers.contains(byte)).collect();
+                text.iter().copied().filter(|&byte| !required_bytes.contains(byte)).collect();
             assert_eq!(run(transform, &plain), plain, "{transform:?}");
         }
     }

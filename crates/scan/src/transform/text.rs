@@ -3,16 +3,16 @@
 use super::rewrite::{SPACE, is_space, rewrite};
 use crate::{ByteSet, bytes::find_byte};
 
-/// The two bytes of a UTF-8 no-break space count wherever they stand.
+/// Includes the two bytes of a UTF-8 no-break space, which are removed even when they are apart.
 pub(super) const REMOVED_AS_WHITESPACE: ByteSet = SPACE.union(ByteSet::of(b"\xc2\xa0"));
 
 const SHELL_QUOTES: ByteSet = ByteSet::of(b"\"'\\^");
 const SHELL_SEPARATORS: ByteSet = ByteSet::of(b" \t\r\n,;");
-pub(super) const COMMAND_LINE_TRIGGERS: ByteSet =
+pub(super) const CHANGED_BY_COMMAND_LINE: ByteSet =
     SHELL_QUOTES.union(SHELL_SEPARATORS).union(ByteSet::range(b'A', b'Z'));
 
-/// Writes at most one byte for each byte read. `step` gives that byte, and whether to keep it.
-/// Prose has a space every few bytes, at which a branch would be mispredicted, so there is none.
+/// Maps and filters bytes: `step` returns the byte to write and whether to keep it. The loop has no
+/// branch, since prose has a space every few bytes and a branch would often be mispredicted.
 #[inline]
 fn compact(input: &[u8], out: &mut Vec<u8>, mut step: impl FnMut(u8) -> (u8, bool)) {
     out.resize(input.len(), 0);
@@ -66,7 +66,7 @@ pub(super) fn command_line(input: &[u8], out: &mut Vec<u8>) -> bool {
     let slots = out.as_mut_slice();
     let (mut length, mut after_blank) = (0, false);
     for byte in input.iter().map(|&byte| PLAIN[usize::from(byte)]).filter(|&byte| byte != b'"') {
-        // These overwrite the blank before them.
+        // A space, `/` or `(` overwrites a space that comes before it.
         length -= usize::from(after_blank & ((byte == b' ') | (byte == b'/') | (byte == b'(')));
         slots[length] = byte;
         length += 1;
@@ -84,7 +84,7 @@ pub(super) fn trim_end(text: &[u8]) -> &[u8] {
     &text[..text.len() - text.iter().rev().take_while(|&&byte| is_space(byte)).count()]
 }
 
-/// ModSecurity counts the old top bit too.
+/// Sets the top bit to the parity of all eight bits: ModSecurity counts the old top bit too.
 pub(super) fn even_parity(byte: u8) -> u8 {
     byte & 0x7f | (byte.count_ones() as u8) << 7
 }

@@ -13,12 +13,9 @@ use crate::{
     percent::{self, Plus},
 };
 
-pub(super) const UNRESERVED: ByteSet = ByteSet::of(b"*")
-    .union(ByteSet::range(b'0', b'9'))
-    .union(ByteSet::range(b'A', b'Z'))
-    .union(ByteSet::range(b'a', b'z'));
+pub(super) const UNRESERVED: ByteSet = ByteSet::of(b"*").union(ByteSet::ALPHANUMERIC);
 
-pub(super) const UTF8_TO_UNICODE_TRIGGERS: ByteSet =
+pub(super) const CHANGED_BY_UTF8_TO_UNICODE: ByteSet =
     ByteSet::of(b"\0").union(ByteSet::range(0xc0, 0xf7));
 
 /// The bytes that `%uHHHH` escapes stand for in one code page, as `SecUnicodeMapFile` sets them.
@@ -44,7 +41,7 @@ impl FromIterator<(u16, u8)> for UnicodeMap {
     }
 }
 
-/// Decodes `+` and `%HH`, and lets `other` try any other `%`.
+/// Decodes `+` and `%HH`. `other` may decode further escapes, as in [`percent::decode_with`].
 #[inline]
 pub(super) fn decode(
     input: &[u8],
@@ -85,8 +82,8 @@ fn push_utf8(character: char, out: &mut Vec<u8>) {
     out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
 }
 
-/// Escapes cannot overlap, so the order of decoding does not change the fixed point. Decoding each
-/// as soon as its last byte reaches `out` gets there in one pass, however deep they are nested.
+/// Decodes until no escape is left, in one pass however deeply they are nested: each is decoded as
+/// soon as its last byte reaches `out`. Escapes cannot overlap, so the order does not matter.
 pub(super) fn decode_repeatedly(input: &[u8], out: &mut Vec<u8>, utf16: bool) -> bool {
     rewrite(input, out, find_either(b'%', b'+'), |rest, out| {
         let run = rest

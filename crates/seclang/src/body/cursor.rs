@@ -1,4 +1,4 @@
-//! A position in a text.
+//! A cursor over bytes, for the multipart and XML parsers.
 
 use super::{Cause, Error};
 
@@ -18,7 +18,7 @@ impl<'t> Cursor<'t> {
         &self.text[self.at..]
     }
 
-    /// What has been read from `start` on.
+    /// Returns the bytes from `start` up to the cursor.
     pub fn since(&self, start: usize) -> &'t [u8] {
         &self.text[start..self.at]
     }

@@ -16,7 +16,7 @@ fn form_pairs(text: &[u8], separator: u8) -> impl Iterator<Item = (&[u8], &[u8])
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FormReport {
-    /// A `%` without two hex digits was left as it is.
+    /// Some `%` had no two hex digits after it, and was left as it is.
     pub bad_escape: bool,
     /// There were more pairs than the limit.
     pub truncated: bool,

@@ -8,14 +8,14 @@ use super::{Cause, Error};
 
 const FREE_BYTES_OF_NAME: usize = 256;
 
-/// To pass any of them is an error.
+/// Limits on a JSON body. Exceeding any of them is an error.
 #[derive(Clone, Copy, Debug)]
 pub struct JsonLimits {
     pub depth: usize,
-    /// Of scalars.
+    /// The number of scalar values.
     pub values: usize,
-    /// Every value repeats the keys above it, so names could add up to the square of the body's
-    /// length. Past their first bytes, they may add up to its length and this many bytes.
+    /// Each value's name repeats the keys above it, so the names could grow quadratically. Beyond
+    /// the first bytes of each, they may total the body's length plus this many bytes.
     pub expansion: usize,
 }
 
@@ -25,7 +25,7 @@ impl JsonLimits {
 
 #[derive(Debug)]
 struct Container {
-    /// The length of its own name.
+    /// The length of the container's name, which prefixes the names of its values.
     name: usize,
     /// For an array, how many elements it has had.
     elements: Option<usize>,

@@ -1,9 +1,9 @@
-//! What `profile` bases its advice on.
+//! Collects the facts about rules on which `tamis profile` bases its advice.
 
 use regex_syntax::hir::Hir;
 use tamis_scan::{
     Matcher,
-    review::{Anchor, Pipeline, PlainForm, Simplification},
+    analysis::{Anchor, LiteralPattern, Pipeline, Simplification},
 };
 
 use crate::{
@@ -31,7 +31,7 @@ impl Program {
     pub fn simplifications(&self) -> Vec<Simplification> {
         let of_rules = self.config.rules.iter().flat_map(|rule| {
             rule.links.iter().filter(|link| !link.capture).filter_map(|link| {
-                let replacement = plain_operator(&PlainForm::of(&link.regex()?)?)?;
+                let replacement = plain_operator(&LiteralPattern::of(&link.regex()?)?)?;
                 let replacement = negated_as(link, replacement);
                 let regex = link.written.operator_parts().1;
                 Some(Simplification { rule: rule.name.clone(), regex, replacement })
@@ -53,7 +53,7 @@ fn negated_as(link: &Link, operator: String) -> String {
     if link.negated { operator.replacen('@', "!@", 1) } else { operator }
 }
 
-fn plain_operator(form: &PlainForm) -> Option<String> {
+fn plain_operator(form: &LiteralPattern) -> Option<String> {
     let is_spellable = |text: &String| {
         !text.is_empty()
             && text.bytes().all(|it| it.is_ascii_graphic() && !br#""\%|"#.contains(&it))

@@ -1,15 +1,15 @@
-//! Writes the rule that exempts one request from others. The client's bytes never reach it as syntax.
+//! Writes a rule that exempts one request from other rules. The client's bytes are always escaped.
 
 use std::sync::Arc;
 
 use tamis_http::Request;
 
-use super::{Fate, RuleTrace, Trace, ValueTrace};
+use super::{RuleOutcome, RuleTrace, Trace, ValueTrace};
 use crate::model::{Settings, Variable, Variables};
 use crate::run::{Bodies, Inputs, read_head};
 
-/// A rule that matched more values than this is taken off the request as a whole.
-const MOST_TARGETS: usize = 16;
+/// If a rule matched more values than this, the whole rule is removed rather than each target.
+const MAX_TARGETS: usize = 16;
 
 /// A rule to remove, or one target of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,44 +21,40 @@ pub struct Exemption {
 }
 
 impl Trace<'_> {
-    /// Whether a rule stopped the request, or would have if the engine did more than detect.
+    /// Whether a rule stopped the request, or would have with `SecRuleEngine On`.
     pub fn is_stopped(&self) -> bool {
         self.rules.iter().any(|rule| rule.stops)
     }
 
-    /// What to exempt the request from, beyond what is `known`. A rule that only judges the scores
-    /// of others is never among it.
+    /// Returns the exemptions to add to those already `known`. Rules that only compare anomaly
+    /// scores are never exempted.
     pub fn exemptions(&self, known: &[Exemption]) -> Vec<Exemption> {
         let points = |rule: &RuleTrace, score: usize| -> i64 {
-            let counted = rule
-                .points
-                .iter()
-                .filter(|it| it.score == score && self.scores[score].counts(**it));
+            let own = rule.points.iter().filter(|it| it.score == score);
+            let counted = own.filter(|it| self.scores[score].counts(**it));
             counted.fold(0, |sum, points| sum.saturating_add(points.amount))
         };
         let is_direct = |rule: &RuleTrace| rule.stops && rule.reads_traffic;
-        let is_guilty =
+        let contributes =
             |rule: &&RuleTrace| is_direct(rule) || (0..2).any(|it| points(rule, it) > 0);
-        let mut culprits: Vec<&RuleTrace> = self.rules.iter().filter(is_guilty).collect();
-        if culprits.is_empty() {
-            culprits.extend(
-                self.rules.iter().filter(|it| it.fate == Fate::Matched && it.reads_traffic),
+        let mut contributors: Vec<&RuleTrace> = self.rules.iter().filter(contributes).collect();
+        if contributors.is_empty() {
+            contributors.extend(
+                self.rules
+                    .iter()
+                    .filter(|it| it.outcome == RuleOutcome::Matched && it.reads_traffic),
             );
         }
 
         let mut found = Vec::new();
-        for rule in culprits {
+        for rule in contributors {
             let reaches = |it: usize| {
                 self.scores[it].threshold.is_some_and(|limit| points(rule, it) >= limit)
             };
             let is_decisive = is_direct(rule) || (0..2).any(reaches);
             let exemption = |target| Exemption { rule: rule.id.clone(), target, is_decisive };
-            let hits = rule
-                .links
-                .iter()
-                .take(1)
-                .flat_map(|head| &head.values)
-                .filter(|it| !it.hits.is_empty());
+            let values = rule.links.iter().take(1).flat_map(|head| &head.values);
+            let hits = values.filter(|it| !it.hits.is_empty());
             let mut targets: Vec<String> =
                 hits.map(target).collect::<Option<_>>().unwrap_or_default();
             targets.sort_unstable();
@@ -66,10 +62,10 @@ impl Trace<'_> {
             let is_tried = |target: &String| {
                 known.iter().any(|it| it.rule == rule.id && it.target.as_ref() == Some(target))
             };
-            if targets.is_empty() || targets.len() > MOST_TARGETS || targets.iter().any(is_tried) {
+            if targets.is_empty() || targets.len() > MAX_TARGETS || targets.iter().any(is_tried) {
                 found.push(exemption(None));
             } else {
-                // Behind a chain, some of the head's hits may have led to nothing.
+                // In a chain, some hits of the first link may have played no part in the match.
                 let is_decisive = is_decisive && (rule.links.len() == 1 || targets.len() == 1);
                 let narrow =
                     targets.into_iter().map(|it| Exemption { is_decisive, ..exemption(Some(it)) });
@@ -80,7 +76,7 @@ impl Trace<'_> {
     }
 }
 
-/// `None` where there is no value from the traffic to leave out.
+/// Spells a value as a target to remove. Returns `None` if it is not a value from the traffic.
 fn target(value: &ValueTrace) -> Option<String> {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.[]".contains(byte);
     let name = value.variable.name();
@@ -111,7 +107,7 @@ fn equality(text: &[u8]) -> String {
     }
 }
 
-/// A chain with this `id` that makes `exemptions` for requests with the method and path of `request`.
+/// Writes a rule, numbered `id`, that applies `exemptions` to the method and path of `request`.
 pub fn write_exclusion(id: u64, request: &Request, exemptions: &[Exemption]) -> String {
     let (mut inputs, mut wanted) = (Inputs::default(), Variables::default());
     wanted.insert(Variable::RequestFilename);

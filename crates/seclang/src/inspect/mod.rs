@@ -1,11 +1,16 @@
-//! What the tools for analysts need to know of SecLang rules.
+//! Lints, traces and profiles of SecLang rules.
 
 mod advice;
 mod exclusion;
 mod lint;
 mod trace;
 
-use tamis_scan::probe::{Account, Work};
+use tamis_scan::{
+    id::Id,
+    probe::{Attribution, Work},
+};
+
+use crate::model::RuleId;
 
 pub use crate::run::{LinkTrace, ValueTrace};
 use crate::{
@@ -13,11 +18,11 @@ use crate::{
     model::{Link, Rule, Variable},
 };
 pub use exclusion::{Exemption, write_exclusion};
-pub use trace::{Fate, Points, RuleTrace, Score, Trace};
+pub use trace::{Points, RuleOutcome, RuleTrace, Score, Trace};
 
 impl Program {
-    /// Whom to put the work of [`Self::run_probed`] down to. `within` is the scan that it was part of.
-    pub fn account(&self, work: Work, within: Option<Work>) -> Account {
+    /// Attributes the work of [`Self::run_probed`] to rules. `within` is any enclosing scan.
+    pub fn attribute(&self, work: Work, within: Option<Work>) -> Attribution {
         let scanned = [Some(work), within].into_iter().find_map(|work| match work {
             Some(Work::Scan(variable)) => Some(Variable::ALL[variable]),
             _ => None,
@@ -25,18 +30,18 @@ impl Program {
         let field = scanned.map(|variable| variable.name().to_owned());
         let owner = |check| self.plan.as_ref()?.owner(scanned?, check);
         let position = match work {
-            Work::Stage(_) => return Account::of(Account::READ),
-            Work::Scan(_) => return Account { field, ..Account::of(Account::SCAN) },
-            Work::Transform(it) | Work::Wanted(it) => {
+            Work::Stage(_) => return Attribution::of(Attribution::READ),
+            Work::Scan(_) => return Attribution { field, ..Attribution::of(Attribution::SCAN) },
+            Work::Transform(it) | Work::TransformNeeded(it) => {
                 let name = format!("t:{}", it.name());
                 let memo = field.as_ref().map(|field| format!("{name} of {field}"));
-                return Account { field, memo, ..Account::of(&name) };
+                return Attribution { field, memo, ..Attribution::of(&name) };
             }
             Work::Check(check) => owner(check),
-            Work::Rule(position) | Work::Matched(position) => Some(position),
+            Work::Rule(position) | Work::Matched(position) => Some(RuleId::new(position)),
             _ => None,
         };
-        let Some(position) = position else { return Account::default() };
+        let Some(position) = position else { return Attribution::default() };
         let links = &self.config.rules[position].links;
         let is_scanned = |link: &&Link| link.targets.iter().any(|it| Some(it.variable) == scanned);
         let link = links.iter().find(is_scanned).unwrap_or(&links[0]);
@@ -49,7 +54,8 @@ impl Program {
             Some(_) => (link.written.operator_parts().0, Some("(several)")),
         };
         let field = field.or(own_field.map(String::from));
-        Account { rules: vec![position], admitted: vec![position], field, ..Account::of(&operator) }
+        let rules = vec![position.index()];
+        Attribution { passed: rules.clone(), rules, field, ..Attribution::of(&operator) }
     }
 }
 

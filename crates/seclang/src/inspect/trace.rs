@@ -1,33 +1,35 @@
 //! Follows one transaction through the rules.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use tamis_http::{Exchange, Phase, Services, Verdict};
+use tamis_scan::id::{Id, ids, with_ids};
 
-use crate::model::{Disruption, LOGGING, Slot};
-use crate::run::{Buffers, LinkTrace, Run};
-use crate::{Program, State};
+use crate::{
+    Program, State,
+    model::{Disruption, LOGGING, RuleId, SlotId},
+    run::{Buffers, LinkTrace, Run},
+};
 
-/// What became of the rules that matter to a transaction, and of those that were asked about.
+/// The outcomes of the rules that affected a transaction, and of any others that were asked for.
 #[derive(Debug)]
 pub struct Trace<'p> {
     program: &'p Program,
     state: State,
-    /// The positions of the rules that were asked about, each with the rule that removed it.
-    wanted: HashMap<usize, Option<usize>>,
-    tallies: Vec<Tally>,
+    /// The rules asked for that have not run yet, each with any rule that removed it.
+    wanted: HashMap<RuleId, Option<RuleId>>,
+    score_slots: Vec<ScoreSlot>,
     /// In the order that they ran.
     pub rules: Vec<RuleTrace>,
-    /// Of the request, and of the response.
+    /// The settings of the inbound and the outbound anomaly score.
     pub scores: [Score; 2],
 }
 
-/// What an anomaly score is held against.
+/// The settings that an anomaly score is judged by.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Score {
     pub threshold: Option<i64>,
-    /// Points of higher paranoia levels are only reported.
+    /// The blocking paranoia level. Points from higher levels are reported, but do not count.
     pub level: Option<i64>,
 }
 
@@ -47,7 +49,7 @@ pub struct RuleTrace {
     pub line: usize,
     /// Its `msg`, unless that has macros.
     pub message: Option<String>,
-    pub fate: Fate,
+    pub outcome: RuleOutcome,
     pub links: Vec<LinkTrace>,
     pub points: Vec<Points>,
     /// It matched, and denies or redirects unless the engine only detects.
@@ -56,21 +58,21 @@ pub struct RuleTrace {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum RuleOutcome {
     Matched,
     Missed,
-    /// By the `ctl` of this rule.
+    /// It was removed by a `ctl` action of this rule.
     Removed(Arc<str>),
-    /// By this rule, whose first test is given too.
+    /// It was skipped by this rule, whose first test is given too.
     Skipped(Arc<str>, String),
-    /// Evaluation never got to it in this phase, counted from 1.
+    /// Evaluation ended before reaching it in this phase, counted from 1.
     Unreached(usize),
 }
 
 /// A `TX` name that rules add points to.
 #[derive(Debug)]
-struct Tally {
-    slot: Slot,
+struct ScoreSlot {
+    slot: SlotId,
     score: usize,
     level: Option<i64>,
 }
@@ -84,12 +86,12 @@ impl Score {
 impl<'p> Trace<'p> {
     /// `wanted` are the ids of rules to follow even if they do not match.
     pub fn new(program: &'p Program, wanted: &[&str]) -> Self {
-        let ids = program.rule_ids().enumerate().filter(|(_, id)| wanted.contains(id));
+        let named = with_ids(program.rule_ids()).filter(|(_, id)| wanted.contains(id));
         Self {
             program,
             state: State::default(),
-            wanted: ids.map(|(position, _)| (position, None)).collect(),
-            tallies: tallies(program),
+            wanted: named.map(|(position, _)| (position, None)).collect(),
+            score_slots: score_slots(program),
             rules: Vec::new(),
             scores: Default::default(),
         }
@@ -112,73 +114,70 @@ impl<'p> Trace<'p> {
         self.state = state;
     }
 
-    /// Adds the rules that were asked about and never came up.
+    /// Records the rules that were asked for and never reached.
     pub fn finish(&mut self) {
-        let mut left: Vec<usize> = self.wanted.keys().copied().collect();
+        let mut left: Vec<RuleId> = self.wanted.keys().copied().collect();
         left.sort_unstable();
         for position in left {
             let phases = &self.program.config.phases;
             let phase = phases.iter().position(|it| it.contains(&position)).unwrap_or(LOGGING);
-            self.keep(position, Fate::Unreached(phase + 1), Vec::new(), Vec::new());
+            self.record(position, RuleOutcome::Unreached(phase + 1), Vec::new(), Vec::new());
         }
     }
 
     /// Runs the rule at `position`, and returns the position of the next.
-    fn rule(&mut self, position: usize, run: &mut Run<'_>, buffers: &mut Buffers) -> usize {
+    fn rule(&mut self, position: RuleId, run: &mut Run<'_>, buffers: &mut Buffers) -> RuleId {
         let rules = &self.program.config.rules;
         let (rule, wanted) = (&rules[position], self.wanted.get(&position).copied());
-        if run.memory.removed_rules.contains(position) {
+        if run.memory.removed_rules.contains(position.index()) {
             if let Some(Some(remover)) = wanted {
-                self.keep(
-                    position,
-                    Fate::Removed(rules[remover].name.clone()),
-                    Vec::new(),
-                    Vec::new(),
-                );
+                let outcome = RuleOutcome::Removed(rules[remover].name.clone());
+                self.record(position, outcome, Vec::new(), Vec::new());
             }
-            return position + 1;
+            return position.next();
         }
 
-        let tally = |run: &Run<'_>, tally: &Tally| run.number(tally.slot).unwrap_or(0);
-        let before: Vec<i64> = self.tallies.iter().map(|it| tally(run, it)).collect();
+        let value_of = |run: &Run<'_>, it: &ScoreSlot| run.number(it.slot).unwrap_or(0);
+        let before: Vec<i64> = self.score_slots.iter().map(|it| value_of(run, it)).collect();
         let (next, links) = run.trace(position, wanted.is_some(), buffers);
-        let changes = self.tallies.iter().zip(before).map(|(it, before)| Points {
+        let changes = self.score_slots.iter().zip(before).map(|(it, before)| Points {
             score: it.score,
             level: it.level,
-            amount: tally(run, it).saturating_sub(before),
+            amount: value_of(run, it).saturating_sub(before),
         });
         let points: Vec<Points> = changes.filter(|points| points.amount != 0).collect();
         let is_notable = rule.log || !matches!(rule.disruption, Disruption::Pass);
         if wanted.is_some() || !points.is_empty() || (next.is_some() && is_notable) {
-            self.keep(
-                position,
-                if next.is_some() { Fate::Matched } else { Fate::Missed },
-                links,
-                points,
-            );
+            let outcome = if next.is_some() { RuleOutcome::Matched } else { RuleOutcome::Missed };
+            self.record(position, outcome, links, points);
         }
 
-        let Some(next) = next else { return position + 1 };
+        let Some(next) = next else { return position.next() };
         for (&other, remover) in &mut self.wanted {
-            if run.memory.removed_rules.contains(other) {
+            if run.memory.removed_rules.contains(other.index()) {
                 remover.get_or_insert(position);
             }
         }
-        for skipped in position + 1..next {
+        for skipped in ids(position.next()..next) {
             if self.wanted.contains_key(&skipped) && run.verdict.ruling.is_none() {
-                let fate = Fate::Skipped(rule.name.clone(), rule.links[0].text());
-                self.keep(skipped, fate, Vec::new(), Vec::new());
+                let outcome = RuleOutcome::Skipped(rule.name.clone(), rule.links[0].text());
+                self.record(skipped, outcome, Vec::new(), Vec::new());
             }
         }
         next
     }
 
-    fn keep(&mut self, position: usize, fate: Fate, links: Vec<LinkTrace>, points: Vec<Points>) {
+    fn record(
+        &mut self,
+        position: RuleId,
+        outcome: RuleOutcome,
+        links: Vec<LinkTrace>,
+        points: Vec<Points>,
+    ) {
         let rule = &self.program.config.rules[position];
         let written = &rule.links[0].written;
-        let message = rule.about.message.constant().filter(|text| !text.is_empty());
-        let refuses =
-            matches!(rule.disruption, Disruption::Deny { .. } | Disruption::Redirect { .. });
+        let message = rule.metadata.message.constant().filter(|text| !text.is_empty());
+        let refuses = rule.disruption.stops();
         let can_refuse = position < self.program.config.phases[LOGGING].start;
         self.wanted.remove(&position);
         self.rules.push(RuleTrace {
@@ -186,30 +185,31 @@ impl<'p> Trace<'p> {
             file: written.source.name().into(),
             line: written.line(),
             message: message.map(|text| String::from_utf8_lossy(text).into()),
-            stops: fate == Fate::Matched && refuses && can_refuse,
+            stops: outcome == RuleOutcome::Matched && refuses && can_refuse,
             reads_traffic: rule.reads_traffic(),
-            fate,
+            outcome,
             links,
             points,
         });
     }
 }
 
-/// The Core Rule Set adds to one name for each paranoia level, and sums those later. Other rules add
-/// to the score itself.
-fn tallies(program: &Program) -> Vec<Tally> {
+/// Finds the `TX` names that rules add points to. The Core Rule Set has one for each paranoia
+/// level, and sums them later. Other rule sets add to the score directly.
+fn score_slots(program: &Program) -> Vec<ScoreSlot> {
     let prefixes = [(0, "inbound_"), (0, ""), (1, "outbound_")];
     let names = prefixes.into_iter().flat_map(|prefix| (1..=4).map(move |level| (prefix, level)));
     let by_level = names.filter_map(|((score, prefix), level)| {
         let name = format!("{prefix}anomaly_score_pl{level}");
-        Some(Tally { slot: program.config.slots.find(name.as_bytes())?, score, level: Some(level) })
+        let slot = program.config.slots.find(name.as_bytes())?;
+        Some(ScoreSlot { slot, score, level: Some(level) })
     });
-    let mut tallies: Vec<Tally> = by_level.collect();
-    if tallies.is_empty() {
+    let mut score_slots: Vec<ScoreSlot> = by_level.collect();
+    if score_slots.is_empty() {
         let totals = program.scores.iter().enumerate();
-        tallies.extend(
-            totals.filter_map(|(score, &slot)| Some(Tally { slot: slot?, score, level: None })),
+        score_slots.extend(
+            totals.filter_map(|(score, &slot)| Some(ScoreSlot { slot: slot?, score, level: None })),
         );
     }
-    tallies
+    score_slots
 }

@@ -1,20 +1,22 @@
 //! Reads a rule's list of actions.
 
 use tamis_http::SEVERITIES;
-use tamis_scan::Transform;
+use tamis_scan::{Transform, id::Id};
 
 use super::{
     Context,
     rule_filter::{Ctl, RuleFilter},
 };
 use crate::{
-    model::{Assignment, Change, Effect, Engine, Place, Processor, Scope, Template, Variable},
+    model::{
+        Assignment, Change, Effect, Engine, Place, Processor, RemovalId, Scope, Template, Variable,
+    },
     syntax::{
         self, ActionSyntax, Fault, Parsed, keyword, number, quoted, split_once, switch, unquote,
     },
 };
 
-/// One action, before defaults and edits have had their say.
+/// One action as it is written, before default actions and updates are applied.
 #[derive(Clone, Debug)]
 pub(super) enum Action {
     Id(u64),
@@ -51,7 +53,7 @@ pub(super) enum Disruptive {
     Redirect(Template),
 }
 
-/// A message or tag: rules are picked by its spelling, and log its expansion.
+/// A message or tag. Other rules select by its source text; the log shows its expansion.
 #[derive(Clone, Debug)]
 pub(super) struct Label {
     pub spelling: Vec<u8>,
@@ -135,23 +137,17 @@ impl Context<'_> {
     }
 
     fn label<'a>(&mut self, text: &'a [u8]) -> Parsed<'a, Label> {
-        Ok(Label { spelling: text.to_vec(), template: self.prose(text)? })
+        Ok(Label { spelling: text.to_vec(), template: self.message_template(text)? })
     }
 
     fn setvar<'a>(&mut self, text: &'a [u8]) -> Parsed<'a, Assignment> {
         let deleted = text.strip_prefix(b"!");
         let (collection, rest) = member(deleted.unwrap_or(text))?;
-        let variable = if collection.eq_ignore_ascii_case(b"TX") {
-            Variable::Tx
-        } else {
-            persistent(collection)?
-        };
+        let is_tx = collection.eq_ignore_ascii_case(b"TX");
+        let variable = if is_tx { Variable::Tx } else { persistent(collection)? };
         let assignment = self.assignment(variable, rest)?;
-        Ok(if deleted.is_some() {
-            Assignment { change: Change::Delete, ..assignment }
-        } else {
-            assignment
-        })
+        let change = deleted.map_or(assignment.change, |_| Change::Delete);
+        Ok(Assignment { change, ..assignment })
     }
 
     /// `name`, `name=value`, `name=+number` or `name=-number`
@@ -196,7 +192,7 @@ impl Context<'_> {
                 None => return Err(Fault::new(value, "expected `;` and the target to remove")),
             };
             self.removals.push(Ctl { filter: filter(rules)?, target, spelling: text.to_vec() });
-            return Ok(Action::Effect(Effect::Remove(self.removals.len() - 1)));
+            return Ok(Action::Effect(Effect::Remove(RemovalId::new(self.removals.len() - 1))));
         }
         Ok(Action::Effect(match name.as_str() {
             "ruleengine" => Effect::Engine(keyword(value, Engine::NAMES)?),
@@ -207,10 +203,8 @@ impl Context<'_> {
                 return Ok(Action::Ignored);
             }
             _ => {
-                return Err(Fault::new(
-                    option,
-                    format!("{} is not a supported `ctl` option", quoted(option)),
-                ));
+                let message = format!("{} is not a supported `ctl` option", quoted(option));
+                return Err(Fault::new(option, message));
             }
         }))
     }

@@ -1,11 +1,12 @@
-//! The last step of loading: edits are made, rules sorted into phases, and skips resolved.
+//! The last step of loading, which applies edits, sorts rules into phases and resolves skips.
 
 use std::{collections::HashMap, ops::Range};
 
 use tamis_diagnostic::Diagnostic;
+use tamis_scan::id::Id;
 
 use super::{Loader, Site, draft::Draft, edits::Ids, rule_filter::RuleFilter};
-use crate::model::{Config, PHASES, Removal, Variable, Variables};
+use crate::model::{Config, PHASES, Removal, RuleId, Variable, Variables};
 
 impl Loader<'_> {
     pub(super) fn assemble(mut self) -> (Config, Vec<Diagnostic>) {
@@ -16,9 +17,10 @@ impl Loader<'_> {
         let successors = self.successors(&drafts);
 
         // A removed rule still counts for `skip`, so positions are worked out only now.
-        let mut positions = vec![0];
+        let mut positions = vec![RuleId::default()];
         for (_, draft) in &drafts {
-            positions.push(positions[positions.len() - 1] + usize::from(!draft.removed));
+            let last = positions[positions.len() - 1];
+            positions.push(if draft.removed { last } else { last.next() });
         }
         let phases = std::array::from_fn(|phase| {
             let range = phase_range(&drafts, phase);
@@ -26,7 +28,7 @@ impl Loader<'_> {
         });
         let mut by_file_order = vec![None; drafts.len()];
         for ((in_file, draft), &position) in drafts.iter().zip(&positions) {
-            by_file_order[*in_file] = (!draft.removed).then_some(position);
+            by_file_order[*in_file] = (!draft.removed).then_some(position.index());
         }
         let removals = self.context.removals.into_iter().zip(named_by_ctls).map(|(ctl, named)| {
             let rules = named.into_iter().filter_map(|in_file| by_file_order[in_file]).collect();
@@ -38,13 +40,13 @@ impl Loader<'_> {
         for ((_, draft), successor) in
             drafts.into_iter().zip(successors).filter(|((_, draft), _)| !draft.removed)
         {
-            let doubt = draft.doubt();
+            let phase_warning = draft.phase_warning();
             let defaults = &self.defaults[draft.phase];
             match draft.finish(defaults, positions[successor], &self.context.slots) {
                 Ok(rule) => {
                     rule.reads().for_each(|variable| reads.insert(variable));
                     rules.push(rule);
-                    self.diagnostics.extend(doubt);
+                    self.diagnostics.extend(phase_warning);
                 }
                 Err(error) => self.diagnostics.push(error),
             }
@@ -61,7 +63,7 @@ impl Loader<'_> {
         )
     }
 
-    /// Edits reach every rule, wherever they stand. Returns the drafts that each `ctl` then names.
+    /// Applies the edits, to earlier and later rules. Returns the drafts that each `ctl` selects.
     fn make_edits(&mut self) -> Vec<Vec<usize>> {
         let ids: Ids = self.drafts.iter().map(|draft| draft.id).zip(0..).collect();
         let mut select = |filter: &RuleFilter, site: &Site, drafts: &[Draft]| {
@@ -80,8 +82,8 @@ impl Loader<'_> {
         ctls.map(|(ctl, site)| select(&ctl.filter, site, &self.drafts)).collect()
     }
 
-    /// For each draft, the index of the one that runs after it has matched. Each comes with its
-    /// index in file order, which is what markers are placed by.
+    /// Returns, for each draft, the index of the one that runs after it matches. Each draft is
+    /// given with its index in file order, which tells where it is relative to the markers.
     fn successors(&mut self, drafts: &[(usize, Draft)]) -> Vec<usize> {
         let mut markers: HashMap<&[u8], Vec<usize>> = HashMap::new();
         for (name, rules_before) in &self.markers {

@@ -1,4 +1,4 @@
-//! Rules as they are written, and how their actions settle into a [`Rule`].
+//! Rules as they are written, and their conversion to a [`Rule`] once all edits are known.
 
 use tamis_diagnostic::Diagnostic;
 use tamis_scan::Transform;
@@ -9,8 +9,8 @@ use super::{
     targets::Targets,
 };
 use crate::model::{
-    About, Assignment, Disruption, Effect, Link, Operator, Place, Rule, Selector, Slots, Variable,
-    Written,
+    Assignment, Disruption, Effect, Link, LinkSource, Metadata, Operator, Place, Rule, RuleId,
+    Selector, Slots, Variable,
 };
 
 #[derive(Debug)]
@@ -29,7 +29,7 @@ pub(super) struct DraftLink {
     pub operator: Result<Operator, (Site, String)>,
     pub negated: bool,
     pub actions: Vec<Action>,
-    pub written: Written,
+    pub written: LinkSource,
 }
 
 impl Draft {
@@ -43,8 +43,8 @@ impl Draft {
         })
     }
 
-    /// A warning if a link reads only what comes in a later phase, or a `setvar` misses its `initcol`.
-    pub fn doubt(&self) -> Option<Diagnostic> {
+    /// Warns if a link reads only a later phase's variables, or a `setvar` precedes its `initcol`.
+    pub fn phase_warning(&self) -> Option<Diagnostic> {
         let first_phase = |link: &DraftLink| {
             link.targets.included.iter().map(|it| it.variable.first_phase()).min()
         };
@@ -65,11 +65,11 @@ impl Draft {
         Some(self.site.warning(message).in_rule(self.id))
     }
 
-    /// `defaults` are the actions of the phase's `SecDefaultAction`.
+    /// Builds the rule. `defaults` are the actions of its phase's `SecDefaultAction`.
     pub fn finish(
         self,
         defaults: &[Action],
-        next: usize,
+        next: RuleId,
         slots: &Slots,
     ) -> Result<Rule, Diagnostic> {
         let mut rule = Rule {
@@ -79,22 +79,22 @@ impl Draft {
             disruption: self.disruption(defaults),
             next,
             log: true,
-            about: About::default(),
+            metadata: Metadata::default(),
         };
         let inherited = defaults.iter().map(|action| match action {
             Action::Assign(assignment) => Action::Effect(Effect::Assign(assignment.clone())),
             other => other.clone(),
         });
-        // The head comes last, so that its word counts over that of its links.
+        // Apply the first link's actions last, so that they override those of the other links.
         let own = self.links.iter().rev().flat_map(|link| link.actions.iter().cloned());
         for action in inherited.chain(own) {
             match action {
                 Action::Log(log) => rule.log = log,
-                Action::Message(message) => rule.about.message = message.template,
-                Action::Data(data) => rule.about.data = data,
-                Action::Revision(revision) => rule.about.revision = revision,
-                Action::Severity(severity) => rule.about.severity = Some(severity),
-                Action::Tag(tag) => rule.about.tags.push(tag.template),
+                Action::Message(message) => rule.metadata.message = message.template,
+                Action::Data(data) => rule.metadata.data = data,
+                Action::Revision(revision) => rule.metadata.revision = revision,
+                Action::Severity(severity) => rule.metadata.severity = Some(severity),
+                Action::Tag(tag) => rule.metadata.tags.push(tag.template),
                 Action::Effect(effect) => rule.effects.push(effect),
                 _ => {}
             }
@@ -158,7 +158,7 @@ impl DraftLink {
         for target in link.targets.iter_mut().filter(|target| target.variable == Variable::Tx) {
             target.slots = match &target.selector {
                 Selector::Key(name) => Vec::from_iter(slots.find(name)),
-                selector => slots.select(|name| selector.picks(name)).collect(),
+                selector => slots.select(|name| selector.selects(name)).collect(),
             };
         }
         Ok(link)

@@ -8,8 +8,7 @@ use super::{actions::Action, draft::Draft, rule_filter::RuleFilter, targets::Tar
 pub(super) type Ids = BTreeMap<u64, usize>;
 
 impl RuleFilter {
-    /// The indexes of the drafts that it names, in order. Ids, tags and messages belong to the head
-    /// of a chain.
+    /// Returns the drafts that it selects, in order. Only a chain's first link counts.
     pub fn select(&self, drafts: &[Draft], ids: &Ids) -> Vec<usize> {
         let with = |is_wanted: &dyn Fn(&Action) -> bool| {
             (0..drafts.len())

@@ -12,7 +12,7 @@ use tamis_http::Limit;
 use super::{Context, Directive, Loader};
 use crate::syntax::{Fault, Parsed, quoted, unquote};
 
-const DEEPEST_INCLUDE: usize = 64;
+const MAX_INCLUDE_DEPTH: usize = 64;
 
 /// SecLang text, and where it is from.
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ pub struct RuleFile {
 impl RuleFile {
     /// Text that is from no file. The paths in it are relative to the working directory.
     pub fn from_text(name: &str, text: impl Into<Vec<u8>>) -> Self {
-        let bytes = with_plain_lines(text.into());
+        let bytes = normalize_lines(text.into());
         // Diagnostics show a `?` for each byte that is not UTF-8, which keeps their spans true.
         let chunks = bytes
             .utf8_chunks()
@@ -52,9 +52,9 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     why_not_text(&bytes).map_or(Ok(bytes), |cause| Err(io::Error::other(cause)))
 }
 
-/// A file whose lines end in CR alone would otherwise be one line, and often one comment. And files
-/// that were joined have byte-order marks at the start of a line.
-fn with_plain_lines(mut text: Vec<u8>) -> Vec<u8> {
+/// Converts CR-only line ends, which would make a file one line, and removes the byte-order marks
+/// that concatenated files have at the start of a line.
+fn normalize_lines(mut text: Vec<u8>) -> Vec<u8> {
     const MARK: &[u8] = "\u{feff}".as_bytes();
     if !text.contains(&b'\n') {
         text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
@@ -106,10 +106,10 @@ impl Loader<'_> {
             let cycle = reading[first..].iter().map(PathBuf::as_path).chain([path]);
             let cycle: Vec<String> = cycle.map(|path| path.display().to_string()).collect();
             Err(format!("these files include each other: {}", cycle.join(" -> ")))
-        } else if reading.len() > DEEPEST_INCLUDE {
-            Err(format!("includes are nested more than {DEEPEST_INCLUDE} deep"))
+        } else if reading.len() > MAX_INCLUDE_DEPTH {
+            Err(format!("includes are nested more than {MAX_INCLUDE_DEPTH} deep"))
         } else if self.files_read > self.settings.limits.get(Limit::IncludedFiles) {
-            // Files that each include the next twice would otherwise take for ever.
+            // Files that each include the next one twice would otherwise take exponential time.
             Err(self.settings.limits.exceeded(Limit::IncludedFiles, "too many files are included"))
         } else {
             Ok(())
@@ -122,7 +122,7 @@ impl Context<'_> {
         self.reading.last().and_then(|file| file.parent()).unwrap_or(Path::new(""))
     }
 
-    /// A path is relative to the file that names it.
+    /// Resolves a path against the folder of the file that names it.
     pub(super) fn resolve(&self, path: &[u8]) -> PathBuf {
         let path = self.folder().join(&*String::from_utf8_lossy(unquote(path)));
         self.named_paths.borrow_mut().insert(path.clone());
@@ -153,7 +153,7 @@ impl Context<'_> {
         }
         let path = self.resolve(name);
         read(&path)
-            .map(with_plain_lines)
+            .map(normalize_lines)
             .map_err(|error| Fault::new(name, unreadable(&path, &error)))
     }
 }

@@ -27,7 +27,7 @@ use tamis_http::Limits;
 use tamis_scan::RegexPool;
 
 use crate::{
-    model::{Config, PHASES, Settings, Slots, Written},
+    model::{Config, LinkSource, PHASES, Settings, Slots},
     syntax::{self, Fault, Line, Parsed},
 };
 use actions::Action;
@@ -36,7 +36,7 @@ use edits::Edit;
 pub use files::RuleFile;
 use rules::Chain;
 
-/// What the operator allows rules to do.
+/// The host's limits on what rules may do.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// The steps that a backtracking regex may take on one value. `None` makes such a regex an error.
@@ -94,7 +94,7 @@ struct Loader<'a> {
     drafts: Vec<Draft>,
     chain: Option<Chain>,
     ids: HashMap<u64, Site>,
-    /// Each with the number of rules before it.
+    /// The name of each marker, and the number of rules before it.
     markers: Vec<(Vec<u8>, usize)>,
     defaults: [Vec<Action>; PHASES],
     edits: Vec<(RuleFilter, Edit, Site)>,
@@ -104,7 +104,7 @@ struct Loader<'a> {
     diagnostics: Vec<Diagnostic>,
 }
 
-/// What it takes to read the parts of a rule.
+/// The state that is needed to parse targets, operators and actions.
 struct Context<'a> {
     options: &'a Options,
     pool: &'a RegexPool,
@@ -112,9 +112,9 @@ struct Context<'a> {
     removals: Vec<Ctl>,
     /// The file being read, after those that include it. Text from no file has an empty path.
     reading: Vec<PathBuf>,
-    /// Several rules often name one list.
+    /// Compiled phrase lists by their files, since several rules often use the same list.
     phrase_files: HashMap<Vec<PathBuf>, tamis_scan::Matcher>,
-    /// About the operator that was read last.
+    /// Warnings about the operator that was parsed last.
     warnings: Vec<String>,
     named_paths: RefCell<BTreeSet<PathBuf>>,
 }
@@ -154,16 +154,16 @@ impl<'a> Directive<'a> {
         Site { source: self.source.clone(), span: self.line.span(piece) }
     }
 
-    /// Where `text` stands among its actions, which are its last argument.
+    /// Locates `text` within the directive's actions, which are its last argument.
     fn site_of(&self, text: &[u8]) -> Site {
         let actions = self.arguments.last().copied().unwrap_or(self.name);
         let found = memchr::memmem::find(actions, text);
         self.site(found.map_or(actions, |at| &actions[at..at + text.len()]))
     }
 
-    fn written(&self, targets: &[u8], operator: &[u8]) -> Written {
+    fn written(&self, targets: &[u8], operator: &[u8]) -> LinkSource {
         let [targets, operator] = [targets, operator].map(|piece| self.line.span(piece));
-        Written { source: self.source.clone(), targets, operator }
+        LinkSource { source: self.source.clone(), targets, operator }
     }
 
     fn expect<const N: usize>(&self, usage: &str) -> Parsed<'a, [&'a [u8]; N]> {
@@ -191,12 +191,12 @@ impl Loader<'_> {
             let fault = match &words {
                 Ok(_) => self.directive(&directive).err(),
                 Err(fault) => {
-                    self.lose_rule(&line);
+                    self.skip_broken_rule(&line);
                     Some(Fault::new(fault.at, &fault.message))
                 }
             };
             self.report(&directive, fault);
-            directive.blame_pasted(&mut self.diagnostics, known);
+            directive.hint_pasted(&mut self.diagnostics, known);
             let removals = &self.context.removals[self.removal_sites.len()..];
             self.removal_sites.extend(removals.iter().map(|it| directive.site_of(&it.spelling)));
         }

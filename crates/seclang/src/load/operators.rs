@@ -7,9 +7,11 @@ use tamis_scan::{ByteSet, Detector, IpRange, Matcher, Phrases, Regex, detect::Ch
 
 use super::Context;
 use crate::{
-    model::{Comparison, Operator, Pattern, Quest, REGEX_FAULTS, TextTest},
+    model::{Comparison, MatchMode, Operator, Pattern, REGEX_ERRORS, TextTest},
     pcre::{self, Backtracker},
-    syntax::{Fault, OperatorSyntax, Parsed, lookup, number, quoted, split_once, unknown},
+    syntax::{
+        Fault, OperatorSyntax, Parsed, lookup, number, quoted, split_once, split_words, unknown,
+    },
 };
 
 const SUGGESTED: &str = "beginsWith contains containsWord detectSQLi detectXSS endsWith ipMatch \
@@ -31,12 +33,12 @@ impl Context<'_> {
         let (name, argument) = (syntax.name.unwrap_or(b"rx"), syntax.argument);
         let detect = |detector| Operator::Match(Matcher::Detect(detector));
         let operator = match String::from_utf8_lossy(name).to_ascii_lowercase().as_str() {
-            "rx" => self.search(argument, Quest::First)?,
-            "rxglobal" => self.search(argument, Quest::Every)?,
-            "verifycc" => self.search(argument, Quest::Valid(Checksum::Card))?,
-            "verifycpf" => self.search(argument, Quest::Valid(Checksum::Cpf))?,
-            "verifyssn" => self.search(argument, Quest::Valid(Checksum::Ssn))?,
-            "verifysvnr" => self.search(argument, Quest::Valid(Checksum::Svnr))?,
+            "rx" => self.search(argument, MatchMode::First)?,
+            "rxglobal" => self.search(argument, MatchMode::Every)?,
+            "verifycc" => self.search(argument, MatchMode::Valid(Checksum::Card))?,
+            "verifycpf" => self.search(argument, MatchMode::Valid(Checksum::Cpf))?,
+            "verifyssn" => self.search(argument, MatchMode::Valid(Checksum::Ssn))?,
+            "verifysvnr" => self.search(argument, MatchMode::Valid(Checksum::Svnr))?,
             "eq" => Operator::Number(Comparison::Eq, self.template(argument)?),
             "ge" => Operator::Number(Comparison::Ge, self.template(argument)?),
             "gt" => Operator::Number(Comparison::Gt, self.template(argument)?),
@@ -48,10 +50,11 @@ impl Context<'_> {
             "beginswith" => self.text(TextTest::BeginsWith, argument)?,
             "endswith" => self.text(TextTest::EndsWith, argument)?,
             "within" => self.text(TextTest::Within, argument)?,
-            "pm" => Operator::Match(phrases(argument, words(required(name, argument)?))?),
+            "pm" => Operator::Match(phrases(argument, split_words(required(name, argument)?))?),
             "pmf" | "pmfromfile" => Operator::Match(self.phrase_files(required(name, argument)?)?),
             "ipmatch" => {
-                let listed = required(name, argument)?.split(|&byte| byte == b',').flat_map(words);
+                let listed =
+                    required(name, argument)?.split(|&byte| byte == b',').flat_map(split_words);
                 Operator::Address(listed.map(address_range).collect::<Result<_, _>>()?)
             }
             "ipmatchf" | "ipmatchfromfile" => self.address_file(required(name, argument)?)?,
@@ -75,7 +78,7 @@ impl Context<'_> {
             }
         };
         if operator.may_give_up() {
-            REGEX_FAULTS.iter().for_each(|name| _ = self.slots.for_writing(name));
+            REGEX_ERRORS.iter().for_each(|name| _ = self.slots.for_writing(name));
         }
         Ok(operator)
     }
@@ -86,10 +89,10 @@ impl Context<'_> {
             .map_err(|error| bad_regex(pattern, error))
     }
 
-    fn search<'a>(&mut self, text: &'a [u8], quest: Quest) -> Parsed<'a, Operator> {
+    fn search<'a>(&mut self, text: &'a [u8], mode: MatchMode) -> Parsed<'a, Operator> {
         let template = self.template(text)?;
         if template.constant().is_none() {
-            return Ok(Operator::Search(Pattern::Expanded(template), quest));
+            return Ok(Operator::Search(Pattern::Expanded(template), mode));
         }
         let pattern = match (
             pcre::compile(text, false, self.pool, &self.options.limits),
@@ -111,9 +114,9 @@ impl Context<'_> {
             }
             (Err(error), _) => return Err(bad_regex(text, error)),
         };
-        Ok(match (pattern, quest) {
-            (Pattern::Linear(regex), Quest::First) => Operator::Match(Matcher::Regex(regex)),
-            (pattern, _) => Operator::Search(pattern, quest),
+        Ok(match (pattern, mode) {
+            (Pattern::Linear(regex), MatchMode::First) => Operator::Match(Matcher::Regex(regex)),
+            (pattern, _) => Operator::Search(pattern, mode),
         })
     }
 
@@ -133,15 +136,16 @@ impl Context<'_> {
         let names: Vec<&[u8]> = if self.resolve(argument).is_file() {
             vec![argument]
         } else {
-            words(argument).collect()
+            split_words(argument).collect()
         };
         let paths: Vec<_> = names.iter().map(|name| self.resolve(name)).collect();
         if let Some(known) = self.phrase_files.get(&paths) {
             return Ok(known.clone());
         }
         let files = names.iter().map(|name| self.list_file(name)).collect::<Result<Vec<_>, _>>()?;
-        let slips = names.iter().zip(&files).filter_map(|(name, file)| slip_in_phrases(name, file));
-        self.warnings.extend(slips);
+        let warnings =
+            names.iter().zip(&files).filter_map(|(name, file)| phrase_warning(name, file));
+        self.warnings.extend(warnings);
         let matcher =
             phrases(argument, files.iter().flat_map(|file| entries(file)).map(|it| it.1))?;
         self.phrase_files.insert(paths, matcher.clone());
@@ -161,7 +165,7 @@ impl Context<'_> {
         let path = &path.display();
         let ranges = entries(&file).flat_map(|(line, entry)| {
             let listed = split_once(entry, b'#').map_or(entry, |(listed, _)| listed);
-            listed.split(|&byte| byte == b',').flat_map(words).map(move |range| {
+            listed.split(|&byte| byte == b',').flat_map(split_words).map(move |range| {
                 address_range(range)
                     .map_err(|it| Fault::new(name, format!("{path}:{line}: {}", it.message)))
             })
@@ -181,10 +185,6 @@ fn bad_regex(pattern: &[u8], error: pcre::Error) -> Fault<'_> {
     Fault::new(pattern.get(error.span).unwrap_or(pattern), error.message)
 }
 
-fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
-}
-
 /// The lines of a data file that are neither blank nor comments, each with its number.
 fn entries(file: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let lines =
@@ -192,8 +192,8 @@ fn entries(file: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     (1..).zip(lines).filter(|(_, line)| !matches!(line.trim_ascii_start(), [] | [b'#', ..]))
 }
 
-/// The first line of a file of phrases that will not match what it seems to.
-fn slip_in_phrases(name: &[u8], file: &[u8]) -> Option<String> {
+/// Describes the first line of a phrase file that will not match what it appears to.
+fn phrase_warning(name: &[u8], file: &[u8]) -> Option<String> {
     entries(file).find_map(|(line, phrase)| {
         let help = match str::from_utf8(phrase) {
             _ if phrase.ends_with(b" ") || phrase.ends_with(b"\t") => {
@@ -215,19 +215,11 @@ fn phrases<'a, 'b>(at: &'a [u8], phrases: impl Iterator<Item = &'b [u8]>) -> Par
 /// An address or a CIDR block, whose host bits may be set.
 fn address_range(text: &[u8]) -> Parsed<'_, IpRange> {
     let fault = || Fault::new(text, format!("{} is not an IP address or CIDR block", quoted(text)));
-    let (address, prefix) =
-        split_once(text, b'/').map_or((text, None), |(it, bits)| (it, Some(bits)));
-    let address: std::net::IpAddr =
-        String::from_utf8_lossy(address).parse().map_err(|_| fault())?;
-    let width = if address.is_ipv4() { 32 } else { 128 };
-    let prefix: u32 =
-        prefix.map_or(Ok(width), number).ok().filter(|&it| it <= width).ok_or_else(fault)?;
-    let network = u128::MAX.checked_shl(width - prefix).unwrap_or(0);
-    let first = match address {
-        std::net::IpAddr::V4(it) => std::net::Ipv4Addr::from(it.to_bits() & network as u32).into(),
-        std::net::IpAddr::V6(it) => std::net::Ipv6Addr::from(it.to_bits() & network).into(),
-    };
-    IpRange::network(first, prefix).map_err(|_| fault())
+    let (address, prefix) = split_once(text, b'/').unzip();
+    let address = String::from_utf8_lossy(address.unwrap_or(text));
+    let address: std::net::IpAddr = address.parse().map_err(|_| fault())?;
+    let Some(prefix) = prefix else { return Ok(IpRange::from(address)) };
+    number(prefix).ok().and_then(|it| IpRange::network(address, it).ok()).ok_or_else(fault)
 }
 
 /// `9,10,32-126`

@@ -1,13 +1,13 @@
-//! Names the curly quotes and no-break spaces of a directive that was copied from a page.
+//! Reports curly quotes and no-break spaces in a directive that was copied from a web page.
 
 use tamis_diagnostic::{Diagnostic, Pasted, pasted};
 
 use super::Directive;
 
 impl Directive<'_> {
-    /// `diagnostics[known..]` came from reading it. Such a character is the likely cause of an
-    /// error; with none, it may still have become part of a pattern or a name.
-    pub(super) fn blame_pasted(&self, diagnostics: &mut Vec<Diagnostic>, known: usize) {
+    /// `diagnostics[known..]` are this directive's. Adds a hint to its first error, which such a
+    /// character probably caused. With no error, warns if the character is in a pattern or a name.
+    pub(super) fn hint_pasted(&self, diagnostics: &mut Vec<Diagnostic>, known: usize) {
         if self.line.text.is_ascii() {
             return;
         }
@@ -25,7 +25,7 @@ impl Directive<'_> {
         }
     }
 
-    /// A message may hold anything, and a pattern in plain quotes may look for curly ones.
+    /// Finds such a character, except in actions, or a curly quote in a properly quoted argument.
     fn unintended(&self) -> Option<(&[u8], Pasted)> {
         let has_actions = |name: &&str| self.name.eq_ignore_ascii_case(name.as_bytes());
         let before_actions = [("SecRule", 2), ("SecAction", 0), ("SecDefaultAction", 0)];

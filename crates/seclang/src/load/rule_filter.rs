@@ -16,7 +16,7 @@ pub(super) enum RuleFilter {
 pub(super) type FilterParser = for<'a> fn(&'a [u8]) -> Parsed<'a, RuleFilter>;
 
 impl RuleFilter {
-    /// The reader for the filter whose name, in lower case, follows `By`.
+    /// Returns the parser for the filter called `name`: what follows `By`, in lower case.
     pub fn parser(name: &str) -> Option<FilterParser> {
         match name {
             "id" => Some(Self::ids),

@@ -15,8 +15,8 @@ use crate::{
     syntax::{self, Fault, Parsed},
 };
 
-/// Actions, each with the name that spelled it.
-type Spelled<'a> = Vec<(&'a [u8], Action)>;
+/// Actions, each with its name in the source, for error spans.
+type NamedActions<'a> = Vec<(&'a [u8], Action)>;
 
 impl Loader<'_> {
     pub(super) fn rule<'a>(&mut self, directive: &Directive<'a>) -> Parsed<'a, ()> {
@@ -24,7 +24,7 @@ impl Loader<'_> {
             [targets, operator] => (targets, operator, &operator[operator.len()..]),
             [targets, operator, actions] => (targets, operator, actions),
             _ => {
-                self.lose_rule(directive.line);
+                self.skip_broken_rule(directive.line);
                 return Err(directive.usage("TARGETS \"OPERATOR\" \"ACTIONS\""));
             }
         };
@@ -38,12 +38,10 @@ impl Loader<'_> {
         }
         let written = directive.written(targets, operator);
         let operator = syntax::operator(operator)?;
+        let compiled = self.context.operator(&operator);
         let link = DraftLink {
             targets: found,
-            operator: self
-                .context
-                .operator(&operator)
-                .map_err(|fault| (directive.site(fault.at), fault.message)),
+            operator: compiled.map_err(|fault| (directive.site(fault.at), fault.message)),
             negated: operator.negated,
             written,
             actions: Vec::new(),
@@ -68,9 +66,9 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Passes over a rule that cannot be read, so that its chain draws no further errors.
-    pub(super) fn lose_rule(&mut self, line: &syntax::Line) {
-        self.chain = memchr::memmem::find(&line.text, b"chain").map(|_| Chain::Lost);
+    /// Skips a rule that cannot be parsed, so that the rest of its chain causes no more errors.
+    pub(super) fn skip_broken_rule(&mut self, line: &syntax::Line) {
+        self.chain = memchr::memmem::find(&line.text, b"chain").map(|_| Chain::Broken);
     }
 
     fn add_link<'a>(
@@ -87,13 +85,10 @@ impl Loader<'_> {
         let goes_on = link.actions.iter().any(|action| matches!(action, Action::Chain));
         let added = match (&self.chain, self.drafts.last_mut()) {
             _ if !readable => Err(link),
-            (Some(Chain::Lost), _) => Err(link),
+            (Some(Chain::Broken), _) => Err(link),
             (Some(Chain::Open(_)), Some(draft)) => {
-                faults.extend(
-                    actions
-                        .iter()
-                        .filter_map(|(name, action)| misplaced_on_link(name, action, draft.phase)),
-                );
+                let actions = actions.iter();
+                faults.extend(actions.filter_map(|it| misplaced_on_link(it.0, &it.1, draft.phase)));
                 draft.links.push(link);
                 Ok(())
             }
@@ -115,7 +110,7 @@ impl Loader<'_> {
             Ok(()) => self.chain = goes_on.then(|| Chain::Open(directive.site(directive.name))),
             Err(lost) => {
                 self.diagnostics.extend(lost.operator.err().map(|(site, cause)| site.error(cause)));
-                self.lose_rule(directive.line);
+                self.skip_broken_rule(directive.line);
             }
         }
     }
@@ -123,7 +118,7 @@ impl Loader<'_> {
     fn claim_id<'a>(
         &mut self,
         directive: &Directive<'a>,
-        actions: &Spelled<'a>,
+        actions: &NamedActions<'a>,
     ) -> Parsed<'a, u64> {
         let mut ids = actions.iter().filter_map(|(name, action)| match action {
             Action::Id(id) => Some((*name, *id)),
@@ -150,10 +145,8 @@ impl Loader<'_> {
             phase(&actions).ok_or_else(|| Fault::new(text, "default actions must name a phase"))?;
         let decisive = |action: &Action| matches!(action, Action::Disruptive(it) if !matches!(it, Disruptive::Block));
         if !actions.iter().any(|(_, action)| decisive(action)) {
-            return Err(Fault::new(
-                text,
-                "default actions must say what `block` does, such as `pass` or `deny`",
-            ));
+            let message = "default actions must say what `block` does, such as `pass` or `deny`";
+            return Err(Fault::new(text, message));
         }
         if let Some((name, _)) =
             actions.iter().find(|(_, it)| matches!(it, Action::Skip(_) | Action::SkipAfter(_)))
@@ -161,10 +154,8 @@ impl Loader<'_> {
             return Err(Fault::new(name, "a skip cannot be a default action"));
         }
         if !self.defaults[phase].is_empty() {
-            return Err(Fault::new(
-                text,
-                format!("phase {} already has default actions", phase + 1),
-            ));
+            let message = format!("phase {} already has default actions", phase + 1);
+            return Err(Fault::new(text, message));
         }
         self.defaults[phase] = actions.into_iter().map(|(_, action)| action).collect();
         Ok(())
@@ -193,11 +184,8 @@ impl Loader<'_> {
         let mut faults = Vec::new();
         let targets = self.context.targets(text, &mut faults);
         self.report(directive, faults);
-        self.edits.push((
-            filter(syntax::unquote(rules))?,
-            Edit::AddTargets(targets),
-            directive.site(rules),
-        ));
+        let filter = filter(syntax::unquote(rules))?;
+        self.edits.push((filter, Edit::AddTargets(targets), directive.site(rules)));
         Ok(())
     }
 
@@ -218,12 +206,12 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Actions that are meant for other rules, or `None` once their faults are reported.
+    /// Parses actions that apply to other rules. Returns `None` after reporting any errors.
     fn shared_actions<'a>(
         &mut self,
         directive: &Directive<'a>,
         text: &'a [u8],
-    ) -> Option<Spelled<'a>> {
+    ) -> Option<NamedActions<'a>> {
         let mut faults = Vec::new();
         let actions = self.actions(text, &mut faults);
         let ids = actions.iter().filter(|(_, action)| matches!(action, Action::Id(_)));
@@ -233,7 +221,7 @@ impl Loader<'_> {
         sound.then_some(actions)
     }
 
-    fn actions<'a>(&mut self, text: &'a [u8], faults: &mut Vec<Fault<'a>>) -> Spelled<'a> {
+    fn actions<'a>(&mut self, text: &'a [u8], faults: &mut Vec<Fault<'a>>) -> NamedActions<'a> {
         let mut actions = Vec::new();
         for syntax in syntax::actions(text).map_err(|fault| faults.push(fault)).unwrap_or_default()
         {
@@ -246,18 +234,16 @@ impl Loader<'_> {
     }
 }
 
-/// A chain that waits for its next link.
+/// The state of a chain whose next link is expected.
 pub(super) enum Chain {
     Open(super::Site),
-    /// Its head could not be read.
-    Lost,
+    /// An earlier link could not be parsed.
+    Broken,
 }
 
-fn phase(actions: &Spelled<'_>) -> Option<usize> {
-    actions
-        .iter()
-        .rev()
-        .find_map(|(_, action)| if let Action::Phase(phase) = action { Some(*phase) } else { None })
+fn phase(actions: &NamedActions<'_>) -> Option<usize> {
+    let phase = |it: &Action| if let Action::Phase(phase) = it { Some(*phase) } else { None };
+    actions.iter().rev().find_map(|(_, action)| phase(action))
 }
 
 fn misplaced_on_link<'a>(name: &'a [u8], action: &Action, phase: usize) -> Option<Fault<'a>> {

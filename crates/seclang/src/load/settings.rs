@@ -7,7 +7,9 @@ use tamis_scan::transform::UnicodeMap;
 use super::{Directive, Loader};
 use crate::{
     model::Engine,
-    syntax::{self, Fault, Parsed, keyword, number, quoted, split_once, switch, unquote},
+    syntax::{
+        self, Fault, Parsed, keyword, number, quoted, split_once, split_words, switch, unquote,
+    },
 };
 
 const SUGGESTED: &str = "Include SecAction SecDefaultAction SecMarker SecRequestBodyAccess \
@@ -47,7 +49,7 @@ const IGNORED: &[(&[&str], &str)] = &[
     (&["secgeolookupdb"], "the host supplies the geolocation database"),
 ];
 
-/// Directives that are accepted only with the value that asks for nothing.
+/// Directives that are accepted only with the value that turns their feature off.
 const FIXED: &[(&str, (&str, &str))] = &[
     ("SecCookieFormat", ("0", "only cookies of format 0 are read")),
     ("SecXmlExternalEntity", ("Off", "external XML entities are never loaded")),
@@ -66,7 +68,7 @@ const UNSUPPORTED: &[(&str, &str)] = &[
 ];
 
 impl Loader<'_> {
-    /// `name` is in lower case.
+    /// Applies a configuration directive. `name` is in lower case.
     pub(super) fn setting<'a>(&mut self, name: &str, directive: &Directive<'a>) -> Parsed<'a, ()> {
         let value = || directive.expect("VALUE").map(|[value]| unquote(value));
         let settings = &mut self.settings;
@@ -91,10 +93,8 @@ impl Loader<'_> {
                 settings.response_body.reject = keyword(value()?, LIMIT_ACTIONS)?
             }
             "secresponsebodymimetype" => {
-                let types =
-                    directive.arguments.iter().flat_map(|list| list.split(u8::is_ascii_whitespace));
-                let types = types.filter(|name| !name.is_empty()).map(<[u8]>::to_vec);
-                settings.response_types.get_or_insert_default().extend(types);
+                let types = directive.arguments.iter().flat_map(|list| split_words(list));
+                settings.response_types.get_or_insert_default().extend(types.map(<[u8]>::to_vec));
             }
             "secresponsebodymimetypesclear" => settings.response_types = Some(Vec::new()),
             "seccollectiontimeout" => settings.collection_timeout = number(value()?)?,
@@ -130,10 +130,8 @@ fn why_ignored<'a>(name: &str, directive: &Directive<'a>) -> Parsed<'a, &'static
         let [value] = directive.expect("VALUE")?;
         let refusal =
             || Fault::new(value, format!("{spelled} is supported only as `{harmless}`: {reason}"));
-        return value
-            .eq_ignore_ascii_case(harmless.as_bytes())
-            .then_some(reason)
-            .ok_or_else(refusal);
+        let is_harmless = value.eq_ignore_ascii_case(harmless.as_bytes());
+        return if is_harmless { Ok(reason) } else { Err(refusal()) };
     }
     Err(match syntax::lookup(directive.name, UNSUPPORTED) {
         Some(reason) => Fault::new(directive.name, format!("{spelled} is not supported: {reason}")),
@@ -145,28 +143,23 @@ fn why_ignored<'a>(name: &str, directive: &Directive<'a>) -> Parsed<'a, &'static
     })
 }
 
-/// A limit of 0 means none, and none means 1 GiB, as in ModSecurity.
+/// Parses a body limit. As in ModSecurity it is at most 1 GiB, and 0 means that maximum.
 fn body_limit(text: &[u8]) -> Parsed<'_, usize> {
-    const LARGEST: usize = 1 << 30;
-    number(text).map(
-        |limit: u64| if (1..LARGEST as u64).contains(&limit) { limit as usize } else { LARGEST },
-    )
+    const MAX: usize = 1 << 30;
+    number(text)
+        .map(|limit: u64| if (1..MAX as u64).contains(&limit) { limit as usize } else { MAX })
 }
 
 /// The file has a line that starts with each code page's number, and then its `00a0:20` pairs.
 fn unicode_map(file: &[u8], code_page: u32) -> Option<UnicodeMap> {
     let mut lines = file.split(|&byte| byte == b'\n');
     lines.find(|line| {
-        words(line).next().is_some_and(|first| number(first).ok() == Some(code_page))
+        split_words(line).next().is_some_and(|first| number(first).ok() == Some(code_page))
     })?;
     let hex = |digits| u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
-    let pairs = lines.flat_map(words).map_while(|word| {
+    let pairs = lines.flat_map(split_words).map_while(|word| {
         let (code_point, byte) = split_once(word, b':')?;
         Some((hex(code_point)?, u8::try_from(hex(byte)?).ok()?))
     });
     Some(pairs.collect())
-}
-
-fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }

@@ -20,12 +20,8 @@ impl Context<'_> {
                     targets.excluded.push(Exclusion { variable, selector })
                 }
                 Ok((variable, selector)) => {
-                    targets.included.push(Target {
-                        variable,
-                        selector,
-                        counted: syntax.counted,
-                        slots: Vec::new(),
-                    });
+                    let (counted, slots) = (syntax.counted, Vec::new());
+                    targets.included.push(Target { variable, selector, counted, slots });
                 }
                 Err(fault) => faults.push(fault),
             }
@@ -76,8 +72,8 @@ impl Context<'_> {
         Ok(Template { parts: parts.collect::<Result<_, _>>()? })
     }
 
-    /// A template for people to read, so without the backslashes before its quotes.
-    pub(super) fn prose<'a>(&mut self, text: &'a [u8]) -> Parsed<'a, Template> {
+    /// Parses a message or tag, and removes the backslashes that escape its quotes.
+    pub(super) fn message_template<'a>(&mut self, text: &'a [u8]) -> Parsed<'a, Template> {
         let mut template = self.template(text)?;
         for part in &mut template.parts {
             if let Part::Text(text) = part {
@@ -97,19 +93,16 @@ fn variable(name: &[u8], has_key: bool) -> Parsed<'_, Variable> {
         ("MODSEC_BUILD", "this is not ModSecurity"),
         ("WEBAPPID", "`SecWebAppId` is ignored"),
     ];
-    let complaint = match (Variable::from_name(name), syntax::lookup(name, UNSUPPORTED)) {
+    let message = match (Variable::from_name(name), syntax::lookup(name, UNSUPPORTED)) {
         (Some(variable), _) if variable.is_keyed() || !has_key => return Ok(variable),
         (Some(_), _) => "is a single value and takes no key".to_owned(),
         (None, Some(reason)) => format!("is not supported: {reason}"),
         (None, None) => {
-            return Err(syntax::unknown(
-                name,
-                "a variable",
-                Variable::ALL.iter().map(|it| it.name()),
-            ));
+            let known = Variable::ALL.iter().map(|it| it.name());
+            return Err(syntax::unknown(name, "a variable", known));
         }
     };
-    Err(Fault::new(name, format!("{} {complaint}", quoted(name))))
+    Err(Fault::new(name, format!("{} {message}", quoted(name))))
 }
 
 fn check_key(variable: Variable, key: &[u8]) -> Parsed<'_, ()> {

@@ -1,5 +1,6 @@
-//! A loaded configuration: what the loader makes and the drivers run.
+//! The loaded form of SecLang rules, which the planner and the interpreter share.
 
+mod link_source;
 mod operator;
 mod rule;
 mod settings;
@@ -7,22 +8,22 @@ mod slots;
 mod target;
 mod template;
 mod variable;
-mod written;
 
 use std::ops::Range;
 
+pub(crate) use link_source::LinkSource;
 pub(crate) use operator::{
-    Comparison, Operator, Pattern, Quest, REGEX_FAULTS, TextTest, leading_integer,
+    Comparison, MatchMode, Operator, Pattern, REGEX_ERRORS, TextTest, leading_integer,
 };
 pub(crate) use rule::{
-    About, Assignment, Change, Disruption, Effect, Link, Place, Removal, Rule, Scope,
+    Assignment, Change, Disruption, Effect, Link, Metadata, Place, Removal, RemovalId, Rule,
+    RuleId, Scope,
 };
 pub(crate) use settings::{Engine, Processor, Settings};
-pub(crate) use slots::{CAPTURE_SLOTS, Slot, Slots};
+pub(crate) use slots::{CAPTURE_SLOTS, SlotId, Slots};
 pub(crate) use target::{Exclusion, Selector, Target, xpath};
 pub(crate) use template::{Part, Template};
 pub(crate) use variable::{Kind, Variable, Variables};
-pub(crate) use written::Written;
 
 pub(crate) const PHASES: usize = 5;
 /// The index of the last phase, which runs even after a block.
@@ -32,13 +33,13 @@ pub(crate) const LOGGING: usize = PHASES - 1;
 #[derive(Debug)]
 pub struct Config {
     pub(crate) settings: Settings,
-    /// By phase, then in file order. A rule's index here is its position.
+    /// Sorted by phase, then in file order.
     pub(crate) rules: Vec<Rule>,
-    /// The positions of each phase's rules.
-    pub(crate) phases: [Range<usize>; PHASES],
+    /// The range of each phase's rules.
+    pub(crate) phases: [Range<RuleId>; PHASES],
     pub(crate) slots: Slots,
     pub(crate) removals: Vec<Removal>,
-    /// The variables that some rule reads. No other is worked out.
+    /// The variables that some rule reads. Only these are computed for a request.
     pub(crate) reads: Variables,
     /// The process's environment at load time, if some rule reads `ENV`.
     pub(crate) environment: Vec<(Vec<u8>, Vec<u8>)>,
@@ -47,7 +48,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// By phase, then in file order.
+    /// The `id` of each rule, by phase and then in file order.
     pub fn rule_ids(&self) -> impl ExactSizeIterator<Item = &str> {
         self.rules.iter().map(|rule| &*rule.name)
     }

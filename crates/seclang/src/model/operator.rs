@@ -1,4 +1,4 @@
-//! The tests that rules put values to.
+//! The operators that rules test values with.
 
 use memchr::memmem;
 use tamis_scan::{IpSet, Matcher, Regex, detect::Checksum};
@@ -16,7 +16,7 @@ pub(crate) enum Operator {
     Text(TextTest, Template),
     Address(IpSet),
     /// The uses of a regex that a [`Matcher`] does not cover.
-    Search(Pattern, Quest),
+    Search(Pattern, MatchMode),
     /// `@geoLookup`
     Locate,
 }
@@ -34,9 +34,9 @@ pub(crate) enum Pattern {
 
 /// Which matches of a pattern count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Quest {
+pub(crate) enum MatchMode {
     First,
-    /// Each is captured in turn.
+    /// Every match, each captured in turn, as `@rxGlobal` does.
     Every,
     /// The first with a right check digit.
     Valid(Checksum),
@@ -62,7 +62,7 @@ pub(crate) enum TextTest {
 }
 
 /// The `TX` names that are set when a regex gives no answer. The stock configuration denies on them.
-pub(crate) const REGEX_FAULTS: [&[u8]; 2] = [b"MSC_PCRE_ERROR", b"MSC_PCRE_LIMITS_EXCEEDED"];
+pub(crate) const REGEX_ERRORS: [&[u8]; 2] = [b"MSC_PCRE_ERROR", b"MSC_PCRE_LIMITS_EXCEEDED"];
 
 impl Operator {
     pub fn template(&self) -> Option<&Template> {
@@ -73,16 +73,16 @@ impl Operator {
         }
     }
 
-    /// Whether it can leave a trace, captures aside.
+    /// Whether it has side effects other than captures.
     pub fn has_effects(&self) -> bool {
         matches!(self, Self::Locate) || self.may_give_up()
     }
 
-    /// Whether it can set [`REGEX_FAULTS`].
+    /// Whether it can set [`REGEX_ERRORS`].
     pub fn may_give_up(&self) -> bool {
         match self {
-            Self::Search(pattern, quest) => {
-                !matches!(pattern, Pattern::Linear(_)) || matches!(quest, Quest::Valid(_))
+            Self::Search(pattern, mode) => {
+                !matches!(pattern, Pattern::Linear(_)) || matches!(mode, MatchMode::Valid(_))
             }
             _ => false,
         }

@@ -5,26 +5,35 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use tamis_scan::Transform;
 
-use super::{Engine, Exclusion, Operator, Processor, Slot, Target, Template, Variable, Written};
+use super::{
+    Engine, Exclusion, LinkSource, Operator, Processor, SlotId, Target, Template, Variable,
+};
+
+tamis_scan::define_id! {
+    /// A rule's position in the running order. It is not the number in the rule's `id` action.
+    pub(crate) struct RuleId(u32);
+    /// One of [`super::Config::removals`].
+    pub(crate) struct RemovalId(u32);
+}
 
 /// A `SecAction`, a `SecRule`, or a chain of them.
 #[derive(Debug)]
 pub(crate) struct Rule {
-    /// Its id, in decimal.
+    /// The number in its `id` action, in decimal.
     pub name: Arc<str>,
     pub links: Vec<Link>,
     /// What happens once, when every link has matched.
     pub effects: Vec<Effect>,
     pub disruption: Disruption,
-    /// The position where evaluation goes on after a match.
-    pub next: usize,
+    /// The rule that runs next after a match, which `skip` and `skipAfter` move forward.
+    pub next: RuleId,
     pub log: bool,
-    pub about: About,
+    pub metadata: Metadata,
 }
 
-/// What a rule says of itself.
+/// The parts of a rule that describe it in the log.
 #[derive(Debug, Default)]
-pub(crate) struct About {
+pub(crate) struct Metadata {
     pub message: Template,
     pub data: Template,
     pub revision: Template,
@@ -32,9 +41,10 @@ pub(crate) struct About {
     pub tags: Vec<Template>,
 }
 
+/// One `SecRule` or `SecAction` of a chain. It hits if a value of its targets passes the operator.
 #[derive(Debug)]
 pub(crate) struct Link {
-    /// Empty in a `SecAction`, which hits once.
+    /// Empty in a `SecAction`, which always hits once.
     pub targets: Vec<Target>,
     pub exclusions: Vec<Exclusion>,
     pub transforms: Vec<Transform>,
@@ -42,9 +52,9 @@ pub(crate) struct Link {
     pub negated: bool,
     pub multi_match: bool,
     pub capture: bool,
-    /// What happens on every hit.
+    /// The `setvar` actions, which run once for each value that hits.
     pub assignments: Vec<Assignment>,
-    pub written: Written,
+    pub written: LinkSource,
 }
 
 /// `setvar` or `setenv`
@@ -57,7 +67,7 @@ pub(crate) struct Assignment {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Place {
-    Slot(Slot),
+    Slot(SlotId),
     /// A key of a collection, known only once its macros are expanded.
     Key(Variable, Template),
 }
@@ -80,15 +90,15 @@ pub(crate) enum Effect {
         key: Template,
         seconds: Template,
     },
-    /// An index into [`super::Config::removals`].
-    Remove(usize),
+    /// `ctl:ruleRemove...`
+    Remove(RemovalId),
     Engine(Engine),
     RequestBodyAccess(bool),
     ResponseBodyAccess(bool),
     Processor(Processor),
 }
 
-/// What a `ctl:ruleRemove...` takes away: these rules, or only a target of theirs.
+/// What a `ctl:ruleRemove...` removes: these rules, or only one target from each of them.
 #[derive(Debug)]
 pub(crate) struct Removal {
     pub rules: FixedBitSet,
@@ -103,7 +113,7 @@ pub(crate) enum Disruption {
     Redirect { status: u16, location: Template },
 }
 
-/// What an `allow` skips the rest of.
+/// How far an `allow` action reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scope {
     Phase,
@@ -111,13 +121,20 @@ pub(crate) enum Scope {
     Transaction,
 }
 
+impl Disruption {
+    /// Whether it denies or redirects the request.
+    pub fn stops(&self) -> bool {
+        matches!(self, Self::Deny { .. } | Self::Redirect { .. })
+    }
+}
+
 impl Link {
-    /// Its targets, or the first few, and its operator, as they are written.
+    /// The source of its targets, shortened if they are long, and of its operator.
     pub fn text(&self) -> String {
-        const LONGEST: usize = 64;
+        const MAX_LEN: usize = 64;
         let (targets, operator) = (self.written.targets(), self.written.operator());
-        let start = &targets[..targets.floor_char_boundary(LONGEST)];
-        match start.rsplit_once('|').filter(|_| targets.len() > LONGEST) {
+        let start = &targets[..targets.floor_char_boundary(MAX_LEN)];
+        match start.rsplit_once('|').filter(|_| targets.len() > MAX_LEN) {
             _ if self.targets.is_empty() => "SecAction".into(),
             Some((first, _)) => format!("{first}|… \"{operator}\""),
             None => format!("{targets} \"{operator}\""),
@@ -125,7 +142,7 @@ impl Link {
     }
 
     /// The slots of `TX` that it names, to read or to write.
-    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+    pub fn slots(&self) -> impl Iterator<Item = SlotId> {
         let targets = self.targets.iter().flat_map(|target| target.slots.iter().copied());
         let values = self.assignments.iter().map(|assignment| &assignment.value);
         let macros = self.operator.template().into_iter().chain(values).flat_map(Template::slots);
@@ -136,21 +153,20 @@ impl Link {
         targets.chain(macros).chain(written)
     }
 
-    /// Whether running the link can leave a trace even if its chain then fails.
+    /// Whether running the link has side effects, which remain even if its chain then fails.
     pub fn has_effects(&self) -> bool {
         self.capture || !self.assignments.is_empty() || self.operator.has_effects()
     }
 
-    /// Whether it can do so without a single hit. A negated regex captures when it misses.
-    pub fn leaves_trace_on_miss(&self) -> bool {
+    /// Whether it can have side effects with no hit. A negated regex captures when the link misses.
+    pub fn has_effects_on_miss(&self) -> bool {
         (self.capture && self.negated) || self.operator.has_effects()
     }
 }
 
 impl Rule {
-    /// The links whose failure means that the rule does nothing at all: those up to the first
-    /// with effects.
-    pub fn guards(&self) -> &[Link] {
+    /// The links up to the first with side effects. If one misses, the rule does nothing at all.
+    pub fn guard_links(&self) -> &[Link] {
         let first_with_effects = self.links.iter().position(Link::has_effects);
         &self.links[..first_with_effects.map_or(self.links.len(), |index| index + 1)]
     }
@@ -165,7 +181,7 @@ impl Rule {
 
     /// Every variable that the rule reads, as a target or in a macro.
     pub fn reads(&self) -> impl Iterator<Item = Variable> {
-        let About { message, data, revision, tags, .. } = &self.about;
+        let Metadata { message, data, revision, tags, .. } = &self.metadata;
         let mut templates: Vec<&Template> =
             [message, data, revision].into_iter().chain(tags).collect();
         templates.extend(self.links.iter().filter_map(|link| link.operator.template()));

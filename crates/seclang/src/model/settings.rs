@@ -66,7 +66,7 @@ pub(crate) struct Settings {
     pub unicode_map: Arc<UnicodeMap>,
     /// Seconds that an untouched persistent collection lasts.
     pub collection_timeout: u32,
-    /// The host's, which no directive changes.
+    /// The host's limits, which no directive can change.
     pub limits: Limits,
 }
 
@@ -90,7 +90,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// Whether a response with this `Content-Type` has its body inspected.
+    /// Whether a response with this `SlotValue-Type` has its body inspected.
     pub fn inspects_response_type(&self, content_type: &[u8]) -> bool {
         let media_type =
             content_type.split(|&byte| byte == b';').next().unwrap_or_default().trim_ascii();

@@ -1,9 +1,13 @@
-//! Numbers for the `TX` names that rules spell out.
+//! Gives each `TX` name that appears in the rules a slot, so that no look-up is needed at run time.
+
+use tamis_scan::id::{Id, with_ids};
 
 use crate::keys::Keys;
 
-/// The number of a `TX` name.
-pub(crate) type Slot = usize;
+tamis_scan::define_id! {
+    /// A `TX` name that appears in the rules.
+    pub(crate) struct SlotId(u32);
+}
 
 /// The first slots hold the captures `TX:0` to `TX:9`.
 pub(crate) const CAPTURE_SLOTS: usize = 10;
@@ -11,7 +15,7 @@ pub(crate) const CAPTURE_SLOTS: usize = 10;
 #[derive(Debug)]
 pub(crate) struct Slots {
     names: Keys,
-    /// By slot: the name as the first `setvar` has it, which is how `MATCHED_VAR_NAME` shows it.
+    /// For each slot, the name as its first `setvar` spells it, which `MATCHED_VAR_NAME` shows.
     written_as: Vec<Option<Box<[u8]>>>,
 }
 
@@ -24,13 +28,13 @@ impl Slots {
         slots
     }
 
-    pub fn for_reading(&mut self, name: &[u8]) -> Slot {
-        let slot = self.names.intern(name);
+    pub fn for_reading(&mut self, name: &[u8]) -> SlotId {
+        let slot = SlotId::new(self.names.intern(name));
         self.written_as.resize(self.names.len(), None);
         slot
     }
 
-    pub fn for_writing(&mut self, name: &[u8]) -> Slot {
+    pub fn for_writing(&mut self, name: &[u8]) -> SlotId {
         let slot = self.for_reading(name);
         self.written_as[slot].get_or_insert_with(|| name.into());
         slot
@@ -40,16 +44,16 @@ impl Slots {
         self.names.len()
     }
 
-    pub fn find(&self, name: &[u8]) -> Option<Slot> {
-        self.names.find(name)
+    pub fn find(&self, name: &[u8]) -> Option<SlotId> {
+        self.names.find(name).map(SlotId::new)
     }
 
-    pub fn name(&self, slot: Slot) -> &[u8] {
-        self.written_as[slot].as_deref().unwrap_or_else(|| self.names.get(slot))
+    pub fn name(&self, slot: SlotId) -> &[u8] {
+        self.written_as[slot].as_deref().unwrap_or_else(|| self.names.get(slot.index()))
     }
 
     /// The slots whose names pass `test`.
-    pub fn select(&self, test: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = Slot> {
-        self.names.iter().enumerate().filter(move |(_, name)| test(name)).map(|(slot, _)| slot)
+    pub fn select(&self, test: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = SlotId> {
+        with_ids(self.names.iter()).filter(move |(_, name)| test(name)).map(|(slot, _)| slot)
     }
 }

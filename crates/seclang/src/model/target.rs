@@ -2,7 +2,7 @@
 
 use tamis_scan::Regex;
 
-use super::{Slot, Variable};
+use super::{SlotId, Variable};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
@@ -11,7 +11,7 @@ pub(crate) struct Target {
     /// `&VARIABLE`: one value, the number of those selected.
     pub counted: bool,
     /// For `TX`, the slots that `selector` picks.
-    pub slots: Vec<Slot>,
+    pub slots: Vec<SlotId>,
 }
 
 /// `!VARIABLE:key`
@@ -30,7 +30,7 @@ pub(crate) enum Selector {
 
 impl Selector {
     #[inline]
-    pub fn picks(&self, key: &[u8]) -> bool {
+    pub fn selects(&self, key: &[u8]) -> bool {
         match self {
             Self::All => true,
             Self::Key(wanted) => wanted.eq_ignore_ascii_case(key),
@@ -41,7 +41,7 @@ impl Selector {
 
 impl Exclusion {
     pub fn covers(&self, variable: Variable, key: &[u8]) -> bool {
-        self.variable == variable && self.selector.picks(key)
+        self.variable == variable && self.selector.selects(key)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Text with macros in it.
 
-use super::{Slot, Variable};
+use super::{SlotId, Variable};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Template {
-    /// No two neighbours are both text.
+    /// Adjacent text is always merged into one part.
     pub parts: Vec<Part>,
 }
 
@@ -12,7 +12,7 @@ pub(crate) struct Template {
 pub(crate) enum Part {
     Text(Box<[u8]>),
     /// `%{TX.name}`
-    Slot(Slot),
+    Slot(SlotId),
     /// Any other macro. The key is empty if none is given.
     Variable(Variable, Box<[u8]>),
 }
@@ -38,19 +38,17 @@ impl Template {
     }
 
     /// Whether some expansion might equal `name`, ignoring case.
-    pub fn may_spell(&self, name: &[u8]) -> bool {
+    pub fn may_expand_to(&self, name: &[u8]) -> bool {
         fn text(part: Option<&Part>) -> &[u8] {
             if let Some(Part::Text(text)) = part { text } else { &[] }
         }
         let (prefix, suffix) = (text(self.parts.first()), text(self.parts.last()));
+        let end = name.len().checked_sub(suffix.len()).map(|at| &name[at..]);
         name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
-            && name
-                .len()
-                .checked_sub(suffix.len())
-                .is_some_and(|at| name[at..].eq_ignore_ascii_case(suffix))
+            && end.is_some_and(|end| end.eq_ignore_ascii_case(suffix))
     }
 
-    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+    pub fn slots(&self) -> impl Iterator<Item = SlotId> {
         self.parts
             .iter()
             .filter_map(|part| if let Part::Slot(slot) = part { Some(*slot) } else { None })

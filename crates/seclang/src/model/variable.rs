@@ -166,17 +166,12 @@ impl Variable {
         [Self::Global, Self::Ip, Self::Session, Self::User, Self::Resource];
 
     pub const CLOCK: [Self; 9] = {
-        use Variable::{
-            Time, TimeDay, TimeEpoch, TimeHour, TimeMin, TimeMon, TimeSec, TimeWday, TimeYear,
-        };
+        use Variable::*;
         [Time, TimeEpoch, TimeYear, TimeMon, TimeDay, TimeWday, TimeHour, TimeMin, TimeSec]
     };
 
     pub fn from_name(name: &[u8]) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|variable| name.eq_ignore_ascii_case(variable.name().as_bytes()))
+        Self::ALL.iter().copied().find(|it| name.eq_ignore_ascii_case(it.name().as_bytes()))
     }
 
     pub fn is_keyed(self) -> bool {
@@ -187,6 +182,12 @@ impl Variable {
     #[inline]
     pub fn is_input(self) -> bool {
         matches!(self.kind(), Kind::Collection | Kind::Scalar(_))
+    }
+
+    /// Whether its values come from the traffic, and none that it has in `phase` will change.
+    #[inline]
+    pub fn is_final_in(self, phase: usize) -> bool {
+        self.is_input() && !matches!(self.kind(), Kind::Scalar(from) if usize::from(from) > phase)
     }
 
     /// The position in [`Self::PERSISTENT`].

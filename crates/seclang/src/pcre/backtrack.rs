@@ -1,4 +1,7 @@
-//! The engine for patterns that automata cannot run. Its time and memory are bounded by its steps.
+//! A backtracking matcher for the patterns that automata cannot run, such as look-arounds.
+//!
+//! It tries one alternative at a time, and undoes register writes when it returns to a fork. That
+//! can take exponential time, so every search has a budget of steps, which bounds its memory too.
 
 use std::ops::Range;
 
@@ -65,7 +68,7 @@ impl Backtracker {
     }
 }
 
-/// Where a search stands.
+/// One path of a search: the next instruction, and the position in the text.
 #[derive(Clone, Copy)]
 struct Thread {
     instruction: usize,
@@ -85,7 +88,7 @@ struct Search<'s> {
     steps: &'s mut u64,
     registers: Vec<usize>,
     overwritten: Vec<(usize, usize)>,
-    /// Each with the length that `overwritten` had.
+    /// The threads to resume on failure, each with the length to unwind `overwritten` to.
     forks: Vec<(Thread, usize)>,
     calls: Vec<Call>,
 }
@@ -109,7 +112,7 @@ impl Search<'_> {
         Ok(true)
     }
 
-    /// Runs one instruction, and returns whether the thread lives.
+    /// Runs one instruction. Returns false if the thread fails.
     #[inline]
     fn step(&mut self, thread: &mut Thread) -> Result<bool, OutOfSteps> {
         self.spend(1)?;
@@ -165,7 +168,7 @@ impl Search<'_> {
             I::Return => {
                 let Some(call) = thread.call else { return Ok(false) };
                 self.spend(self.registers.len())?;
-                // What the call captured is forgotten.
+                // As in PCRE, captures that were made inside the call are discarded.
                 (2..self.registers.len())
                     .for_each(|register| self.set(register, self.calls[call].registers[register]));
                 *thread = Thread { at, ..self.calls[call].caller };

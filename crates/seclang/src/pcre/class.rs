@@ -18,7 +18,7 @@ impl Parser<'_> {
         }
         self.skip_quote_marks();
         let negated = !self.quoting && self.eat(b"^");
-        // Only the bytes that are written out have another case.
+        // Case folding applies to the bytes that are written out, not to named sets such as `\d`.
         let (mut written, mut named) = (ByteSet::EMPTY, ByteSet::EMPTY);
         loop {
             let item_start = self.at;
@@ -60,10 +60,8 @@ impl Parser<'_> {
         let start = self.at;
         let item = match (posix_name(self.rest()), self.next()) {
             (_, None) => {
-                return Err(Error::invalid(
-                    class_start..class_start + 1,
-                    "this `[` is never closed",
-                ));
+                let message = "this `[` is never closed";
+                return Err(Error::invalid(class_start..class_start + 1, message));
             }
             (_, Some(byte)) if self.quoting => Item::Byte(byte),
             (Some(name), _) => {

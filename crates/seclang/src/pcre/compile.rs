@@ -1,4 +1,4 @@
-//! From the tree to the backtracker's instructions.
+//! Compiles a parsed pattern to the backtracker's instructions.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use tamis_scan::ByteSet;
 
 use super::{
     Error,
-    node::{Anchor, Irregular, Node, Pattern, Reference},
+    node::{Anchor, Node, NonRegular, Pattern, Reference},
 };
 
 type Register = usize;
@@ -65,18 +65,11 @@ struct Compiler<'p> {
     open_look_arounds: usize,
 }
 
-/// `length` is that of the pattern's text.
+/// Compiles `pattern`. `length` is the length of its source, for the span of an error.
 pub(super) fn compile(pattern: &Pattern, length: usize, limits: &Limits) -> Result<Code, Error> {
     let code = Code { registers: 2 * (pattern.groups + 1), ..Code::default() };
-    let mut compiler = Compiler {
-        pattern,
-        limits,
-        code,
-        called: Vec::new(),
-        nodes: 0,
-        length,
-        open_look_arounds: 0,
-    };
+    let (called, nodes, open_look_arounds) = Default::default();
+    let mut compiler = Compiler { pattern, limits, code, called, nodes, length, open_look_arounds };
     compiler.emit([I::SavePosition(0)]);
     compiler.node(&pattern.root)?;
     compiler.emit([I::SavePosition(1), I::Match]);
@@ -136,7 +129,7 @@ impl Compiler<'_> {
                 self.node(body)?;
                 self.emit([I::CloseGroup { group: *group, start }]);
             }
-            Node::Irregular(kind, span) => self.irregular(kind, span)?,
+            Node::NonRegular(kind, span) => self.non_regular(kind, span)?,
         }
         Ok(())
     }
@@ -184,31 +177,31 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn irregular(&mut self, kind: &Irregular, span: &Range<usize>) -> Result<(), Error> {
+    fn non_regular(&mut self, kind: &NonRegular, span: &Range<usize>) -> Result<(), Error> {
         match kind {
-            Irregular::EndOrFinalLineFeed => self.emit([I::EndOrFinalLineFeed]),
-            Irregular::ResetStart if self.open_look_arounds > 0 => {
+            NonRegular::EndOrFinalLineFeed => self.emit([I::EndOrFinalLineFeed]),
+            NonRegular::ResetStart if self.open_look_arounds > 0 => {
                 return Err(Error::invalid(span.clone(), r"`\K` cannot stand in a look-around"));
             }
-            Irregular::ResetStart => self.emit([I::SavePosition(0)]),
-            Irregular::Atomic { body, .. } => {
+            NonRegular::ResetStart => self.emit([I::SavePosition(0)]),
+            NonRegular::Atomic { body, .. } => {
                 let forks = self.register();
                 self.emit([I::SaveForks(forks)]);
                 self.node(body)?;
                 self.emit([I::Commit(forks)]);
             }
-            Irregular::LookAround { body, behind, negated } => {
+            NonRegular::LookAround { body, behind, negated } => {
                 self.look_around(body, *behind, *negated, span)?
             }
-            Irregular::BackReference { group, caseless } => {
+            NonRegular::BackReference { group, caseless } => {
                 let group = self.resolve(group, span)?;
                 self.emit([I::BackReference { group, caseless: *caseless }]);
             }
-            Irregular::GroupIsSet(group) => {
+            NonRegular::GroupIsSet(group) => {
                 let group = self.resolve(group, span)?;
                 self.emit([I::GroupIsSet(group)]);
             }
-            Irregular::Call(group) => {
+            NonRegular::Call(group) => {
                 let group = self.resolve(group, span)?;
                 let known =
                     self.called.iter().find(|called| called.0 == group).map(|called| called.1);
@@ -216,7 +209,7 @@ impl Compiler<'_> {
                 self.called.extend(known.is_none().then_some((group, label)));
                 self.emit([I::Call(label)]);
             }
-            Irregular::Conditional { test, yes, no } => {
+            NonRegular::Conditional { test, yes, no } => {
                 let (forks, otherwise, end) = (self.register(), self.label(), self.label());
                 self.emit([I::SaveForks(forks)]);
                 self.fork(otherwise, true);

@@ -1,11 +1,11 @@
-//! What follows a backslash.
+//! Parses escapes, which start with a backslash.
 
 use regex_syntax::hir::{Class, HirKind};
 use tamis_scan::ByteSet;
 
 use super::{
     Error,
-    node::{Anchor, DIGIT, Irregular, LINE_FEED, Node, Reference, SPACE, WORD},
+    node::{Anchor, DIGIT, LINE_FEED, Node, NonRegular, Reference, SPACE, WORD},
     parse::Parser,
 };
 
@@ -20,7 +20,7 @@ pub(super) enum Item {
 impl Parser<'_> {
     /// Reads an escape outside a class. Its backslash was at `start`.
     pub fn escape(&mut self, start: usize) -> Result<Node, Error> {
-        let irregular = |kind| Node::irregular(kind, start..start + 2);
+        let non_regular = |kind| Node::non_regular(kind, start..start + 2);
         Ok(match self.next() {
             Some(b'A' | b'G') => Node::Anchor(Anchor::Start),
             Some(b'z') => Node::Anchor(Anchor::End),
@@ -28,12 +28,12 @@ impl Parser<'_> {
             Some(b'B') => Node::Anchor(Anchor::NotWordEdge),
             Some(b'C') => Node::Byte(ByteSet::ALL),
             Some(b'N') => Node::Byte(LINE_FEED.complement()),
-            Some(b'Z') => irregular(Irregular::EndOrFinalLineFeed),
-            Some(b'K') => irregular(Irregular::ResetStart),
+            Some(b'Z') => non_regular(NonRegular::EndOrFinalLineFeed),
+            Some(b'K') => non_regular(NonRegular::ResetStart),
             Some(b'R') => {
                 let pair = Node::Sequence(vec![self.literal(b'\r'), self.literal(b'\n')]);
                 let body = Node::Choice(vec![pair, Node::Byte(VERTICAL_SPACE)]);
-                irregular(Irregular::Atomic { body, given_back: LINE_FEED })
+                non_regular(NonRegular::Atomic { body, given_back: LINE_FEED })
             }
             Some(letter @ (b'g' | b'k')) => self.group_escape(letter, start)?,
             _ => {
@@ -49,7 +49,7 @@ impl Parser<'_> {
         })
     }
 
-    /// Digits that cannot be a group's number are octal.
+    /// Reads a back-reference's number. Returns `None` if the digits are an octal escape.
     fn group_number(&mut self, start: usize) -> Option<usize> {
         self.at = start + 1;
         let first = *self.rest().first()?;
@@ -59,13 +59,11 @@ impl Parser<'_> {
 
     fn group_escape(&mut self, letter: u8, start: usize) -> Result<Node, Error> {
         let pairs: [(&[u8], &[u8]); 3] = [(b"{", b"}"), (b"<", b">"), (b"'", b"'")];
-        let end = pairs
-            .into_iter()
-            .find(|(opening, _)| self.eat(opening))
-            .map_or(&[][..], |(_, end)| end);
+        let pair = pairs.into_iter().find(|(opening, _)| self.eat(opening));
+        let end = pair.map_or(&[][..], |(_, end)| end);
         let group = self.reference(end)?;
         Ok(match (letter, end) {
-            (b'g', b">" | b"'") => Node::irregular(Irregular::Call(group), start..self.at),
+            (b'g', b">" | b"'") => Node::non_regular(NonRegular::Call(group), start..self.at),
             _ => self.back_reference(group, start),
         })
     }

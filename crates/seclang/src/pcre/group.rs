@@ -1,10 +1,10 @@
 //! What starts with `(`: groups of every kind, flags, and references to groups.
 
 use super::Error;
-use super::node::{Irregular, Node, Reference, WORD};
+use super::node::{Node, NonRegular, Reference, WORD};
 use super::parse::{Flags, Parser, one_of};
 
-/// Everything that walks the tree recurses.
+/// The greatest nesting of groups, which bounds all recursion over the tree.
 pub(super) const MAX_DEPTH: usize = 100;
 
 impl Parser<'_> {
@@ -28,10 +28,8 @@ impl Parser<'_> {
         {
             if self.eat(opening.as_bytes()) {
                 let (span, body) = (start..self.at, one_of(self.body(start, false)?));
-                return Ok(Some(Node::irregular(
-                    Irregular::LookAround { body, behind, negated },
-                    span,
-                )));
+                let kind = NonRegular::LookAround { body, behind, negated };
+                return Ok(Some(Node::non_regular(kind, span)));
             }
         }
         let node = if self.eat(b"|") {
@@ -45,12 +43,12 @@ impl Parser<'_> {
             let group = self.reference(b")")?;
             self.back_reference(group, start)
         } else if self.eat(b"R)") {
-            Node::irregular(Irregular::Call(Reference::Number(0)), start..self.at)
+            Node::non_regular(NonRegular::Call(Reference::Number(0)), start..self.at)
         } else if self.eat(b"&")
             || self.eat(b"P>")
             || matches!(self.rest(), [b'0'..=b'9', ..] | [b'+' | b'-', b'0'..=b'9', ..])
         {
-            Node::irregular(Irregular::Call(self.reference(b")")?), start..self.at)
+            Node::non_regular(NonRegular::Call(self.reference(b")")?), start..self.at)
         } else if self.eat(b"(") {
             self.conditional(start)?
         } else {
@@ -59,7 +57,7 @@ impl Parser<'_> {
         Ok(Some(node))
     }
 
-    /// The alternatives of a group, and its `)`.
+    /// Parses the alternatives of a group, and its `)`.
     fn body(&mut self, start: usize, share_numbers: bool) -> Result<Vec<Node>, Error> {
         let outer = self.flags;
         let alternatives = self.nested(start, |parser| parser.alternatives(share_numbers))?;
@@ -124,14 +122,9 @@ impl Parser<'_> {
             }
             _ if self.eat(b"DEFINE)") => Node::FAIL,
             _ => {
-                let end: &[u8] = if self.eat(b"<") {
-                    b">)"
-                } else if self.eat(b"'") {
-                    b"')"
-                } else {
-                    b")"
-                };
-                Node::irregular(Irregular::GroupIsSet(self.reference(end)?), inner..self.at)
+                let quotes = [(b"<", b">)"), (b"'", b"')")].into_iter().find(|it| self.eat(it.0));
+                let end = quotes.map_or(&b")"[..], |(_, end)| end);
+                Node::non_regular(NonRegular::GroupIsSet(self.reference(end)?), inner..self.at)
             }
         };
         let mut branches = self.body(start, false)?.into_iter();
@@ -139,7 +132,7 @@ impl Parser<'_> {
         if branches.next().is_some() {
             return self.fail(start, "a conditional group has at most two alternatives");
         }
-        Ok(Node::irregular(Irregular::Conditional { test, yes, no }, start..inner + 1))
+        Ok(Node::non_regular(NonRegular::Conditional { test, yes, no }, start..inner + 1))
     }
 
     fn name(&mut self, end: &[u8]) -> Result<Vec<u8>, Error> {
@@ -154,7 +147,7 @@ impl Parser<'_> {
         }
     }
 
-    /// A group's name, its number, or its signed distance from here; and then `end`.
+    /// Parses a group's name, number or relative number, followed by `end`.
     pub fn reference(&mut self, end: &[u8]) -> Result<Reference, Error> {
         let start = self.at;
         let sign = [b"+", b"-"].into_iter().find(|sign| self.eat(*sign));
@@ -174,9 +167,7 @@ impl Parser<'_> {
     }
 
     pub fn back_reference(&self, group: Reference, start: usize) -> Node {
-        Node::irregular(
-            Irregular::BackReference { group, caseless: self.flags.caseless },
-            start..self.at,
-        )
+        let kind = NonRegular::BackReference { group, caseless: self.flags.caseless };
+        Node::non_regular(kind, start..self.at)
     }
 }

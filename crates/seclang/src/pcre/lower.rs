@@ -1,4 +1,4 @@
-//! From the tree to `regex-syntax`'s.
+//! Translates a parsed pattern to `regex-syntax`'s `Hir`, for the linear-time engines.
 
 use std::ops::Range;
 
@@ -7,10 +7,10 @@ use tamis_scan::ByteSet;
 
 use super::{
     Error,
-    node::{Anchor, Irregular, Node},
+    node::{Anchor, Node, NonRegular},
 };
 
-/// What the pattern goes on to after a node.
+/// What follows a node: the bytes that can come next, and whether the pattern ends there.
 #[derive(Clone, Copy)]
 struct After {
     first: ByteSet,
@@ -35,15 +35,11 @@ fn lower_node(node: &Node, after: After) -> Result<Hir, Error> {
         Node::Sequence(nodes) => {
             let mut afters = vec![after];
             for node in nodes.iter().skip(1).rev() {
-                afters.push(After {
-                    first: node.first(afters[afters.len() - 1].first),
-                    is_nothing: false,
-                });
+                let first = node.first(afters[afters.len() - 1].first);
+                afters.push(After { first, is_nothing: false });
             }
-            let lowered = nodes
-                .iter()
-                .zip(afters.into_iter().rev())
-                .map(|(node, after)| lower_node(node, after));
+            let lowered =
+                nodes.iter().zip(afters.into_iter().rev()).map(|it| lower_node(it.0, it.1));
             Hir::concat(lowered.collect::<Result<_, _>>()?)
         }
         Node::Choice(nodes) => Hir::alternation(
@@ -54,53 +50,44 @@ fn lower_node(node: &Node, after: After) -> Result<Hir, Error> {
                 Some(..=1) => after,
                 _ => After { first: body.first(after.first).union(after.first), is_nothing: false },
             };
-            Hir::repetition(Repetition {
-                min,
-                max,
-                greedy,
-                sub: Box::new(lower_node(body, after)?),
-            })
+            let sub = Box::new(lower_node(body, after)?);
+            Hir::repetition(Repetition { min, max, greedy, sub })
         }
         Node::Group(number, body) => Hir::capture(Capture {
             index: *number as u32,
             name: None,
             sub: Box::new(lower_node(body, after)?),
         }),
-        Node::Irregular(kind, span) => lower_irregular(kind, span, after)?,
+        Node::NonRegular(kind, span) => lower_non_regular(kind, span, after)?,
     })
 }
 
-fn lower_irregular(kind: &Irregular, span: &Range<usize>, after: After) -> Result<Hir, Error> {
+fn lower_non_regular(kind: &NonRegular, span: &Range<usize>, after: After) -> Result<Hir, Error> {
     let what = match kind {
-        Irregular::EndOrFinalLineFeed if after.is_nothing => {
+        NonRegular::EndOrFinalLineFeed if after.is_nothing => {
             let end = || Hir::look(Look::End);
-            return Ok(Hir::alternation(vec![
-                end(),
-                Hir::concat(vec![Hir::literal(*b"\n"), end()]),
-            ]));
+            let after_line_feed = Hir::concat(vec![Hir::literal(*b"\n"), end()]);
+            return Ok(Hir::alternation(vec![end(), after_line_feed]));
         }
-        // Backtracking into the group is forbidden, but could never have helped.
-        Irregular::Atomic { body, given_back }
+        // Backtracking into this group could never lead to a match, so it need not be atomic.
+        NonRegular::Atomic { body, given_back }
             if after.is_nothing
                 || *given_back != ByteSet::ALL
                     && given_back.intersection(after.first).is_empty() =>
         {
             return lower_node(body, after);
         }
-        Irregular::EndOrFinalLineFeed => "looking for the end before the pattern's own end",
-        Irregular::Atomic { .. } => "an atomic group or possessive repeat",
-        Irregular::LookAround { behind: false, .. } => "a look-ahead",
-        Irregular::LookAround { behind: true, .. } => "a look-behind",
-        Irregular::BackReference { .. } => "a back-reference",
-        Irregular::Call(_) => "recursion",
-        Irregular::GroupIsSet(_) | Irregular::Conditional { .. } => "a conditional group",
-        Irregular::ResetStart => r"`\K`",
+        NonRegular::EndOrFinalLineFeed => "looking for the end before the pattern's own end",
+        NonRegular::Atomic { .. } => "an atomic group or possessive repeat",
+        NonRegular::LookAround { behind: false, .. } => "a look-ahead",
+        NonRegular::LookAround { behind: true, .. } => "a look-behind",
+        NonRegular::BackReference { .. } => "a back-reference",
+        NonRegular::Call(_) => "recursion",
+        NonRegular::GroupIsSet(_) | NonRegular::Conditional { .. } => "a conditional group",
+        NonRegular::ResetStart => r"`\K`",
     };
-    Err(Error {
-        span: span.clone(),
-        message: format!("{what} needs backtracking"),
-        needs_backtracking: true,
-    })
+    let message = format!("{what} needs backtracking");
+    Err(Error { span: span.clone(), message, needs_backtracking: true })
 }
 
 fn class(set: ByteSet) -> Hir {

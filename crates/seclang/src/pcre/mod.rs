@@ -12,17 +12,18 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
-use std::{fmt, ops::Range};
+use std::ops::Range;
 
 use regex_syntax::hir::Hir;
 use tamis_http::{Limit, Limits};
-use tamis_scan::{Regex, RegexError, RegexPool, stack::with_room_for};
+use tamis_scan::{Regex, RegexError, RegexPool, stack::with_stack_for};
 
 pub use backtrack::{Backtracker, OutOfSteps};
 use node::Pattern;
 
 /// Why a pattern cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     /// The bytes of the pattern that are at fault.
     pub span: Range<usize>,
@@ -36,14 +37,6 @@ impl Error {
         Self { span, message: message.into(), needs_backtracking: false }
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// Compiles `pattern` for the linear-time engines.
 ///
@@ -72,12 +65,12 @@ pub fn compile(
     })
 }
 
-/// The pattern as `regex-syntax` has it, where `^` also matches after a final line feed.
+/// Translates `pattern` to an `Hir`, in which `^` also matches after a final line feed.
 pub fn translate(pattern: &[u8], caseless: bool) -> Result<Hir, Error> {
     with_tree(pattern, caseless, |parsed| lower::lower(&parsed.root))
 }
 
-/// Parses `pattern` for `work`, which has the stack that it takes to walk the tree.
+/// Parses `pattern` and calls `work` on the tree, with enough stack to recurse through it.
 fn with_tree<T>(
     pattern: &[u8],
     caseless: bool,
@@ -85,5 +78,5 @@ fn with_tree<T>(
 ) -> Result<T, Error> {
     // Each group can be a repeat of a capture of a choice of sequences.
     let levels = 4 * memchr::memchr_iter(b'(', pattern).take(group::MAX_DEPTH).count();
-    with_room_for(levels, || work(&parse::parse(pattern, caseless)?))
+    with_stack_for(levels, || work(&parse::parse(pattern, caseless)?))
 }

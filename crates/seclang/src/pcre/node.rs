@@ -1,4 +1,4 @@
-//! The tree of a parsed pattern. Flags have been applied, so each node stands for itself.
+//! The tree of a parsed pattern. Flags are already applied, so a node's meaning needs no context.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ pub(super) const LINE_FEED: ByteSet = ByteSet::of(b"\n");
 
 pub(super) struct Pattern {
     pub root: Node,
-    /// Not counting the whole match.
+    /// The number of capture groups, not counting the whole match.
     pub groups: usize,
     pub names: Vec<(Vec<u8>, usize)>,
 }
@@ -45,14 +45,14 @@ pub(super) enum Node {
         greedy: bool,
     },
     Group(usize, Box<Node>),
-    /// What automata cannot do in general, and where it is written.
-    Irregular(Box<Irregular>, Range<usize>),
+    /// A construct that automata cannot run in general, and its span.
+    NonRegular(Box<NonRegular>, Range<usize>),
 }
 
-pub(super) enum Irregular {
+pub(super) enum NonRegular {
     /// `\Z`
     EndOrFinalLineFeed,
-    /// Only the first match of `body` counts. Any other would be followed by one of `given_back`.
+    /// Only the first match of `body` counts. A `given_back` byte follows any other.
     Atomic {
         body: Node,
         given_back: ByteSet,
@@ -67,7 +67,7 @@ pub(super) enum Irregular {
         caseless: bool,
     },
     Call(Reference),
-    /// Matches nothing, if the group has matched.
+    /// Matches the empty string if the group has matched.
     GroupIsSet(Reference),
     Conditional {
         test: Node,
@@ -82,8 +82,8 @@ impl Node {
     pub const EMPTY: Self = Self::Sequence(Vec::new());
     pub const FAIL: Self = Self::Byte(ByteSet::EMPTY);
 
-    pub fn irregular(kind: Irregular, span: Range<usize>) -> Self {
-        Self::Irregular(Box::new(kind), span)
+    pub fn non_regular(kind: NonRegular, span: Range<usize>) -> Self {
+        Self::NonRegular(Box::new(kind), span)
     }
 
     pub fn atomic(self, span: Range<usize>) -> Self {
@@ -94,10 +94,10 @@ impl Node {
             },
             _ => ByteSet::ALL,
         };
-        Self::irregular(Irregular::Atomic { body: self, given_back }, span)
+        Self::non_regular(NonRegular::Atomic { body: self, given_back }, span)
     }
 
-    /// The bytes that can be next where this node matches, if `after` are those that can follow it.
+    /// Returns the bytes that a match of this node can start at, given those that can follow it.
     pub fn first(&self, after: ByteSet) -> ByteSet {
         match self {
             Self::Byte(set) => *set,
@@ -109,9 +109,9 @@ impl Node {
             }
             Self::Repeat { body, min: 0, .. } => body.first(after).union(after),
             Self::Repeat { body, .. } | Self::Group(_, body) => body.first(after),
-            Self::Irregular(kind, _) => match &**kind {
-                Irregular::Atomic { body, .. } => body.first(after),
-                Irregular::EndOrFinalLineFeed => LINE_FEED,
+            Self::NonRegular(kind, _) => match &**kind {
+                NonRegular::Atomic { body, .. } => body.first(after),
+                NonRegular::EndOrFinalLineFeed => LINE_FEED,
                 _ => ByteSet::ALL,
             },
             Self::Anchor(_) => ByteSet::ALL,
@@ -133,17 +133,17 @@ impl Node {
                 body.width().filter(|_| *max == Some(*min))?.checked_mul(*min as usize)
             }
             Self::Group(_, body) => body.width(),
-            Self::Irregular(kind, _) => match &**kind {
-                Irregular::Atomic { body, .. } => body.width(),
-                Irregular::LookAround { .. }
-                | Irregular::EndOrFinalLineFeed
-                | Irregular::ResetStart => Some(0),
+            Self::NonRegular(kind, _) => match &**kind {
+                NonRegular::Atomic { body, .. } => body.width(),
+                NonRegular::LookAround { .. }
+                | NonRegular::EndOrFinalLineFeed
+                | NonRegular::ResetStart => Some(0),
                 _ => None,
             },
         }
     }
 
-    /// Whether this matches at the end of a text that ends in a line feed, if `^` does or does not.
+    /// Whether this can match after a final line feed. `line_start` says whether `^` matches there.
     pub fn matches_after_final_line_feed(&self, line_start: bool) -> bool {
         let matches = |node: &Self| node.matches_after_final_line_feed(line_start);
         match self {
@@ -153,8 +153,8 @@ impl Node {
             Self::Choice(nodes) => nodes.iter().any(matches),
             Self::Repeat { body, min, .. } => *min == 0 || matches(body),
             Self::Group(_, body) => matches(body),
-            Self::Irregular(kind, _) => match &**kind {
-                Irregular::Atomic { body, .. } => matches(body),
+            Self::NonRegular(kind, _) => match &**kind {
+                NonRegular::Atomic { body, .. } => matches(body),
                 _ => true,
             },
         }
@@ -175,11 +175,11 @@ impl Node {
                 nodes.iter().find_map(|node| node.find_group(number))
             }
             Self::Repeat { body, .. } | Self::Group(_, body) => body.find_group(number),
-            Self::Irregular(kind, _) => match &**kind {
-                Irregular::Atomic { body, .. } | Irregular::LookAround { body, .. } => {
+            Self::NonRegular(kind, _) => match &**kind {
+                NonRegular::Atomic { body, .. } | NonRegular::LookAround { body, .. } => {
                     body.find_group(number)
                 }
-                Irregular::Conditional { test, yes, no } => {
+                NonRegular::Conditional { test, yes, no } => {
                     [test, yes, no].into_iter().find_map(|node| node.find_group(number))
                 }
                 _ => None,

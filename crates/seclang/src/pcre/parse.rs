@@ -4,7 +4,7 @@ use tamis_scan::ByteSet;
 
 use super::{
     Error,
-    node::{Anchor, Irregular, LINE_FEED, Node, Pattern, SPACE},
+    node::{Anchor, LINE_FEED, Node, NonRegular, Pattern, SPACE},
 };
 
 const MAX_COUNT: usize = 65_535;
@@ -142,7 +142,7 @@ impl<'p> Parser<'p> {
         }
     }
 
-    /// `None` for what only sets flags.
+    /// Parses one atom. Returns `None` for a group that only sets flags.
     fn atom(&mut self) -> Result<Option<Node>, Error> {
         let (start, flags) = (self.at, self.flags);
         if self.bounds()?.is_some() {
@@ -159,7 +159,7 @@ impl<'p> Parser<'p> {
             b'^' if flags.multi_line => Node::Anchor(Anchor::LineStart),
             b'^' => Node::Anchor(Anchor::Start),
             b'$' if flags.multi_line => Node::Anchor(Anchor::LineEnd),
-            b'$' => Node::irregular(Irregular::EndOrFinalLineFeed, start..self.at),
+            b'$' => Node::non_regular(NonRegular::EndOrFinalLineFeed, start..self.at),
             byte => self.literal(byte),
         }))
     }

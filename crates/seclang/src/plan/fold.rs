@@ -1,173 +1,179 @@
-//! Works out at load time what depends only on constants in `TX`.
+//! Constant folding: runs at load time the rules that depend only on constants in `TX`.
 //!
-//! Rules only ever jump forwards, so one pass in order does it: each rule is met with what is
-//! known of `TX` on every path to it. A rule that reads nothing else is run there and then, by the
-//! same code that would run it for a request.
+//! Rules only jump forwards, so one pass in order reaches each rule with the values that `TX` has
+//! on every path to it. A rule that reads only those is run right away, by the same code that runs
+//! it for a request. This removes a rule set's configuration and its disabled paranoia levels.
 
 use std::collections::{BTreeMap, HashMap};
 
 use fixedbitset::FixedBitSet;
+use tamis_scan::id::{Id, ids};
 
-use super::facts::Facts;
-use crate::model::{
-    Assignment, Change, Config, Disruption, Effect, Link, PHASES, Part, Place, REGEX_FAULTS,
-    Removal, Rule, Scope, Selector, Slot, Template, Variable,
+use super::known_tx::KnownTx;
+use crate::{
+    model::{
+        Assignment, Change, Config, Disruption, Effect, Link, PHASES, Part, Place, REGEX_ERRORS,
+        Removal, Rule, RuleId, Scope, Selector, SlotId, Template, Variable,
+    },
+    run::{ConstEvaluator, ConstantId, SlotValue},
 };
-use crate::run::{Content, Rehearsal};
 
-/// What a rule comes to.
+/// What is left of a rule after folding.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Outcome {
+pub(super) enum Folded {
     /// It is never reached, never matches, or does nothing when it does.
-    Nothing,
+    Dead,
     /// It always makes these changes and goes on at `next`.
-    Known { writes: Vec<(Slot, Content)>, next: usize },
+    Known { writes: Vec<(SlotId, SlotValue)>, next: RuleId },
     /// It depends on the request.
-    Open,
+    Runtime,
 }
 
-/// The outcome of each rule, and the constants that they mention.
-pub(super) fn fold(config: &Config) -> (Vec<Outcome>, Vec<Box<[u8]>>) {
+/// Returns what is left of each rule, and the constants that those results refer to.
+pub(super) fn fold(config: &Config) -> (Vec<Folded>, Vec<Box<[u8]>>) {
     let mut folder = Folder {
         config,
-        rehearsal: Rehearsal::new(config),
+        evaluator: ConstEvaluator::new(config),
         constants: Vec::new(),
         numbers: HashMap::new(),
         by_phase: Default::default(),
         capture_slots: config.slots.select(|name| name.iter().all(u8::is_ascii_digit)).collect(),
-        losing_tx_targets: named_by(config, |removal| {
+        with_removable_tx_target: named_by(config, |removal| {
             removal.target.as_ref().is_some_and(|it| it.variable == Variable::Tx)
         }),
     };
-    let mut outcomes = vec![Outcome::Nothing; config.rules.len()];
-    folder.by_phase[0] = Some(Facts::new(config.slots.len()));
+    let mut results = vec![Folded::Dead; config.rules.len()];
+    folder.by_phase[0] = Some(KnownTx::new(config.slots.len()));
     for phase in 0..PHASES {
-        folder.phase(phase, &mut outcomes);
+        folder.phase(phase, &mut results);
     }
-    drop_idle_jumps(config, &mut outcomes);
-    (outcomes, folder.constants)
+    drop_useless_jumps(config, &mut results);
+    (results, folder.constants)
 }
 
 struct Folder<'a> {
     config: &'a Config,
-    rehearsal: Rehearsal<'a>,
+    evaluator: ConstEvaluator<'a>,
     constants: Vec<Box<[u8]>>,
-    numbers: HashMap<Box<[u8]>, u32>,
+    numbers: HashMap<Box<[u8]>, ConstantId>,
     /// What is known when each phase starts.
-    by_phase: [Option<Facts>; PHASES],
-    capture_slots: Vec<Slot>,
-    losing_tx_targets: FixedBitSet,
+    by_phase: [Option<KnownTx>; PHASES],
+    capture_slots: Vec<SlotId>,
+    with_removable_tx_target: FixedBitSet,
 }
 
 impl Folder<'_> {
-    fn phase(&mut self, phase: usize, outcomes: &mut [Outcome]) {
+    fn phase(&mut self, phase: usize, results: &mut [Folded]) {
         let positions = self.config.phases[phase].clone();
         let mut current = self.by_phase[phase].take();
-        let mut jumps: BTreeMap<usize, Option<Facts>> = BTreeMap::new();
-        for (position, outcome) in positions.clone().zip(&mut outcomes[positions]) {
-            if let Some(facts) = jumps.remove(&position).flatten() {
-                merge(&mut current, &facts);
+        let mut jumps: BTreeMap<RuleId, Option<KnownTx>> = BTreeMap::new();
+        for position in ids(positions) {
+            let folded = &mut results[position];
+            if let Some(known) = jumps.remove(&position).flatten() {
+                merge(&mut current, &known);
             }
-            let Some(facts) = &mut current else { continue };
+            let Some(known) = &mut current else { continue };
             let rule = &self.config.rules[position];
-            *outcome = self.outcome(position, facts);
-            match &*outcome {
-                Outcome::Nothing => {}
-                Outcome::Known { writes, next } => {
-                    writes.iter().for_each(|&(slot, content)| facts.set(slot, content));
-                    if *next > position + 1 {
-                        merge(jumps.entry(*next).or_default(), facts);
+            *folded = self.fold_rule(position, known);
+            match &*folded {
+                Folded::Dead => {}
+                Folded::Known { writes, next } => {
+                    writes.iter().for_each(|&(slot, value)| known.set(slot, value));
+                    if *next > position.next() {
+                        merge(jumps.entry(*next).or_default(), known);
                         current = None;
                     }
                 }
-                Outcome::Open => {
-                    self.forget_writes(rule, facts);
-                    if rule.next > position + 1 {
-                        merge(jumps.entry(rule.next).or_default(), facts);
+                Folded::Runtime => {
+                    self.forget_writes(rule, known);
+                    if rule.next > position.next() {
+                        merge(jumps.entry(rule.next).or_default(), known);
                     }
                     if let Some(resumed) = resumes_at(rule, phase) {
-                        self.reach_phases(resumed, facts);
+                        self.reach_phases(resumed, known);
                     }
                 }
             }
         }
         // The jumps that are left go to the end of the phase.
-        for facts in jumps.into_values().chain([current]).flatten() {
-            self.reach_phases(phase + 1, &facts);
+        for known in jumps.into_values().chain([current]).flatten() {
+            self.reach_phases(phase + 1, &known);
         }
     }
 
     /// The host may leave out any phase but the first, so every later one can come next.
-    fn reach_phases(&mut self, first: usize, facts: &Facts) {
-        self.by_phase.iter_mut().skip(first).for_each(|entry| merge(entry, facts));
+    fn reach_phases(&mut self, first: usize, known: &KnownTx) {
+        self.by_phase.iter_mut().skip(first).for_each(|entry| merge(entry, known));
     }
 
-    fn outcome(&mut self, position: usize, facts: &Facts) -> Outcome {
+    fn fold_rule(&mut self, position: RuleId, known: &KnownTx) -> Folded {
         let rule = &self.config.rules[position];
         let silent = !rule.log
             && rule.effects.is_empty()
             && matches!(rule.disruption, Disruption::Pass)
-            && (rule.about.severity.is_none()
+            && (rule.metadata.severity.is_none()
                 || !self.config.reads.contains(Variable::HighestSeverity));
-        if silent && rule.next == position + 1 && !rule.links.iter().any(Link::has_effects) {
-            return Outcome::Nothing;
+        if silent && rule.next == position.next() && !rule.links.iter().any(Link::has_effects) {
+            return Folded::Dead;
         }
-        if self.losing_tx_targets.contains(position) {
-            return Outcome::Open;
+        if self.with_removable_tx_target.contains(position.index()) {
+            return Folded::Runtime;
         }
-        for link in rule.guards() {
-            if has_known_test(link, facts)
-                && !self.rehearsal.hits(rule, link, |slot| facts.get(slot), &self.constants)
+        for link in rule.guard_links() {
+            if has_known_test(link, known)
+                && !self.evaluator.hits(rule, link, |slot| known.get(slot), &self.constants)
             {
-                return Outcome::Nothing;
+                return Folded::Dead;
             }
         }
         let is_known = |link: &Link| {
-            has_known_test(link, facts)
+            has_known_test(link, known)
                 && !link.capture
-                && link.assignments.iter().all(|it| has_known_result(it, facts))
+                && link.assignments.iter().all(|it| has_known_result(it, known))
         };
         if !silent || !rule.links.iter().all(is_known) {
-            return Outcome::Open;
+            return Folded::Runtime;
         }
-        let rehearsed = self.rehearsal.run(position, |slot| facts.get(slot), &self.constants);
-        let Some((matched, changes)) = rehearsed else { return Outcome::Open };
+        let evaluated = self.evaluator.run(position, |slot| known.get(slot), &self.constants);
+        let Some((matched, changes)) = evaluated else { return Folded::Runtime };
         let writes: Vec<_> =
-            changes.into_iter().map(|(slot, value)| (slot, self.content(value))).collect();
-        match if matched { rule.next } else { position + 1 } {
-            next if next == position + 1 && writes.is_empty() => Outcome::Nothing,
-            next => Outcome::Known { writes, next },
+            changes.into_iter().map(|(slot, value)| (slot, self.constant(value))).collect();
+        match if matched { rule.next } else { position.next() } {
+            next if next == position.next() && writes.is_empty() => Folded::Dead,
+            next => Folded::Known { writes, next },
         }
     }
 
-    fn content(&mut self, value: Option<Box<[u8]>>) -> Content {
-        value.map_or(Content::Nothing, |text| {
-            Content::Constant(*self.numbers.entry(text).or_insert_with_key(|text| {
+    fn constant(&mut self, value: Option<Box<[u8]>>) -> SlotValue {
+        value.map_or(SlotValue::Unset, |text| {
+            SlotValue::Constant(*self.numbers.entry(text).or_insert_with_key(|text| {
                 self.constants.push(text.clone());
-                self.constants.len() as u32 - 1
+                ConstantId::new(self.constants.len() - 1)
             }))
         })
     }
 
-    fn forget_writes(&self, rule: &Rule, facts: &mut Facts) {
+    fn forget_writes(&self, rule: &Rule, known: &mut KnownTx) {
         let slots = &self.config.slots;
         for assignment in rule.assignments() {
             match &assignment.place {
-                Place::Slot(slot) => facts.forget([*slot]),
-                Place::Key(Variable::Tx, key) => facts.forget(slots.select(|it| key.may_spell(it))),
+                Place::Slot(slot) => known.forget([*slot]),
+                Place::Key(Variable::Tx, key) => {
+                    known.forget(slots.select(|it| key.may_expand_to(it)))
+                }
                 Place::Key(..) => {}
             }
         }
         if rule.links.iter().any(|link| link.operator.may_give_up()) {
-            facts.forget(REGEX_FAULTS.iter().filter_map(|name| slots.find(name)));
+            known.forget(REGEX_ERRORS.iter().filter_map(|name| slots.find(name)));
         }
         if rule.links.iter().any(|link| link.capture) {
-            facts.forget(self.capture_slots.iter().copied());
+            known.forget(self.capture_slots.iter().copied());
         }
     }
 }
 
-/// The positions of the rules that some `ctl` of this kind names.
+/// Returns the rules that are named by a `ctl` of the given kind.
 fn named_by(config: &Config, is_of_kind: impl Fn(&Removal) -> bool) -> FixedBitSet {
     let mut positions = FixedBitSet::new();
     let removals = config.removals.iter().filter(|removal| is_of_kind(removal));
@@ -175,7 +181,7 @@ fn named_by(config: &Config, is_of_kind: impl Fn(&Removal) -> bool) -> FixedBitS
     positions
 }
 
-/// The first phase that can still run once `rule` has cut `phase` short, if it can do that.
+/// If `rule` can end `phase` early, returns the first phase that can run after that.
 fn resumes_at(rule: &Rule, phase: usize) -> Option<usize> {
     let last = (PHASES - 1).max(phase + 1);
     let stops_engine = rule.effects.iter().any(|effect| matches!(effect, Effect::Engine(_)));
@@ -187,48 +193,51 @@ fn resumes_at(rule: &Rule, phase: usize) -> Option<usize> {
     }
 }
 
-fn merge(known: &mut Option<Facts>, other: &Facts) {
-    known.get_or_insert_with(|| other.clone()).merge(other);
+fn merge(target: &mut Option<KnownTx>, other: &KnownTx) {
+    target.get_or_insert_with(|| other.clone()).merge(other);
 }
 
-fn has_known_test(link: &Link, facts: &Facts) -> bool {
+fn has_known_test(link: &Link, known: &KnownTx) -> bool {
     let known_targets = link.targets.iter().all(|target| {
         target.variable == Variable::Tx
             && matches!(target.selector, Selector::Key(_))
-            && target.slots.iter().all(|&slot| facts.is_known(slot))
+            && target.slots.iter().all(|&slot| known.is_known(slot))
     });
     known_targets
-        && !link.leaves_trace_on_miss()
-        && link.operator.template().is_none_or(|argument| is_known(argument, facts))
+        && !link.has_effects_on_miss()
+        && link.operator.template().is_none_or(|argument| is_known(argument, known))
 }
 
-fn has_known_result(assignment: &Assignment, facts: &Facts) -> bool {
+fn has_known_result(assignment: &Assignment, known: &KnownTx) -> bool {
     let Place::Slot(slot) = assignment.place else { return false };
-    is_known(&assignment.value, facts)
-        && (matches!(assignment.change, Change::Set | Change::Delete) || facts.is_known(slot))
+    is_known(&assignment.value, known)
+        && (matches!(assignment.change, Change::Set | Change::Delete) || known.is_known(slot))
 }
 
-fn is_known(template: &Template, facts: &Facts) -> bool {
+fn is_known(template: &Template, known: &KnownTx) -> bool {
     template.parts.iter().all(|part| match part {
         Part::Text(_) => true,
-        Part::Slot(slot) => facts.is_known(*slot),
+        Part::Slot(slot) => known.is_known(*slot),
         Part::Variable(..) => false,
     })
 }
 
-/// A certain skip over rules that come to nothing need not be taken, unless a `ctl` can remove it.
-fn drop_idle_jumps(config: &Config, outcomes: &mut [Outcome]) {
+/// Drops each unconditional skip that passes only dead rules, unless a `ctl` can remove it.
+fn drop_useless_jumps(config: &Config, results: &mut [Folded]) {
     let removable = named_by(config, |removal| removal.target.is_none());
-    let mut next_busy = outcomes.len();
-    for (position, outcome) in outcomes.iter_mut().enumerate().rev() {
-        match outcome {
-            Outcome::Nothing => {}
-            Outcome::Known { writes, next }
-                if writes.is_empty() && *next <= next_busy && !removable.contains(position) =>
+    let mut next_live = RuleId::new(results.len());
+    for position in ids(RuleId::default()..next_live).rev() {
+        let folded = &mut results[position];
+        match folded {
+            Folded::Dead => {}
+            Folded::Known { writes, next }
+                if writes.is_empty()
+                    && *next <= next_live
+                    && !removable.contains(position.index()) =>
             {
-                *outcome = Outcome::Nothing
+                *folded = Folded::Dead
             }
-            _ => next_busy = position,
+            _ => next_live = position,
         }
     }
 }

@@ -1,88 +1,92 @@
-//! The planned way to run a phase, whose cost follows the rules that can fire.
+//! Runs a phase through a plan, so that its cost depends on the rules that can match.
 //!
-//! The plan only decides which rules to visit and which values to show them. What a rule then does
-//! is the code in [`crate::run`], which the plain interpreter runs too.
+//! At load time, constant rules are folded, and each other rule gets a trigger if it can. For a
+//! request, one scan of each value finds the rules whose triggers fire, and only those run, along
+//! with the rules that have none. The plan only chooses rules and values: what a rule does is the
+//! code in [`crate::run`], which the plain interpreter runs too.
 
-mod facts;
 mod fold;
+mod known_tx;
+mod trigger_index;
 mod triggers;
-mod watches;
 
 use fixedbitset::FixedBitSet;
-use tamis_scan::probe::Probe;
+use tamis_scan::{
+    CheckId,
+    id::{Id, ids},
+    probe::Probe,
+};
 
 use crate::{
-    model::{Config, PHASES, Slot, Variable},
-    run::{Buffers, Constants, Content, Rehearsal, Run},
+    model::{Config, PHASES, RuleId, SlotId, Variable},
+    run::{Buffers, ConstEvaluator, Constants, Run, SlotValue},
 };
-use fold::Outcome;
+use fold::Folded;
+use trigger_index::{Candidates, TriggerIndex};
 use triggers::Trigger;
-use watches::{Findings, Watches};
 
 #[derive(Debug)]
 pub(crate) struct Plan {
-    /// By position.
-    steps: Vec<Step>,
-    /// The rules that have no trigger to wait for.
-    always_due: FixedBitSet,
-    watches: Watches,
+    /// How to run each rule.
+    rules: Vec<RulePlan>,
+    /// The rules that have no trigger, and so run for every request.
+    always_run: FixedBitSet,
+    index: TriggerIndex,
     constants: Vec<Box<[u8]>>,
 }
 
 #[derive(Debug)]
-enum Step {
+enum RulePlan {
     Run,
     /// Run, but show the link with this index only the values that the sieve found to hit it.
-    RunSifted(usize),
+    RunOnHits(usize),
     /// The rule was run at load time, with this result.
     Replay {
-        writes: Vec<(Slot, Content)>,
-        next: usize,
+        writes: Vec<(SlotId, SlotValue)>,
+        next: RuleId,
     },
 }
 
-/// Where one transaction stands with a plan.
+/// The plan's state for one transaction.
 #[derive(Debug, Default)]
 pub(crate) struct Progress {
-    findings: Findings,
-    /// A `ctl` removed a rule that the plan counted on, so the plain interpreter has taken over.
+    candidates: Candidates,
+    /// A `ctl` removed a folded rule, so the plan is invalid and the interpreter has taken over.
     abandoned: bool,
 }
 
 impl Plan {
     pub fn new(config: &Config) -> Self {
-        let (outcomes, constants) = fold::fold(config);
-        let mut rehearsal = Rehearsal::new(config);
-        let mut always_due = FixedBitSet::with_capacity(outcomes.len());
-        let (mut steps, mut triggers) = (Vec::new(), Vec::new());
-        let phases = (0..PHASES)
-            .flat_map(|phase| config.phases[phase].clone().map(move |position| (phase, position)));
-        for ((phase, position), outcome) in phases.zip(outcomes) {
-            let is_open = outcome == Outcome::Open;
-            let trigger =
-                is_open.then(|| Trigger::choose(config, phase, position, &mut rehearsal)).flatten();
-            always_due.set(position, outcome != Outcome::Nothing && trigger.is_none());
+        let (results, constants) = fold::fold(config);
+        let mut evaluator = ConstEvaluator::new(config);
+        let mut always_run = FixedBitSet::with_capacity(results.len());
+        let (mut rules, mut triggers) = (Vec::new(), Vec::new());
+        let rules_of = |phase: usize| ids(config.phases[phase].clone()).map(move |it| (phase, it));
+        for ((phase, position), folded) in (0..PHASES).flat_map(rules_of).zip(results) {
+            let choose = || Trigger::choose(config, phase, position, &mut evaluator);
+            let trigger = (folded == Folded::Runtime).then(choose).flatten();
+            always_run.set(position.index(), folded != Folded::Dead && trigger.is_none());
             triggers.extend(trigger.map(|trigger| (position, trigger)));
-            steps.push(match (outcome, trigger) {
-                (Outcome::Known { writes, next }, _) => Step::Replay { writes, next },
-                (_, Some(Trigger::Hit(link))) => Step::RunSifted(link),
-                _ => Step::Run,
+            rules.push(match (folded, trigger) {
+                (Folded::Known { writes, next }, _) => RulePlan::Replay { writes, next },
+                (_, Some(Trigger::Hit(link))) => RulePlan::RunOnHits(link),
+                _ => RulePlan::Run,
             });
         }
-        Self { steps, always_due, watches: Watches::new(config, &triggers), constants }
+        Self { rules, always_run, index: TriggerIndex::new(config, &triggers), constants }
     }
 
     pub fn constants(&self) -> &Constants {
         &self.constants
     }
 
-    /// The position of the rule that a check in the scan of `variable` belongs to.
-    pub fn owner(&self, variable: Variable, check: usize) -> Option<usize> {
-        self.watches.owner(variable, check)
+    /// Returns the rule that a check in the scan of `variable` belongs to.
+    pub fn owner(&self, variable: Variable, check: CheckId) -> Option<RuleId> {
+        self.index.owner(variable, check)
     }
 
     pub fn start(&self, progress: &mut Progress) {
-        progress.findings.reset(&self.always_due);
+        progress.candidates.reset(&self.always_run);
         progress.abandoned = false;
     }
 
@@ -97,30 +101,31 @@ impl Plan {
         if progress.abandoned {
             return run.plainly(positions.start, buffers, probe);
         }
-        let findings = &mut progress.findings;
-        self.watches.sift(run.phase, run.inputs, findings, probe);
+        let candidates = &mut progress.candidates;
+        self.index.scan(run.phase, run.inputs, candidates, probe);
         let mut from = positions.start;
         while let Some(position) =
-            first_member(&findings.due, from).filter(|&next| next < positions.end)
+            first_member(&candidates.to_run, from).filter(|&next| next < positions.end)
         {
             let removed = &run.memory.removed_rules;
-            from = match &self.steps[position] {
-                Step::Replay { writes, next } if removed.contains(position) => {
-                    // A skip that is removed with all that it would skip makes no difference.
-                    if !writes.is_empty() || !removed.contains_all_in_range(position..*next) {
+            from = match &self.rules[position] {
+                RulePlan::Replay { writes, next } if removed.contains(position.index()) => {
+                    // Removing a skip changes nothing if all that it skips is removed too.
+                    let skipped = position.index()..next.index();
+                    if !writes.is_empty() || !removed.contains_all_in_range(skipped) {
                         progress.abandoned = true;
                         return run.plainly(position, buffers, probe);
                     }
                     *next
                 }
-                _ if removed.contains(position) => position + 1,
-                Step::Replay { writes, next } => {
-                    writes.iter().for_each(|&(slot, content)| run.memory.tx.preset(slot, content));
+                _ if removed.contains(position.index()) => position.next(),
+                RulePlan::Replay { writes, next } => {
+                    writes.iter().for_each(|&(slot, value)| run.memory.tx.preset(slot, value));
                     *next
                 }
-                Step::Run => run.rule(position, None, buffers, probe),
-                Step::RunSifted(link) => {
-                    run.rule(position, Some((*link, findings.hits(position))), buffers, probe)
+                RulePlan::Run => run.rule(position, None, buffers, probe),
+                RulePlan::RunOnHits(link) => {
+                    run.rule(position, Some((*link, candidates.hits(position))), buffers, probe)
                 }
             };
         }
@@ -128,13 +133,13 @@ impl Plan {
 }
 
 /// The least member that is not below `from`.
-fn first_member(set: &FixedBitSet, from: usize) -> Option<usize> {
+fn first_member(set: &FixedBitSet, from: RuleId) -> Option<RuleId> {
     const BITS: usize = usize::BITS as usize;
-    let mut index = from / BITS;
-    let mut word = set.as_slice().get(index)? & (usize::MAX << (from % BITS));
+    let mut index = from.index() / BITS;
+    let mut word = set.as_slice().get(index)? & (usize::MAX << (from.index() % BITS));
     while word == 0 {
         index += 1;
         word = *set.as_slice().get(index)?;
     }
-    Some(index * BITS + word.trailing_zeros() as usize)
+    Some(RuleId::new(index * BITS + word.trailing_zeros() as usize))
 }

@@ -1,13 +1,12 @@
-//! Chooses what each rule waits for.
-//!
-//! A rule's trigger is one of its links that reads only the traffic and must hit for the rule to do
-//! anything. The values of a request are sifted once for all the triggers, and a rule that none of
-//! them marks is never looked at.
+//! Chooses each rule's trigger: a link that reads only the traffic, and that must hit for the rule
+//! to have any effect. A rule whose trigger does not fire is never visited.
 
-use crate::model::{Config, Kind, Operator, Selector};
-use crate::run::Rehearsal;
+use crate::{
+    model::{Config, Kind, Operator, RuleId, Selector},
+    run::ConstEvaluator,
+};
 
-/// What makes a rule worth running.
+/// The event that makes a rule a candidate to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Trigger {
     /// The sieve found a value that hits the link with this index.
@@ -22,23 +21,20 @@ impl Trigger {
         index
     }
 
-    /// The trigger that is likely to spare the most work, if the rule has any.
+    /// Chooses the trigger that is likely to fire least often, if the rule has any.
     pub fn choose(
         config: &Config,
         phase: usize,
-        position: usize,
-        rehearsal: &mut Rehearsal<'_>,
+        position: RuleId,
+        evaluator: &mut ConstEvaluator<'_>,
     ) -> Option<Self> {
         let rule = &config.rules[position];
-        let options = rule.guards().iter().enumerate().filter_map(|(index, link)| {
+        let options = rule.guard_links().iter().enumerate().filter_map(|(index, link)| {
             let every = |test: &dyn Fn(Kind) -> bool| {
                 link.targets.iter().all(|it| test(it.variable.kind()))
             };
-            let settled = every(&|kind| {
-                kind == Kind::Collection
-                    || matches!(kind, Kind::Scalar(from) if usize::from(from) <= phase)
-            });
-            if link.targets.is_empty() || !settled {
+            let is_final = link.targets.iter().all(|it| it.variable.is_final_in(phase));
+            if link.targets.is_empty() || !is_final {
                 return None;
             }
             let counts = link.targets.iter().any(|target| target.counted);
@@ -47,21 +43,13 @@ impl Trigger {
             let collections = every(&|kind| kind == Kind::Collection);
             if matches!(link.operator, Operator::Match(_)) && !link.negated && !counts {
                 let scalars = every(&|kind| kind != Kind::Collection);
-                return Some((
-                    if scalars {
-                        1
-                    } else if by_key {
-                        3
-                    } else {
-                        4
-                    },
-                    Self::Hit(index),
-                ));
+                let rank = if by_key { 3 } else { 4 };
+                return Some((if scalars { 1 } else { rank }, Self::Hit(index)));
             }
             let needs_a_value =
-                collections && (!counts || rehearsal.fails_on_empty_request(rule, link));
+                collections && (!counts || evaluator.fails_on_empty_request(rule, link));
             needs_a_value.then_some((if by_key { 2 } else { 0 }, Self::Presence(index)))
         });
-        options.max_by_key(|&(worth, _)| worth).map(|(_, trigger)| trigger)
+        options.max_by_key(|&(rank, _)| rank).map(|(_, trigger)| trigger)
     }
 }

@@ -19,22 +19,22 @@ pub(crate) struct Bodies {
     json: Json,
     xml: Xml,
     multipart: Multipart,
-    tally: Tally,
+    totals: ArgumentTotals,
 }
 
-/// What the arguments of this request have come to so far.
+/// Running totals over the arguments of one request.
 #[derive(Debug, Default)]
-struct Tally {
+struct ArgumentTotals {
     count: usize,
     size: usize,
     bad_escape: bool,
-    /// Some were over the limit.
+    /// Some arguments were dropped for exceeding `SecArgumentsLimit`.
     dropped: bool,
     /// Why the body could not be parsed.
     fault: Option<Cause>,
 }
 
-impl Tally {
+impl ArgumentTotals {
     /// Adds to `ARGS`, and to the narrower collection `also`.
     #[inline]
     fn add(&mut self, also: Option<[V; 2]>, name: &[u8], value: &[u8], inputs: &mut Inputs) {
@@ -54,18 +54,18 @@ impl Tally {
 impl Bodies {
     /// Starts a request.
     pub(super) fn read_query(&mut self, query: &[u8], settings: &Settings, inputs: &mut Inputs) {
-        self.tally = Tally::default();
+        self.totals = ArgumentTotals::default();
         self.read_form([V::ArgsGet, V::ArgsGetNames], query, settings, inputs);
-        self.tally.publish(inputs);
+        self.totals.publish(inputs);
     }
 
     /// Adds a notice for each limit that has left arguments out since the last call.
     #[inline]
     pub fn report(&mut self, limits: &Limits, notices: &mut Vec<Notice>) {
-        if std::mem::take(&mut self.tally.dropped) {
+        if std::mem::take(&mut self.totals.dropped) {
             notices.extend(notice(Cause::TooManyValues, limits));
         }
-        notices.extend(self.tally.fault.take().and_then(|cause| notice(cause, limits)));
+        notices.extend(self.totals.fault.take().and_then(|cause| notice(cause, limits)));
     }
 
     /// `body` is `None` if it is not to be inspected. Returns whether it is over the limit.
@@ -86,9 +86,10 @@ impl Bodies {
         read_full_request(request, bytes, inputs);
 
         let error = processor.and_then(|it| self.parse(it, request, bytes, settings, inputs).err());
-        self.tally.publish(inputs);
-        self.tally.fault = error.map(|it| it.cause);
-        inputs.set_flag(V::InboundDataError, too_long || self.tally.fault == Some(Cause::TooLarge));
+        self.totals.publish(inputs);
+        self.totals.fault = error.map(|it| it.cause);
+        inputs
+            .set_flag(V::InboundDataError, too_long || self.totals.fault == Some(Cause::TooLarge));
         for (flag, message) in [
             (V::ReqbodyError, V::ReqbodyErrorMsg),
             (V::ReqbodyProcessorError, V::ReqbodyProcessorErrorMsg),
@@ -122,9 +123,9 @@ impl Bodies {
                 Ok(())
             }
             Processor::Json => {
-                let values = settings.arguments_limit.saturating_sub(self.tally.count);
+                let values = settings.arguments_limit.saturating_sub(self.totals.count);
                 let limits = JsonLimits { depth: settings.json_depth_limit, values, expansion };
-                let add = |name: &[u8], value: &[u8]| self.tally.add(None, name, value, inputs);
+                let add = |name: &[u8], value: &[u8]| self.totals.add(None, name, value, inputs);
                 self.json.parse(body, limits, add)
             }
             Processor::Xml => {
@@ -144,11 +145,11 @@ impl Bodies {
     }
 
     fn read_form(&mut self, pair: [V; 2], text: &[u8], settings: &Settings, inputs: &mut Inputs) {
-        let room = settings.arguments_limit.saturating_sub(self.tally.count);
-        let add = |name: &[u8], value: &[u8]| self.tally.add(Some(pair), name, value, inputs);
+        let room = settings.arguments_limit.saturating_sub(self.totals.count);
+        let add = |name: &[u8], value: &[u8]| self.totals.add(Some(pair), name, value, inputs);
         let report = self.form.parse(text, settings.argument_separator, room, add);
-        self.tally.bad_escape |= report.bad_escape;
-        self.tally.dropped |= report.truncated;
+        self.totals.bad_escape |= report.bad_escape;
+        self.totals.dropped |= report.truncated;
     }
 
     fn read_multipart(
@@ -188,7 +189,7 @@ impl Bodies {
                 inputs.push(V::FilesSizes, name, size);
                 files_size += part.content().len();
             } else {
-                self.tally.add(
+                self.totals.add(
                     Some([V::ArgsPost, V::ArgsPostNames]),
                     part.name(),
                     part.content(),

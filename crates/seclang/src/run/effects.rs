@@ -6,17 +6,17 @@ use tamis_http::{Action, Detail, Limit, Match, NoticeCode, Response, Ruling};
 
 use super::{Run, Workspace};
 use crate::model::{
-    Assignment, Change, Disruption, Effect, Engine, LOGGING, Place, Rule, Scope, Template,
+    Assignment, Change, Disruption, Effect, Engine, LOGGING, Place, Rule, RuleId, Scope, Template,
     Variable, leading_integer,
 };
 
 impl Run<'_> {
-    /// Returns the position of the next rule.
-    pub(super) fn conclude(&mut self, rule: &Rule, workspace: &mut Workspace) -> usize {
+    /// Performs the actions of a rule that has matched. Returns the rule to run next.
+    pub(super) fn on_match(&mut self, rule: &Rule, workspace: &mut Workspace) -> RuleId {
         for effect in &rule.effects {
             self.effect(rule, effect, workspace);
         }
-        if let Some(severity) = rule.about.severity {
+        if let Some(severity) = rule.metadata.severity {
             self.memory.severity =
                 Some(self.memory.severity.map_or(severity, |it| it.min(severity)));
         }
@@ -61,18 +61,18 @@ impl Run<'_> {
                 buffer.clone()
             })
         };
-        let data = bytes(&rule.about.data);
+        let data = bytes(&rule.metadata.data);
         let mut text = |template| {
             String::from_utf8(bytes(template))
                 .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into())
         };
         let hits = self.memory.matched.list();
-        let culprit = self.memory.culprit.or(hits.len().checked_sub(1));
-        let (variable, value) = culprit.map(|index| hits.get(index)).unwrap_or_default();
+        let logged_hit = self.memory.logged_hit.or(hits.len().checked_sub(1));
+        let (variable, value) = logged_hit.map(|index| hits.get(index)).unwrap_or_default();
         Detail {
-            message: text(&rule.about.message),
-            severity: rule.about.severity,
-            tags: rule.about.tags.iter().map(text).collect(),
+            message: text(&rule.metadata.message),
+            severity: rule.metadata.severity,
+            tags: rule.metadata.tags.iter().map(text).collect(),
             variable: cut(variable),
             value: cut(value),
             data,
@@ -160,15 +160,12 @@ impl Change {
             Self::Add => i64::saturating_add,
             Self::Subtract => i64::saturating_sub,
         };
-        Some(
-            digits
-                .format(combine(old().map_or(0, leading_integer), leading_integer(operand)))
-                .as_bytes(),
-        )
+        let number = combine(old().map_or(0, leading_integer), leading_integer(operand));
+        Some(digits.format(number).as_bytes())
     }
 }
 
-/// A macro can bring a client's line breaks into a `Location`.
+/// Escapes a `Location`, since a macro can bring a client's line breaks into it.
 fn escape_for_header(text: &[u8]) -> String {
     let escape = |&byte: &u8| {
         if byte.is_ascii_graphic() { char::from(byte).into() } else { format!("%{byte:02X}") }

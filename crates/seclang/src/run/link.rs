@@ -1,38 +1,43 @@
 //! Runs one link of a rule: its targets, value by value.
 
-use super::values::{List, Pairs};
-use super::{Buffers, Hit, Run, Workspace};
-use crate::model::{Exclusion, Kind, Link, Rule, Selector, Target, Variable};
+use tamis_scan::id::Id;
 
-/// A link, with what running it takes.
+use super::{
+    Buffers, Hit, Run, Workspace,
+    values::{List, Pairs},
+};
+use crate::model::{Exclusion, Kind, Link, Rule, RuleId, Selector, Target, Variable};
+
+/// A link that is being run, with its context.
 #[derive(Clone, Copy)]
-pub(super) struct Step<'a> {
+pub(super) struct ActiveLink<'a> {
     pub rule: &'a Rule,
     pub link: &'a Link,
-    /// The rule's position, if this is its head, whose targets a `ctl` can remove.
-    pub head_of: Option<usize>,
-    /// If given, the only values that can hit, in order.
+    /// Set if this is the rule's first link, which is the one whose targets a `ctl` can remove.
+    pub head_of: Option<RuleId>,
+    /// If a scan has run, the values that it found to pass the operator, in order.
     pub hits: Option<&'a [Hit]>,
 }
 
 impl Run<'_> {
-    /// Whether any value hit.
-    pub(super) fn link(&mut self, step: Step<'_>, buffers: &mut Buffers) -> bool {
+    /// Runs a link, and returns whether any value hit.
+    pub(super) fn link(&mut self, active: ActiveLink<'_>, buffers: &mut Buffers) -> bool {
         let Buffers { snapshot, stages, workspace } = buffers;
-        if step.link.targets.is_empty() {
-            self.assign_all(step, workspace);
+        if active.link.targets.is_empty() {
+            self.assign_all(active, workspace);
             return true;
         }
-        if let Some(argument) = step.link.operator.template().filter(|it| it.reads_only_inputs()) {
-            self.view(step.rule).expand_into(argument, &mut workspace.argument);
+        if let Some(argument) = active.link.operator.template().filter(|it| it.reads_only_inputs())
+        {
+            self.view(active.rule).expand_into(argument, &mut workspace.argument);
         }
         let mut any_hit = false;
-        for target in &step.link.targets {
+        for target in &active.link.targets {
             let variable = target.variable;
-            let (values, selector) = self.values(step.rule, target, snapshot);
+            let (values, selector) = self.values(active.rule, target, snapshot);
             if target.counted {
-                // No exclusion lowers a count, but one of all that is counted removes the target.
-                let is_removed = self.exclusions(step).any(|it| match &target.selector {
+                // An exclusion never lowers a count, but one of the whole target removes it.
+                let is_removed = self.exclusions(active).any(|it| match &target.selector {
                     Selector::Key(key) => it.covers(variable, key),
                     _ => it.variable == variable && matches!(it.selector, Selector::All),
                 });
@@ -40,20 +45,21 @@ impl Run<'_> {
                     let mut digits = itoa::Buffer::new();
                     let count = digits.format(values.count(selector)).as_bytes();
                     let key = if let Selector::Key(key) = &target.selector { &**key } else { &[] };
-                    any_hit |= self.value(step, target, (key, count), stages, workspace);
+                    any_hit |= self.value(active, target, (key, count), stages, workspace);
                 }
                 continue;
             }
             let mut visit = |index: usize| {
                 let (key, value) = values.get(index);
-                if selector.picks(key) && !self.exclusions(step).any(|it| it.covers(variable, key))
+                if selector.selects(key)
+                    && !self.exclusions(active).any(|it| it.covers(variable, key))
                 {
-                    any_hit |= self.value(step, target, (key, value), stages, workspace);
+                    any_hit |= self.value(active, target, (key, value), stages, workspace);
                 }
             };
-            // As in libmodsecurity, the repeats of a key that is asked for by name come last first.
+            // As in libmodsecurity, the values of a named key are visited in reverse.
             let backwards = matches!(selector, Selector::Key(_)) && variable != Variable::Xml;
-            match step.hits {
+            match active.hits {
                 Some(hits) => {
                     let hits =
                         hits.iter().filter(|hit| hit.variable == variable).map(|hit| hit.index);
@@ -70,7 +76,7 @@ impl Run<'_> {
         any_hit
     }
 
-    /// A target's values, and what is left to do of selecting among them.
+    /// Returns a target's values, and the selector that is still to be applied to them.
     pub(super) fn values<'s>(
         &self,
         rule: &Rule,
@@ -87,59 +93,57 @@ impl Run<'_> {
         (snapshot.list(), &Selector::All)
     }
 
-    pub(super) fn exclusions<'s>(&'s self, step: Step<'s>) -> impl Iterator<Item = &'s Exclusion> {
+    pub(super) fn exclusions<'s>(
+        &'s self,
+        active: ActiveLink<'s>,
+    ) -> impl Iterator<Item = &'s Exclusion> {
         let removals =
             self.memory.removed_targets.iter().map(|&index| &self.config.removals[index]);
-        let removed = removals
-            .filter(move |removal| step.head_of.is_some_and(|head| removal.rules.contains(head)));
-        step.link.exclusions.iter().chain(removed.flat_map(|removal| &removal.target))
+        let removed = removals.filter(move |removal| {
+            active.head_of.is_some_and(|head| removal.rules.contains(head.index()))
+        });
+        active.link.exclusions.iter().chain(removed.flat_map(|removal| &removal.target))
     }
 
     /// Transforms and tests one value. With `multiMatch` every form that it takes is tested.
     fn value(
         &mut self,
-        step: Step<'_>,
+        active: ActiveLink<'_>,
         target: &Target,
         (key, value): (&[u8], &[u8]),
         [current, next]: &mut [Vec<u8>; 2],
         workspace: &mut Workspace,
     ) -> bool {
-        let link = step.link;
-        let mut any_hit = link.multi_match && self.attempt(step, target, key, value, workspace);
+        let link = active.link;
+        let mut any_hit = link.multi_match && self.attempt(active, target, key, value, workspace);
         let mut changed = false;
         for &transform in &link.transforms {
             let text = if changed { current.as_slice() } else { value };
             if self.config.settings.unicode_map.apply(transform, text, next) {
                 std::mem::swap(current, next);
                 changed = true;
-                any_hit |= link.multi_match && self.attempt(step, target, key, current, workspace);
+                any_hit |=
+                    link.multi_match && self.attempt(active, target, key, current, workspace);
             }
         }
-        any_hit
-            || (!link.multi_match
-                && self.attempt(
-                    step,
-                    target,
-                    key,
-                    if changed { current } else { value },
-                    workspace,
-                ))
+        let text = if changed { current } else { value };
+        any_hit || (!link.multi_match && self.attempt(active, target, key, text, workspace))
     }
 
     fn attempt(
         &mut self,
-        step: Step<'_>,
+        active: ActiveLink<'_>,
         target: &Target,
         key: &[u8],
         text: &[u8],
         workspace: &mut Workspace,
     ) -> bool {
-        if self.test(step, text, workspace) == step.link.negated {
+        if self.test(active, text, workspace) == active.link.negated {
             return false;
         }
         let variable = target.variable;
         if variable.is_input() && !target.counted {
-            self.memory.culprit = Some(self.memory.matched.list().len());
+            self.memory.logged_hit = Some(self.memory.matched.list().len());
         }
         let write_name = |name: &mut Vec<u8>| {
             name.extend_from_slice(variable.name().as_bytes());
@@ -149,13 +153,13 @@ impl Run<'_> {
             }
         };
         self.memory.matched.push_with(write_name, text);
-        self.assign_all(step, workspace);
+        self.assign_all(active, workspace);
         true
     }
 
-    fn assign_all(&mut self, step: Step<'_>, workspace: &mut Workspace) {
-        for assignment in &step.link.assignments {
-            self.assign(step.rule, assignment, workspace);
+    fn assign_all(&mut self, active: ActiveLink<'_>, workspace: &mut Workspace) {
+        for assignment in &active.link.assignments {
+            self.assign(active.rule, assignment, workspace);
         }
     }
 }

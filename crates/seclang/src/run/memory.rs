@@ -1,14 +1,15 @@
 //! What rules write during a transaction.
 
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::{sync::atomic::AtomicBool, time::Duration};
 
 use fixedbitset::FixedBitSet;
 
-use super::persistent::Bindings;
-use super::tables::{Table, Tx};
-use super::values::Pairs;
-use crate::model::{Config, Engine, Processor};
+use super::{
+    persistent::Bindings,
+    tables::{Table, Tx},
+    values::Pairs,
+};
+use crate::model::{Config, Engine, Processor, RemovalId};
 
 #[derive(Debug, Default)]
 pub(crate) struct Memory {
@@ -18,12 +19,12 @@ pub(crate) struct Memory {
     pub(super) bindings: Bindings,
     /// The hits of the running rule, each under its full name.
     pub(super) matched: Pairs,
-    /// The index in `matched` of the hit to report: the last on a value from the traffic.
-    pub(super) culprit: Option<usize>,
-    /// The most severe, which is the lowest.
+    /// The index in `matched` of the hit to log: the last one on a value from the traffic.
+    pub(super) logged_hit: Option<usize>,
+    /// The highest severity so far, which is the lowest number.
     pub(super) severity: Option<u8>,
-    /// The running rule's macros made a text that had to be cut. A view sets it, through `&self`.
-    pub(super) is_cut: AtomicBool,
+    /// A macro of the running rule was truncated. It is atomic since a `View` sets it via `&self`.
+    pub(super) is_truncated: AtomicBool,
     pub(crate) processor: Option<Processor>,
     pub(crate) started: Duration,
     pub(crate) elapsed: Duration,
@@ -33,16 +34,16 @@ pub(crate) struct Memory {
     pub(crate) response_body_access: bool,
     /// The first phase that may still run.
     pub(crate) next_phase: usize,
-    /// By position.
+    /// The rules that `ctl` actions have removed.
     pub(crate) removed_rules: FixedBitSet,
-    /// Indexes into [`Config::removals`].
-    pub(super) removed_targets: Vec<usize>,
+    /// The `ctl` actions that have removed a target.
+    pub(super) removed_targets: Vec<RemovalId>,
 }
 
 impl Memory {
     #[inline]
-    pub(super) fn take_cut(&mut self) -> bool {
-        std::mem::take(self.is_cut.get_mut())
+    pub(super) fn take_truncated(&mut self) -> bool {
+        std::mem::take(self.is_truncated.get_mut())
     }
 
     pub fn reset(&mut self, config: &Config) {
@@ -51,7 +52,7 @@ impl Memory {
         config.environment.iter().for_each(|(name, value)| self.environment.set(name, Some(value)));
         self.geo.clear();
         self.bindings.clear();
-        self.take_cut();
+        self.take_truncated();
         self.severity = None;
         self.processor = None;
         self.engine = config.settings.engine.unwrap_or_default();

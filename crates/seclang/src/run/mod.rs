@@ -1,14 +1,14 @@
-//! What rules do when they run. The plain interpreter is [`Run::plainly`]; a plan visits fewer rules
-//! and values, but through the same code.
+//! Runs rules. [`Run::plainly`] is the plain interpreter, which visits every rule and value. A plan
+//! visits fewer, but through the same code.
 
 mod body;
 mod clock;
+mod const_eval;
 mod effects;
 mod link;
 mod memory;
 mod operators;
 mod persistent;
-mod rehearsal;
 mod request;
 mod response;
 mod tables;
@@ -19,19 +19,22 @@ mod view;
 use std::ops::Range;
 
 use tamis_http::{Geo, Limit, Notice, NoticeCode, Verdict};
-use tamis_scan::probe::{Probe, Work};
+use tamis_scan::{
+    id::Id,
+    probe::{Probe, Work},
+};
 
-use crate::model::{Config, Rule, Variable};
+use crate::model::{Config, Rule, RuleId, Variable};
 pub(crate) use body::Bodies;
 pub(crate) use clock::read_time;
-use link::Step;
+pub(crate) use const_eval::ConstEvaluator;
+use link::ActiveLink;
 pub(crate) use memory::Memory;
 use operators::Patterns;
 pub(crate) use persistent::Records;
-pub(crate) use rehearsal::Rehearsal;
 pub(crate) use request::{read_connection, read_head};
 pub(crate) use response::{read_response_body, read_response_head};
-pub(crate) use tables::{Constants, Content};
+pub(crate) use tables::{ConstantId, Constants, SlotValue};
 pub use trace::{LinkTrace, ValueTrace};
 pub(crate) use values::Inputs;
 use values::Pairs;
@@ -53,8 +56,7 @@ pub(crate) struct Run<'a> {
 /// A value that is known to pass a rule's operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Hit {
-    /// The rule's position.
-    pub rule: usize,
+    pub rule: RuleId,
     pub variable: Variable,
     pub index: usize,
 }
@@ -67,7 +69,7 @@ pub(crate) struct Buffers {
     workspace: Workspace,
 }
 
-/// The part of [`Buffers`] that is free while a value is tested.
+/// The buffers that operators and actions may use while a value is being tested.
 #[derive(Debug, Default)]
 struct Workspace {
     key: Vec<u8>,
@@ -79,37 +81,39 @@ struct Workspace {
 }
 
 impl Run<'_> {
-    pub fn positions(&self) -> Range<usize> {
+    pub fn positions(&self) -> Range<RuleId> {
         self.config.phases[self.phase].clone()
     }
 
     /// Runs the rest of the phase, from the rule at `position`.
-    pub fn plainly(&mut self, mut position: usize, buffers: &mut Buffers, probe: impl Probe) {
+    pub fn plainly(&mut self, mut position: RuleId, buffers: &mut Buffers, probe: impl Probe) {
         while position < self.positions().end {
-            let is_removed = self.memory.removed_rules.contains(position);
-            position =
-                if is_removed { position + 1 } else { self.rule(position, None, buffers, probe) };
+            let is_removed = self.memory.removed_rules.contains(position.index());
+            position = if is_removed {
+                position.next()
+            } else {
+                self.rule(position, None, buffers, probe)
+            };
         }
     }
 
-    /// Runs one rule and returns the position of the next. `sifted` may give the index of a link and
-    /// the only values that can hit it.
+    /// Runs one rule, and returns the next. `scanned` may give a link's index and its known hits.
     pub fn rule(
         &mut self,
-        position: usize,
-        sifted: Option<(usize, &[Hit])>,
+        position: RuleId,
+        scanned: Option<(usize, &[Hit])>,
         buffers: &mut Buffers,
         probe: impl Probe,
-    ) -> usize {
-        let _span = probe.span(Work::Rule(position));
+    ) -> RuleId {
+        let _span = probe.span(Work::Rule(position.index()));
         let rule = &self.config.rules[position];
-        let next = if self.matches(position, sifted, buffers) {
-            probe.count([Work::Matched(position)]);
-            self.conclude(rule, &mut buffers.workspace)
+        let next = if self.matches(position, scanned, buffers) {
+            probe.count([Work::Matched(position.index())]);
+            self.on_match(rule, &mut buffers.workspace)
         } else {
-            position + 1
+            position.next()
         };
-        if self.memory.take_cut() {
+        if self.memory.take_truncated() {
             let what = "a text with macros was cut short";
             self.note_limit(rule, NoticeCode::MacroTooLarge, Limit::MacroSize, what);
         }
@@ -132,16 +136,19 @@ impl Run<'_> {
 
     fn matches(
         &mut self,
-        position: usize,
-        sifted: Option<(usize, &[Hit])>,
+        position: RuleId,
+        scanned: Option<(usize, &[Hit])>,
         buffers: &mut Buffers,
     ) -> bool {
         let rule = &self.config.rules[position];
         self.memory.matched.clear();
-        self.memory.culprit = None;
+        self.memory.logged_hit = None;
         rule.links.iter().enumerate().all(|(index, link)| {
-            let hits = sifted.filter(|&(sifted, _)| sifted == index).map(|(_, hits)| hits);
-            self.link(Step { rule, link, head_of: (index == 0).then_some(position), hits }, buffers)
+            let hits = scanned.filter(|&(scanned, _)| scanned == index).map(|(_, hits)| hits);
+            self.link(
+                ActiveLink { rule, link, head_of: (index == 0).then_some(position), hits },
+                buffers,
+            )
         })
     }
 

@@ -1,19 +1,19 @@
-//! Puts one text to a link's operator, and stores what it captures.
+//! Tests one text with a link's operator, and stores what it captures.
 
 use std::{net::IpAddr, ops::Range};
 
 use tamis_http::{Limit, Limits, Notice, NoticeCode, Setting};
-use tamis_scan::{Detector, Matcher, Regex, RegexPool, detect::sqli_fingerprint};
+use tamis_scan::{Detector, Matcher, Regex, RegexPool, detect::sqli_fingerprint, id::Id};
 
-use super::{Run, Workspace, link::Step};
+use super::{Run, Workspace, link::ActiveLink};
 use crate::{
-    model::{CAPTURE_SLOTS, Operator, Pattern, Quest, REGEX_FAULTS, Template},
+    model::{CAPTURE_SLOTS, MatchMode, Operator, Pattern, REGEX_ERRORS, SlotId, Template},
     pcre,
 };
 
 type Groups = Vec<Option<Range<usize>>>;
 
-/// The latest regexes that were compiled from macros.
+/// A cache of the regexes that were most recently compiled from macros.
 #[derive(Debug, Default)]
 pub(super) struct Patterns {
     latest: Vec<(Vec<u8>, Result<Regex, String>)>,
@@ -24,7 +24,7 @@ impl Patterns {
     const KEPT: usize = 16;
 
     fn get(&mut self, text: &[u8], limits: &Limits) -> Result<Regex, String> {
-        // A client may have a say in the text.
+        // The text may come from a client.
         if text.len() > limits.get(Limit::MacroRegexSize) {
             return Err(limits.exceeded(Limit::MacroRegexSize, "it is too long"));
         }
@@ -46,8 +46,13 @@ impl Patterns {
 
 impl Run<'_> {
     /// The operator's answer, before any negation.
-    pub(super) fn test(&mut self, step: Step<'_>, text: &[u8], workspace: &mut Workspace) -> bool {
-        let link = step.link;
+    pub(super) fn test(
+        &mut self,
+        active: ActiveLink<'_>,
+        text: &[u8],
+        workspace: &mut Workspace,
+    ) -> bool {
+        let link = active.link;
         match &link.operator {
             Operator::Always => true,
             Operator::Never => false,
@@ -55,27 +60,27 @@ impl Run<'_> {
                 self.capture(matcher, text, &mut workspace.groups)
             }
             Operator::Match(matcher) => {
-                (step.hits.is_some() && !link.multi_match) || matcher.is_match(text)
+                (active.hits.is_some() && !link.multi_match) || matcher.is_match(text)
             }
             Operator::Number(comparison, argument) => {
-                comparison.holds(text, self.argument(step, argument, workspace))
+                comparison.holds(text, self.argument(active, argument, workspace))
             }
             Operator::Text(test, argument) => {
-                test.holds(text, self.argument(step, argument, workspace))
+                test.holds(text, self.argument(active, argument, workspace))
             }
             Operator::Address(ranges) => {
                 address(text).is_some_and(|address| ranges.contains(address))
             }
-            Operator::Search(pattern, quest) => {
-                self.search(step, pattern, *quest, text, workspace).unwrap_or_else(|notice| {
-                    self.give_up(step, notice);
+            Operator::Search(pattern, mode) => {
+                self.search(active, pattern, *mode, text, workspace).unwrap_or_else(|notice| {
+                    self.give_up(active, notice);
                     false
                 })
             }
             Operator::Locate if self.geo.is_none() => {
                 let how = self.config.settings.limits.interface.spell(Setting::Geoip);
                 let text = format!("@geoLookup has no geolocation database; give one with {how}");
-                self.note(step.rule, Notice::new(NoticeCode::NoGeoipDatabase, text));
+                self.note(active.rule, Notice::new(NoticeCode::NoGeoipDatabase, text));
                 false
             }
             Operator::Locate => self.locate(text),
@@ -85,14 +90,14 @@ impl Run<'_> {
     #[inline]
     fn argument<'s>(
         &'s self,
-        step: Step<'s>,
+        active: ActiveLink<'s>,
         template: &'s Template,
         workspace: &'s mut Workspace,
     ) -> &'s [u8] {
         if template.reads_only_inputs() {
             &workspace.argument
         } else {
-            self.view(step.rule).expand(template, &mut workspace.text)
+            self.view(active.rule).expand(template, &mut workspace.text)
         }
     }
 
@@ -106,13 +111,13 @@ impl Run<'_> {
                 found
             }
             Matcher::Phrases(phrases) => {
-                phrases.first_in(text).map(|it| tx.set(0, Some(it))).is_some()
+                phrases.first_in(text).map(|it| tx.set(SlotId::new(0), Some(it))).is_some()
             }
-            Matcher::Detect(Detector::Sqli) => {
-                sqli_fingerprint(text).map(|it| tx.set(0, Some(it.as_bytes()))).is_some()
-            }
+            Matcher::Detect(Detector::Sqli) => sqli_fingerprint(text)
+                .map(|it| tx.set(SlotId::new(0), Some(it.as_bytes())))
+                .is_some(),
             Matcher::Detect(Detector::Xss) => {
-                matcher.is_match(text).then(|| tx.set(0, Some(text))).is_some()
+                matcher.is_match(text).then(|| tx.set(SlotId::new(0), Some(text))).is_some()
             }
             _ => matcher.is_match(text),
         }
@@ -122,7 +127,7 @@ impl Run<'_> {
         for (number, span) in (first..).zip(groups) {
             let Some(group) = span.clone().and_then(|span| text.get(span)) else { continue };
             if number < CAPTURE_SLOTS {
-                self.memory.tx.set(number, Some(group));
+                self.memory.tx.set(SlotId::new(number), Some(group));
             } else {
                 let mut name = itoa::Buffer::new();
                 self.memory.tx.set_named(
@@ -134,12 +139,12 @@ impl Run<'_> {
         }
     }
 
-    /// Fails with the reason why there is no answer.
+    /// Runs a regex that no [`Matcher`] covers. The error is the reason why it gave no answer.
     fn search(
         &mut self,
-        step: Step<'_>,
+        active: ActiveLink<'_>,
         pattern: &Pattern,
-        quest: Quest,
+        mode: MatchMode,
         text: &[u8],
         Workspace { text: buffer, groups, patterns, .. }: &mut Workspace,
     ) -> Result<bool, Notice> {
@@ -147,7 +152,7 @@ impl Run<'_> {
         let expanded;
         let pattern = match pattern {
             Pattern::Expanded(template) => {
-                let regex = patterns.get(self.view(step.rule).expand(template, buffer), limits);
+                let regex = patterns.get(self.view(active.rule).expand(template, buffer), limits);
                 expanded = Pattern::Linear(regex.map_err(|cause| {
                     Notice::new(
                         NoticeCode::RegexUnusable,
@@ -186,15 +191,16 @@ impl Run<'_> {
                 break;
             }
             start = whole.end.max(whole.start + 1);
-            if matches!(quest, Quest::Valid(checksum) if !checksum.is_valid(&text[whole.clone()])) {
+            if matches!(mode, MatchMode::Valid(checksum) if !checksum.is_valid(&text[whole.clone()]))
+            {
                 start = whole.start + 1;
                 continue;
             }
-            if step.link.capture {
+            if active.link.capture {
                 self.store_groups(stored, text, groups);
             }
             stored += groups.len();
-            if quest != Quest::Every || !step.link.capture {
+            if mode != MatchMode::Every || !active.link.capture {
                 return Ok(true);
             }
         }
@@ -203,15 +209,15 @@ impl Run<'_> {
         if stored == 0 {
             return Err(notice);
         }
-        self.note(step.rule, notice);
+        self.note(active.rule, notice);
         Ok(true)
     }
 
-    fn give_up(&mut self, step: Step<'_>, notice: Notice) {
-        for name in REGEX_FAULTS {
+    fn give_up(&mut self, active: ActiveLink<'_>, notice: Notice) {
+        for name in REGEX_ERRORS {
             self.memory.tx.set_named(name, &self.config.slots, Some(b"1"));
         }
-        self.note(step.rule, notice);
+        self.note(active.rule, notice);
     }
 
     /// Fills `GEO`.

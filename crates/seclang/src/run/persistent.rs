@@ -37,7 +37,7 @@ pub(crate) struct Records<'a> {
     pub now: Duration,
     /// How long a record lasts after it was last written.
     pub timeout: Duration,
-    /// Clients can have a say in names and values. Past this size the members written longest ago go.
+    /// The most bytes in a record, which clients can grow. The oldest members are dropped to fit.
     pub size_limit: usize,
 }
 
@@ -47,7 +47,7 @@ struct Member<'a> {
     value: &'a [u8],
     /// In milliseconds since the Unix epoch.
     written: u64,
-    /// Likewise, or 0 if `expirevar` has not set it.
+    /// In milliseconds since the Unix epoch, or 0 if `expirevar` has not set it.
     expiry: u64,
 }
 
@@ -86,7 +86,7 @@ impl Records<'_> {
         });
     }
 
-    /// No one name or value can push all the others out.
+    /// Truncates a name or a value, so that no single one can push all the others out.
     fn cut(self, text: &[u8]) -> &[u8] {
         &text[..text.len().min(self.size_limit / 4)]
     }

@@ -3,7 +3,10 @@
 use std::{io::Write, sync::LazyLock};
 
 use tamis_http::{Field, Request, Type, Value};
-use tamis_scan::Transform;
+use tamis_scan::{
+    Transform,
+    percent::{self, Plus},
+};
 
 use super::{
     Bodies,
@@ -14,7 +17,7 @@ use crate::{
     syntax::split_once,
 };
 
-/// The variables that only the host knows, and the fields that it gives them in.
+/// The variables that only the host knows, each with the field that supplies it.
 static HOST_FIELDS: LazyLock<[(V, Field); 3]> = LazyLock::new(|| {
     [
         (V::ServerAddr, Field::new("cf.edge.server_ip", Type::Ip)),
@@ -40,7 +43,7 @@ pub(crate) fn read_connection(request: &Request, inputs: &mut Inputs) {
     inputs.set_number(V::UniqueId, fastrand::u64(..));
 }
 
-/// Returns the body processor that the `Content-Type` asks for.
+/// Reads the request line and headers. Returns the body processor that `SlotValue-Type` selects.
 pub(crate) fn read_head(
     request: &Request,
     settings: &Settings,
@@ -80,8 +83,8 @@ fn read_line(request: &Request, settings: &Settings, bodies: &mut Bodies, inputs
     let uri = split_once(target, b'#').map_or(target, |(uri, _)| uri);
     let (path, query) = split_once(uri, b'?').unwrap_or((uri, b""));
     inputs.set_span(V::QueryString, raw.narrow(target, query));
-    inputs.set_with(V::RequestUri, |out| percent_decode(without_origin(uri), out));
-    let decoded = inputs.write(|out| percent_decode(path, out));
+    inputs.set_with(V::RequestUri, |out| percent::decode(without_origin(uri), Plus::Literal, out));
+    let decoded = inputs.write(|out| percent::decode(path, Plus::Literal, out));
     inputs.set_span(V::RequestFilename, decoded);
     inputs.set_span(V::PathInfo, decoded);
     let path = inputs.text(decoded);
@@ -100,19 +103,7 @@ fn without_origin(uri: &[u8]) -> &[u8] {
     after_scheme.and_then(|rest| Some(&rest[memchr::memchr(b'/', rest)?..])).unwrap_or(uri)
 }
 
-/// Decodes `%HH`. A `+` and a bad escape stay.
-fn percent_decode(mut text: &[u8], out: &mut Vec<u8>) {
-    let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    while let Some((before, after)) = split_once(text, b'%') {
-        out.extend_from_slice(before);
-        let escape = after.first().and_then(digit).zip(after.get(1).and_then(digit));
-        out.push(escape.map_or(b'%', |(high, low)| (high * 16 + low) as u8));
-        text = &after[if escape.is_some() { 2 } else { 0 }..];
-    }
-    out.extend_from_slice(text);
-}
-
-/// `kept` is where `header` stands in `inputs`.
+/// Reads a `Cookie` header, which is already stored in `inputs` at `kept`.
 fn read_cookies(header: &[u8], kept: Span, inputs: &mut Inputs) {
     let is_space = |byte: &u8| matches!(byte, b' ' | b'\t'..=b'\r');
     let cookies = header.strip_suffix(b";").unwrap_or(header);
@@ -131,9 +122,8 @@ fn read_cookies(header: &[u8], kept: Span, inputs: &mut Inputs) {
 
 fn processor_for(content_type: &[u8]) -> Option<Processor> {
     let starts = |prefix: &str| {
-        content_type
-            .get(..prefix.len())
-            .is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()))
+        let start = content_type.get(..prefix.len());
+        start.is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()))
     };
     if starts("application/x-www-form-urlencoded") {
         Some(Processor::UrlEncoded)

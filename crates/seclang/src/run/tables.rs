@@ -1,13 +1,17 @@
 //! The collections that rules write to.
 
-use crate::keys::Keys;
-use crate::model::{Slot, Slots};
+use tamis_scan::id::Id;
+
+use crate::{
+    keys::Keys,
+    model::{SlotId, Slots},
+};
 
 /// Values by key, in the order that the keys were first set.
 #[derive(Debug, Default)]
 pub(crate) struct Table {
     keys: Keys,
-    /// By the number of the key. Cells past the last key are spare buffers.
+    /// The value of each key, by its index. Cells past the last key are spare buffers.
     cells: Vec<Cell>,
 }
 
@@ -35,11 +39,8 @@ impl Table {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        self.keys
-            .iter()
-            .zip(&self.cells)
-            .filter(|(_, cell)| cell.present)
-            .map(|(key, cell)| (key, &*cell.text))
+        let cells = self.keys.iter().zip(&self.cells);
+        cells.filter(|(_, cell)| cell.present).map(|(key, cell)| (key, &*cell.text))
     }
 
     pub fn clear(&mut self) {
@@ -49,11 +50,20 @@ impl Table {
 
 /// What a slot of `TX` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Content {
-    Nothing,
-    /// One of the program's constants, which takes no copying.
-    Constant(u32),
-    Own,
+pub(crate) enum SlotValue {
+    Unset,
+    /// A text that constant folding computed. Referring to it avoids a copy.
+    Constant(ConstantId),
+    Dynamic,
+}
+
+impl SlotValue {
+    /// Stands for a value that is unknown at load time. Any write replaces it, and so is seen.
+    pub(super) const PLACEHOLDER: Self = Self::Constant(ConstantId(u32::MAX));
+}
+
+tamis_scan::define_id! {
+    pub(crate) struct ConstantId(u32);
 }
 
 /// The texts that the planner worked out at load time.
@@ -62,16 +72,16 @@ pub(crate) type Constants = [Box<[u8]>];
 /// The `TX` collection.
 #[derive(Debug, Default)]
 pub(crate) struct Tx {
-    contents: Vec<Content>,
+    values: Vec<SlotValue>,
     own: Vec<Vec<u8>>,
-    /// The names that macros made and that have no slot.
+    /// The names that have no slot, because macros built them at run time.
     pub others: Table,
 }
 
 impl Tx {
     pub fn reset(&mut self, slots: &Slots) {
-        self.contents.clear();
-        self.contents.resize(slots.len(), Content::Nothing);
+        self.values.clear();
+        self.values.resize(slots.len(), SlotValue::Unset);
         if self.own.len() < slots.len() {
             self.own.resize_with(slots.len(), Vec::new);
         }
@@ -79,34 +89,34 @@ impl Tx {
     }
 
     #[inline]
-    pub fn get<'a>(&'a self, slot: Slot, constants: &'a Constants) -> Option<&'a [u8]> {
-        match self.contents[slot] {
-            Content::Nothing => None,
-            Content::Constant(index) => constants.get(index as usize).map(|text| &**text),
-            Content::Own => Some(&self.own[slot]),
+    pub fn get<'a>(&'a self, slot: SlotId, constants: &'a Constants) -> Option<&'a [u8]> {
+        match self.values[slot] {
+            SlotValue::Unset => None,
+            SlotValue::Constant(id) => constants.get(id.index()).map(|text| &**text),
+            SlotValue::Dynamic => Some(&self.own[slot]),
         }
     }
 
     /// `None` deletes.
     #[inline]
-    pub fn set(&mut self, slot: Slot, value: Option<&[u8]>) {
-        self.contents[slot] = match value {
+    pub fn set(&mut self, slot: SlotId, value: Option<&[u8]>) {
+        self.values[slot] = match value {
             Some(value) => {
                 value.clone_into(&mut self.own[slot]);
-                Content::Own
+                SlotValue::Dynamic
             }
-            None => Content::Nothing,
+            None => SlotValue::Unset,
         };
     }
 
-    pub fn content(&self, slot: Slot) -> Content {
-        self.contents[slot]
+    pub fn value(&self, slot: SlotId) -> SlotValue {
+        self.values[slot]
     }
 
-    /// `content` must not be [`Content::Own`].
+    /// `value` must not be [`SlotValue::Dynamic`].
     #[inline]
-    pub fn preset(&mut self, slot: Slot, content: Content) {
-        self.contents[slot] = content;
+    pub fn preset(&mut self, slot: SlotId, value: SlotValue) {
+        self.values[slot] = value;
     }
 
     pub fn get_named<'a>(

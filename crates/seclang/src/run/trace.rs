@@ -1,13 +1,15 @@
-//! Runs rules as the plain interpreter does, and writes down what they see.
+//! Runs rules as the plain interpreter does, and records the values that they test.
 
 use std::{collections::HashSet, ops::Range};
 
 use tamis_scan::Transform;
 
-use super::{Buffers, Run, link::Step, values::Pairs};
-use crate::model::{Kind, Link, Operator, Pattern, Selector, Slot, Variable, leading_integer};
+use super::{Buffers, Run, link::ActiveLink, values::Pairs};
+use crate::model::{
+    Kind, Link, Operator, Pattern, RuleId, Selector, SlotId, Variable, leading_integer,
+};
 
-/// What one link of a rule made of its values.
+/// The values that one link tested, and its result.
 #[derive(Debug)]
 pub struct LinkTrace {
     /// Its targets and operator.
@@ -21,37 +23,38 @@ pub struct LinkTrace {
 #[derive(Debug)]
 pub struct ValueTrace {
     pub(crate) variable: Variable,
-    /// Of a value in a collection.
+    /// The key, if the value is in a collection.
     pub(crate) key: Option<Vec<u8>>,
-    /// It is the number of a target's values.
+    /// Whether the value is a count, as in `&ARGS`.
     pub is_count: bool,
     /// Such as `ARGS:q`.
     pub name: Vec<u8>,
     pub is_excluded: bool,
     /// The value, and then what each transformation made of it.
     pub forms: Vec<(Option<Transform>, Vec<u8>)>,
-    /// Those that passed the test, each with the bytes that did it.
+    /// The indexes of the forms that passed the operator, each with the span that matched.
     pub hits: Vec<(usize, Range<usize>)>,
 }
 
 impl Run<'_> {
-    /// Runs the rule at `position`. Gives the position of the next if it matched, and the links that
-    /// it tried. One that missed has its values transformed only if `is_wanted`.
+    /// Runs a rule. Returns the next rule if it matched, and the links that it tried. A link that
+    /// missed has its values' transformations recorded only if `is_wanted`.
     pub fn trace(
         &mut self,
-        position: usize,
+        position: RuleId,
         is_wanted: bool,
         buffers: &mut Buffers,
-    ) -> (Option<usize>, Vec<LinkTrace>) {
+    ) -> (Option<RuleId>, Vec<LinkTrace>) {
         let (rule, mut links) = (&self.config.rules[position], Vec::new());
         self.memory.matched.clear();
-        self.memory.culprit = None;
+        self.memory.logged_hit = None;
         for (index, link) in rule.links.iter().enumerate() {
-            let step = Step { rule, link, head_of: (index == 0).then_some(position), hits: None };
+            let active =
+                ActiveLink { rule, link, head_of: (index == 0).then_some(position), hits: None };
             let macros = link.operator.template().filter(|it| it.constant().is_none());
             let expanded = macros.map(|it| self.view(rule).expand(it, &mut Vec::new()).to_vec());
-            let (mut values, earlier) = (self.values_of(step), self.memory.matched.list().len());
-            let is_hit = self.link(step, buffers);
+            let (mut values, earlier) = (self.values_of(active), self.memory.matched.list().len());
+            let is_hit = self.link(active, buffers);
             let hits: HashSet<_> = self.memory.matched.list().iter().skip(earlier).collect();
             if is_hit || is_wanted {
                 let tested = values.iter_mut().filter(|value| !value.is_excluded);
@@ -62,19 +65,19 @@ impl Run<'_> {
                 return (None, links);
             }
         }
-        (Some(self.conclude(rule, &mut buffers.workspace)), links)
+        (Some(self.on_match(rule, &mut buffers.workspace)), links)
     }
 
-    pub fn number(&self, slot: Slot) -> Option<i64> {
+    pub fn number(&self, slot: SlotId) -> Option<i64> {
         self.memory.tx.get(slot, self.constants).map(leading_integer)
     }
 
-    fn values_of(&self, step: Step<'_>) -> Vec<ValueTrace> {
+    fn values_of(&self, active: ActiveLink<'_>) -> Vec<ValueTrace> {
         let (mut traces, mut snapshot) = (Vec::new(), Pairs::default());
-        for target in &step.link.targets {
+        for target in &active.link.targets {
             let variable = target.variable;
-            let (values, selector) = self.values(step.rule, target, &mut snapshot);
-            let mut exclusions = self.exclusions(step).filter(|it| it.variable == variable);
+            let (values, selector) = self.values(active.rule, target, &mut snapshot);
+            let mut exclusions = self.exclusions(active).filter(|it| it.variable == variable);
             if target.counted {
                 let key = if let Selector::Key(key) = &target.selector { &**key } else { &[] };
                 let is_excluded = exclusions.any(|it| matches!(it.selector, Selector::All));
@@ -83,7 +86,7 @@ impl Run<'_> {
                 continue;
             }
             let exclusions: Vec<_> = exclusions.collect();
-            traces.extend(values.iter().filter(|(key, _)| selector.picks(key)).map(|pair| {
+            traces.extend(values.iter().filter(|(key, _)| selector.selects(key)).map(|pair| {
                 let is_excluded = exclusions.iter().any(|it| it.covers(variable, pair.0));
                 ValueTrace::new(variable, pair, false, is_excluded)
             }));

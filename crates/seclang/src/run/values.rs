@@ -1,10 +1,10 @@
-//! Lists of keyed values, kept in buffers that outlast a transaction.
+//! Lists of keyed values. Their buffers are reused from one transaction to the next.
 
 use std::sync::{Mutex, PoisonError};
 
 use crate::model::{Kind, Selector, Variable, Variables};
 
-/// A stretch of a buffer.
+/// A range of a buffer.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Span {
     start: usize,
@@ -12,14 +12,14 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    /// What `write` appends to `bytes`.
+    /// Calls `write`, and returns the span of what it appended to `bytes`.
     fn written(bytes: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> Self {
         let start = bytes.len();
         write(bytes);
         Self { start, end: bytes.len() }
     }
 
-    /// The part of this span that `part`, a slice of `whole`, is of the text it holds.
+    /// Given that this span holds `whole`, returns the span of `part`, which is a slice of `whole`.
     pub fn narrow(self, whole: &[u8], part: &[u8]) -> Self {
         if part.is_empty() {
             return Self::default();
@@ -66,7 +66,7 @@ impl<'a> List<'a> {
     pub fn count(self, selector: &Selector) -> usize {
         match selector {
             Selector::All => self.len(),
-            _ => self.iter().filter(|(key, _)| selector.picks(key)).count(),
+            _ => self.iter().filter(|(key, _)| selector.selects(key)).count(),
         }
     }
 }
@@ -107,7 +107,7 @@ pub(crate) struct Inputs {
     lists: [Vec<Entry>; Variable::COUNT],
     /// Values of other variables are dropped.
     wanted: Variables,
-    /// What macros found in long lists: by variable, the list's length then, and key.
+    /// Cached results of [`Self::find`] in long lists: variable, list length, key and position.
     found: Mutex<Vec<Found>>,
 }
 
@@ -183,7 +183,7 @@ impl Inputs {
         self.write(|bytes| bytes.extend_from_slice(text))
     }
 
-    /// Keeps what `write` appends.
+    /// Stores what `write` appends, and returns its span.
     #[inline]
     pub fn write(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
         Span::written(&mut self.bytes, write)

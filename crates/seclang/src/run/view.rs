@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use tamis_http::Limit;
+use tamis_scan::id::Id;
 
 use super::{
     memory::Memory,
@@ -10,7 +11,9 @@ use super::{
     tables::Constants,
     values::{Inputs, Pairs},
 };
-use crate::model::{Config, Kind, Part, Processor, Rule, Selector, Target, Template, Variable};
+use crate::model::{
+    Config, Kind, Part, Processor, Rule, Selector, SlotId, Target, Template, Variable,
+};
 
 /// Everything that one rule can see.
 #[derive(Clone, Copy)]
@@ -20,12 +23,12 @@ pub(super) struct View<'a> {
     pub inputs: &'a Inputs,
     pub memory: &'a Memory,
     pub records: Records<'a>,
-    /// `None` while the rule's own message is expanded, which cannot hold itself.
+    /// `None` while the rule's own message is expanded, so that it cannot refer to itself.
     pub rule: Option<&'a Rule>,
 }
 
 impl<'a> View<'a> {
-    /// The text of `template`, put together in `buffer` unless it already stands somewhere whole.
+    /// Expands `template`. It uses `buffer` only if the result is not already stored somewhere.
     #[inline]
     pub fn expand<'b>(self, template: &'b Template, buffer: &'b mut Vec<u8>) -> &'b [u8]
     where
@@ -41,22 +44,21 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Replaces what `out` holds with the text of `template`. The limit on its size stops a `setvar`
-    /// that doubles itself.
+    /// Expands `template` into `out`, up to a limit that stops a `setvar` from doubling for ever.
     #[inline]
     pub fn expand_into(self, template: &Template, out: &mut Vec<u8>) {
         if !self.expand_within(template, self.config.settings.limits.get(Limit::MacroSize), out) {
-            self.memory.is_cut.store(true, Ordering::Relaxed);
+            self.memory.is_truncated.store(true, Ordering::Relaxed);
         }
     }
 
-    /// The same for its first `limit` bytes. Returns whether those are all.
+    /// Expands at most `limit` bytes of `template` into `out`. Returns false if it was truncated.
     pub fn expand_within(self, template: &Template, limit: usize, out: &mut Vec<u8>) -> bool {
         out.clear();
         let mut is_whole = true;
         for part in &template.parts {
             let start = out.len();
-            // Of several values, the last stands.
+            // If a macro has several values, the last one wins.
             let mut append = |text: &[u8]| {
                 is_whole = text.len() <= limit - start;
                 out.truncate(start);
@@ -88,11 +90,11 @@ impl<'a> View<'a> {
         is_whole
     }
 
-    /// Copies the values of a variable that rules can change, since they may do so at the first hit.
+    /// Copies the values of a writable variable, since the link's own actions may change them.
     pub fn snapshot(self, target: &Target, out: &mut Pairs) {
         out.clear();
         let mut add = |key: &[u8], value: &[u8]| {
-            if target.selector.picks(key) {
+            if target.selector.selects(key) {
                 out.push(key, value);
             }
         };
@@ -105,7 +107,7 @@ impl<'a> View<'a> {
                     }
                 }
                 if !matches!(target.selector, Selector::Key(_)) {
-                    let picked = tx.others.iter().filter(|(key, _)| target.selector.picks(key));
+                    let picked = tx.others.iter().filter(|(key, _)| target.selector.selects(key));
                     picked.for_each(|(key, value)| out.push(key, value));
                 }
             }
@@ -136,7 +138,7 @@ impl<'a> View<'a> {
         match variable {
             Variable::Tx => {
                 let slots = &self.config.slots;
-                let set = (0..slots.len()).filter_map(|slot| {
+                let set = (0..slots.len()).map(SlotId::new).filter_map(|slot| {
                     Some((slots.name(slot), memory.tx.get(slot, self.constants)?))
                 });
                 set.chain(memory.tx.others.iter()).for_each(|(key, value)| visit(key, value));
@@ -156,13 +158,13 @@ impl<'a> View<'a> {
 
     /// The `RULE` collection.
     fn describe(self, rule: &Rule, visit: &mut dyn FnMut(&[u8], &[u8])) {
-        let about = &rule.about;
+        let metadata = &rule.metadata;
         visit(b"id", rule.name.as_bytes());
-        if let Some(severity) = about.severity {
+        if let Some(severity) = metadata.severity {
             visit(b"severity", &[b'0' + severity]);
         }
         for (key, template) in
-            [("rev", &about.revision), ("msg", &about.message), ("logdata", &about.data)]
+            [("rev", &metadata.revision), ("msg", &metadata.message), ("logdata", &metadata.data)]
         {
             if !template.parts.is_empty() {
                 visit(

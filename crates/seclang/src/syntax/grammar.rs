@@ -14,7 +14,6 @@ use super::{Fault, Parsed};
 /// `[!|&]VARIABLE[:key]`
 #[derive(Debug, PartialEq)]
 pub(crate) struct TargetSyntax<'a> {
-    pub whole: &'a [u8],
     pub excluded: bool,
     pub counted: bool,
     pub name: &'a [u8],
@@ -95,7 +94,7 @@ pub(crate) fn pieces(mut text: &[u8]) -> Vec<Piece<'_>> {
     pieces
 }
 
-fn macro_call(input: &[u8]) -> Step<'_, Piece<'_>> {
+fn macro_call(input: &[u8]) -> NomResult<'_, Piece<'_>> {
     let name = recognize((satisfy(|first| first.is_ascii_alphabetic()), take_while(is_name)));
     let key = preceded(one_of(".:"), is_not("{}"));
     delimited(tag("%{"), (name, opt(key)), char('}'))
@@ -103,20 +102,17 @@ fn macro_call(input: &[u8]) -> Step<'_, Piece<'_>> {
         .parse(input)
 }
 
-fn target(input: &[u8]) -> Step<'_, TargetSyntax<'_>> {
+fn target(input: &[u8]) -> NomResult<'_, TargetSyntax<'_>> {
     let head = (opt(one_of("!&")), expect(take_while1(is_name), "expected a variable"));
     let (after, (mark, name)) = { head }.parse(input)?;
     let is_xpath = name.eq_ignore_ascii_case(b"XML");
     let (after, key) =
         opt(preceded(one_of(":."), cut(|input| key(input, is_xpath)))).parse(after)?;
-    let whole = &input[..input.len() - after.len()];
-    Ok((
-        after,
-        TargetSyntax { whole, excluded: mark == Some('!'), counted: mark == Some('&'), name, key },
-    ))
+    let (excluded, counted) = (mark == Some('!'), mark == Some('&'));
+    Ok((after, TargetSyntax { excluded, counted, name, key }))
 }
 
-fn key(input: &[u8], is_xpath: bool) -> Step<'_, KeySyntax<'_>> {
+fn key(input: &[u8], is_xpath: bool) -> NomResult<'_, KeySyntax<'_>> {
     if let (after, Some(text)) = opt(enclosed('\'', "this quote is never closed")).parse(input)? {
         return Ok(match text {
             [b'/', pattern @ .., b'/'] if !is_xpath => (after, KeySyntax::Pattern(pattern)),
@@ -136,7 +132,7 @@ fn key(input: &[u8], is_xpath: bool) -> Step<'_, KeySyntax<'_>> {
         .parse(input)
 }
 
-fn action(input: &[u8]) -> Step<'_, ActionSyntax<'_>> {
+fn action(input: &[u8]) -> NomResult<'_, ActionSyntax<'_>> {
     // Quotes may also open inside a value, as in `setvar:tx.a='b,c'`.
     let inner_quotes = recognize((tag("='"), take_till(|byte| byte == b'\''), char('\'')));
     let bare = recognize(many0_count(alt((inner_quotes, preceded(not(char(',')), take(1usize))))));
@@ -151,11 +147,11 @@ fn action(input: &[u8]) -> Step<'_, ActionSyntax<'_>> {
 /// One or more items, with blanks around them and perhaps a separator after the last.
 fn list<'a, T>(
     text: &'a [u8],
-    item: fn(&'a [u8]) -> Step<'a, T>,
+    item: fn(&'a [u8]) -> NomResult<'a, T>,
     separators: &'static str,
-    complaint: &'static str,
+    message: &'static str,
 ) -> Parsed<'a, Vec<T>> {
-    let end = expect(alt((eof, recognize(one_of(separators)))), complaint);
+    let end = expect(alt((eof, recognize(one_of(separators)))), message);
     let mut item = delimited(multispace0, item, (multispace0, end, multispace0));
     let (mut text, mut items) = (text, Vec::new());
     while items.is_empty() || !text.is_empty() {
@@ -169,14 +165,14 @@ fn list<'a, T>(
 /// The text between two quotes, where a backslash keeps the next byte from closing it.
 fn enclosed<'a>(
     quote: char,
-    complaint: &'static str,
+    message: &'static str,
 ) -> impl Parser<&'a [u8], Output = &'a [u8], Error = Stop<'a>> {
     let plain = take_till1(move |byte| byte == quote as u8 || byte == b'\\');
     let text = recognize(many0_count(alt((plain, escape))));
-    preceded(peek(char(quote)), expect(delimited(char(quote), text, char(quote)), complaint))
+    preceded(peek(char(quote)), expect(delimited(char(quote), text, char(quote)), message))
 }
 
-fn escape(input: &[u8]) -> Step<'_, &[u8]> {
+fn escape(input: &[u8]) -> NomResult<'_, &[u8]> {
     recognize((char('\\'), take(1usize))).parse(input)
 }
 
@@ -188,18 +184,18 @@ fn is_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
-type Step<'a, T> = IResult<&'a [u8], T, Stop<'a>>;
+type NomResult<'a, T> = IResult<&'a [u8], T, Stop<'a>>;
 
 /// Where parsing stopped, and why.
 #[derive(Debug)]
 struct Stop<'a> {
     rest: &'a [u8],
-    complaint: &'static str,
+    message: &'static str,
 }
 
 impl<'a> ParseError<&'a [u8]> for Stop<'a> {
     fn from_error_kind(rest: &'a [u8], _: ErrorKind) -> Self {
-        Self { rest, complaint: "unexpected text" }
+        Self { rest, message: "unexpected text" }
     }
 
     fn append(_: &'a [u8], _: ErrorKind, first: Self) -> Self {
@@ -210,15 +206,15 @@ impl<'a> ParseError<&'a [u8]> for Stop<'a> {
 /// Makes the failure of `parser` final, and gives its cause.
 fn expect<'a, T>(
     mut parser: impl Parser<&'a [u8], Output = T, Error = Stop<'a>>,
-    complaint: &'static str,
+    message: &'static str,
 ) -> impl Parser<&'a [u8], Output = T, Error = Stop<'a>> {
-    move |rest| parser.parse(rest).map_err(|_| nom::Err::Failure(Stop { rest, complaint }))
+    move |rest| parser.parse(rest).map_err(|_| nom::Err::Failure(Stop { rest, message }))
 }
 
-fn finish<T>(step: Step<'_, T>) -> Parsed<'_, T> {
-    nom::Finish::finish(step)
+fn finish<T>(result: NomResult<'_, T>) -> Parsed<'_, T> {
+    nom::Finish::finish(result)
         .map(|(_, value)| value)
-        .map_err(|stop| Fault::new(&stop.rest[..stop.rest.len().min(1)], stop.complaint))
+        .map_err(|stop| Fault::new(&stop.rest[..stop.rest.len().min(1)], stop.message))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    /// Where a slice of this line stands in the file. Any other slice stands for the whole line.
+    /// Returns the span in the file of a slice of `text`. Any other slice gives the whole line.
     pub fn span(&self, piece: &[u8]) -> Range<usize> {
         let start = piece.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
         if start > self.text.len() {
@@ -61,7 +61,7 @@ pub(crate) fn lines(file: &[u8]) -> impl Iterator<Item = Line> {
     })
 }
 
-/// A commented-out rule takes its continuation lines with it; other comments do not.
+/// Whether a comment is a disabled rule. Only such a comment extends over continuation lines.
 fn is_rule(comment: &[u8]) -> bool {
     let word = comment.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
     word.eq_ignore_ascii_case(b"SecRule") || word.eq_ignore_ascii_case(b"SecAction")

@@ -1,6 +1,6 @@
-//! The text of a rule file, cut into pieces.
+//! Splits a rule file into directives, and each directive into its parts.
 //!
-//! Every piece is a slice of its [`Line`], so a piece is its own span.
+//! Every part is a slice of its [`Line`], so its address gives its span in the file.
 
 mod grammar;
 mod lines;
@@ -27,7 +27,7 @@ impl<'a> Fault<'a> {
 
 pub(crate) type Parsed<'a, T> = Result<T, Fault<'a>>;
 
-/// The fault of a name that is not `kind`, such as "a variable", with the known name nearest to it.
+/// Reports that `name` is not `kind`, such as "a variable", and suggests the nearest known name.
 pub(crate) fn unknown<'a, 'b>(
     name: &'a [u8],
     kind: &str,
@@ -40,10 +40,7 @@ pub(crate) fn unknown<'a, 'b>(
 
 /// Finds a keyword in a table, ignoring case.
 pub(crate) fn lookup<T: Copy>(word: &[u8], table: &[(&str, T)]) -> Option<T> {
-    table
-        .iter()
-        .find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes()))
-        .map(|&(_, meaning)| meaning)
+    table.iter().find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes())).map(|it| it.1)
 }
 
 /// Reads one of a few keywords.
@@ -81,4 +78,9 @@ pub(crate) fn unquote(text: &[u8]) -> &[u8] {
         [b'\'', inner @ .., b'\''] => inner,
         _ => text,
     }
+}
+
+/// Splits `text` at white space.
+pub(crate) fn split_words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }

@@ -50,7 +50,7 @@ impl Filter {
     /// Whether the expression is true of `request`.
     pub fn matches(&self, request: &Request) -> bool {
         let Parts { planned, options, geo, .. } = &*self.0;
-        if planned.turns_away(request) {
+        if planned.cannot_match(request) {
             return false;
         }
         let (exchange, context) =

@@ -112,6 +112,6 @@ impl Programs {
     /// Whether a few cheap tests show that the verdict on `request` is a plain `allow`.
     #[inline]
     pub fn cannot_match(&self, request: &Request) -> bool {
-        self.is_head_only && self.filter.turns_away(request) && Framing::from(request).is_sound()
+        self.is_head_only && self.filter.cannot_match(request) && Framing::from(request).is_sound()
     }
 }

@@ -10,7 +10,7 @@ use super::tables::keyword;
 
 const MAX_TOKENS: usize = 5;
 
-/// Ordinary words, unless they are called.
+/// These count as functions when a `(` follows them, and otherwise as ordinary words.
 const ALSO_FUNCTIONS: &[&str] = &[
     "user",
     "user_id",
@@ -27,13 +27,13 @@ const ALSO_FUNCTIONS: &[&str] = &[
 
 #[derive(Default)]
 pub(super) struct Statement<'t> {
-    /// With room for one token of look-ahead.
+    /// The tokens of the fingerprint, and one more of look-ahead.
     pub tokens: [Token<'t>; MAX_TOKENS + 1],
     length: usize,
-    /// The tokens before this one are settled, for now.
+    /// Where folding goes on from. No rule applies to the tokens before it, so far.
     left: usize,
     is_exhausted: bool,
-    /// Comments count only at the end.
+    /// The comment after the last token. Comments anywhere else are dropped.
     last_comment: Option<Token<'t>>,
 }
 
@@ -112,7 +112,7 @@ impl<'t> Statement<'t> {
         }
     }
 
-    /// Reads until `count` tokens are unsettled. If there are not so many, settles them all.
+    /// Reads until there are `count` tokens from `left` on. If it cannot, moves `left` to the end.
     fn fill(&mut self, count: usize, lexer: &mut Lexer<'t>) -> bool {
         while !self.is_exhausted && self.length <= MAX_TOKENS && self.length < self.left + count {
             match lexer.next() {
@@ -150,7 +150,7 @@ impl<'t> Statement<'t> {
         }
     }
 
-    /// Returns whether to look again before trying three tokens.
+    /// Folds the next two tokens. Returns whether to start again rather than try three.
     fn fold_two(&mut self) -> bool {
         let (at, a, b) = (self.left, self.tokens[self.left], self.tokens[self.left + 1]);
         let is_phrase = a.can_start_phrase() && (b.can_start_phrase() || b.kind == LOGIC);
@@ -196,7 +196,7 @@ impl<'t> Statement<'t> {
         true
     }
 
-    /// Returns whether anything was dropped.
+    /// Folds the next three tokens. Returns whether any was dropped.
     fn fold_three(&mut self) -> bool {
         let at = self.left;
         let [a, b, c] = [0, 1, 2].map(|index| self.tokens[at + index]);

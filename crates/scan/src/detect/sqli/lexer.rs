@@ -1,17 +1,17 @@
-//! Tokens of a blend of SQL dialects.
+//! Splits a text into SQL tokens. It accepts the syntax of several databases at once.
 
 use memchr::{memchr, memmem};
 
 use super::tables::{MAX_WORD, keyword};
 use crate::ByteSet;
 
-/// Each kind of token has the letter that stands for it in a fingerprint. Punctuation stands for itself.
+/// The letter for each kind of token in a fingerprint. Punctuation stands for itself.
 pub(super) mod kind {
     pub const COLLATE: u8 = b'A';
     pub const COMMENT: u8 = b'c';
-    /// Something that no honest text holds, or that databases disagree on.
+    /// Syntax that only an attack uses, or that databases read differently.
     pub const EVIL: u8 = b'X';
-    /// A word that starts one, such as `select`.
+    /// A word that starts an expression, such as `select`.
     pub const EXPRESSION: u8 = b'E';
     pub const FUNCTION: u8 = b'f';
     pub const GROUP: u8 = b'B';
@@ -38,7 +38,7 @@ const IN_WORD: ByteSet = ENDS_ANY_NAME.union(ByteSet::of(b"[]{}\xa0")).complemen
 #[derive(Clone, Copy, Default)]
 pub(super) struct Token<'t> {
     pub kind: u8,
-    /// Its first bytes, without any quotes.
+    /// The first bytes of the token, without any quotes.
     pub text: &'t [u8],
     /// The quotes that were written around it, or 0.
     pub opening: u8,
@@ -53,7 +53,7 @@ pub(super) enum Dialect {
 
 pub(super) struct Lexer<'t> {
     rest: &'t [u8],
-    /// The quote that is taken to be open at the start.
+    /// The quote that is assumed to be open where the text starts.
     quote: Option<u8>,
     dialect: Dialect,
     /// Whether a `#` or `--x` was met, which is a comment in one dialect only.
@@ -70,10 +70,8 @@ impl<'t> Lexer<'t> {
         let token = match self.quote.take() {
             Some(quote) => Token { opening: 0, ..self.string(0, quote) },
             None => {
-                self.rest = &self.rest[self
-                    .rest
-                    .iter()
-                    .position(|byte| !matches!(byte, 0..=b' ' | 0x7f | 0xa0))?..];
+                let is_blank = |byte: &u8| matches!(byte, 0..=b' ' | 0x7f | 0xa0);
+                self.rest = &self.rest[self.rest.iter().position(|it| !is_blank(it))?..];
                 self.token()
             }
         };
@@ -88,11 +86,8 @@ impl<'t> Lexer<'t> {
             [b'e' | b'E' | b'n' | b'N', b'\'', _, ..] => self.string(2, b'\''),
             [b'u' | b'U', b'&', b'\'', ..] => {
                 let string = self.string(3, b'\'');
-                Token {
-                    opening: b'u',
-                    closing: if string.closing == 0 { 0 } else { b'u' },
-                    ..string
-                }
+                let closing = if string.closing == 0 { 0 } else { b'u' };
+                Token { opening: b'u', closing, ..string }
             }
             [b'q' | b'Q', b'\'', mark @ b'!'..0x80, ..] => self.oracle_string(3, mark),
             [b'n' | b'N', b'q' | b'Q', b'\'', mark @ b'!'..0x80, ..] => self.oracle_string(4, mark),
@@ -134,12 +129,12 @@ impl<'t> Lexer<'t> {
         Token { kind, text, opening: 0, closing: 0 }
     }
 
-    /// Where the run of wanted bytes from `start` ends.
+    /// Returns the end of the run of `wanted` bytes that begins at `start`.
     fn end_of(&self, start: usize, wanted: impl Fn(u8) -> bool) -> usize {
         start + self.rest[start..].iter().take_while(|&&byte| wanted(byte)).count()
     }
 
-    /// libinjection tests these runs with `strchr`, which finds a NUL in every set.
+    /// Like `end_of`, but also accepts NUL, as libinjection's calls to `strchr` do.
     fn lax_end_of(&self, start: usize, wanted: impl Fn(u8) -> bool) -> usize {
         self.end_of(start, |byte| byte == 0 || wanted(byte))
     }
@@ -150,7 +145,7 @@ impl<'t> Lexer<'t> {
         let mut end = 0;
         loop {
             end = self.end_of(end, |byte| IN_PIECE[usize::from(byte)]);
-            // A keyword ends at a dot or a backtick, which any other word runs over.
+            // A dot or a backtick ends a keyword, but is part of any other word.
             let kind = keyword([&self.rest[..end]]).map_or(WORD, |(_, kind)| kind);
             if kind != WORD || !matches!(self.rest.get(end), Some(b'.' | b'`')) {
                 return self.take(kind, end);
@@ -161,10 +156,8 @@ impl<'t> Lexer<'t> {
 
     fn quoted_word(&mut self, start: usize) -> Token<'t> {
         let word = self.string(start, b'`');
-        Token {
-            kind: if matches!(keyword([word.text]), Some((_, FUNCTION))) { FUNCTION } else { WORD },
-            ..word
-        }
+        let is_function = matches!(keyword([word.text]), Some((_, FUNCTION)));
+        Token { kind: if is_function { FUNCTION } else { WORD }, ..word }
     }
 
     fn variable(&mut self, start: usize) -> Token<'t> {

@@ -13,12 +13,10 @@ use crate::ByteSet;
 use fold::Statement;
 use lexer::{Dialect, Lexer};
 
-/// Letters, digits and `_` alone are at most two numbers and a word, which no fingerprint objects to.
-pub(super) const TRIGGERS: ByteSet = ByteSet::of(b"_")
-    .union(ByteSet::range(b'0', b'9'))
-    .union(ByteSet::range(b'A', b'Z'))
-    .union(ByteSet::range(b'a', b'z'))
-    .complement();
+/// An injection needs a byte other than letters, digits and `_`. Those alone make at most two
+/// numbers and a word, which is no listed fingerprint.
+pub(super) const REQUIRED_BYTES: ByteSet =
+    ByteSet::of(b"_").union(ByteSet::ALPHANUMERIC).complement();
 
 /// The kinds of the first tokens of an injection, a letter each, such as `s&sos`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,8 +34,8 @@ pub fn sqli_fingerprint(text: &[u8]) -> Option<Fingerprint> {
         let mut lexer = Lexer::new(text, quote, dialect);
         let statement = Statement::read(&mut lexer);
         let fingerprint = statement.fingerprint();
-        let is_injection = tables::is_suspect(fingerprint)
-            && !is_innocent(fingerprint, &statement, lexer.count, text);
+        let is_injection = tables::is_listed(fingerprint)
+            && !is_false_positive(fingerprint, &statement, lexer.count, text);
         (is_injection.then_some(fingerprint), lexer.dialect_matters)
     };
     let in_either_dialect = |quote| match read(quote, Dialect::Ansi) {
@@ -49,8 +47,8 @@ pub fn sqli_fingerprint(text: &[u8]) -> Option<Fingerprint> {
         .or_else(|| memchr(b'"', text).and_then(|_| read(Some(b'"'), Dialect::MySql).0))
 }
 
-/// The short fingerprints also fit ordinary text, and need a second look.
-fn is_innocent(
+/// Whether a listed fingerprint is a false alarm. The short ones also fit ordinary text.
+fn is_false_positive(
     fingerprint: Fingerprint,
     statement: &Statement,
     tokens_read: usize,

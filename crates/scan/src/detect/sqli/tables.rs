@@ -7,7 +7,7 @@ use libinjectionrs::sqli::sqli_data::SQL_KEYWORDS;
 
 use super::Fingerprint;
 
-/// No keyword is longer.
+/// The length of the longest keyword.
 pub(super) const MAX_WORD: usize = 31;
 
 const FINGERPRINT: u8 = b'F';
@@ -17,8 +17,8 @@ static KEYWORDS: LazyLock<HashMap<&[u8], u8>> = LazyLock::new(|| {
     keywords.map(|entry| (entry.word.as_bytes(), entry.token_type)).collect()
 });
 
-/// For each first and last letter, a bit for each length of keyword. Most words get no further.
-static SHAPES: LazyLock<[[u32; 32]; 32]> = LazyLock::new(|| {
+/// By first and last letter, a bit for each length that a keyword has. It rules out most words.
+static KEYWORD_LENGTHS: LazyLock<[[u32; 32]; 32]> = LazyLock::new(|| {
     let mut shapes = [[0; 32]; 32];
     for word in KEYWORDS.keys() {
         shapes[letter(word[0])][letter(word[word.len() - 1])] |= 1 << word.len();
@@ -30,7 +30,7 @@ fn letter(byte: u8) -> usize {
     usize::from(byte % 32)
 }
 
-/// They are listed in upper case, after a `0`.
+/// The fingerprints, packed into integers. The table spells them in upper case, after a `0`.
 static FINGERPRINTS: LazyLock<HashSet<u64>> = LazyLock::new(|| {
     let fingerprints = SQL_KEYWORDS.iter().filter(|entry| entry.token_type == FINGERPRINT);
     fingerprints
@@ -38,11 +38,11 @@ static FINGERPRINTS: LazyLock<HashSet<u64>> = LazyLock::new(|| {
         .collect()
 });
 
-/// The spelling and the kind of the keyword that `words` make, in any case, with a blank between them.
+/// Looks up `words`, joined by spaces and in any case. Returns the keyword's spelling and kind.
 #[inline]
 pub(super) fn keyword<const N: usize>(words: [&[u8]; N]) -> Option<(&'static [u8], u8)> {
     let length = words.iter().map(|word| word.len() + 1).sum::<usize>() - 1;
-    let lengths = SHAPES[letter(*words[0].first()?)][letter(*words[N - 1].last()?)];
+    let lengths = KEYWORD_LENGTHS[letter(*words[0].first()?)][letter(*words[N - 1].last()?)];
     if length > MAX_WORD || lengths >> length & 1 == 0 {
         return None;
     }
@@ -55,7 +55,7 @@ pub(super) fn keyword<const N: usize>(words: [&[u8]; N]) -> Option<(&'static [u8
     KEYWORDS.get_key_value(&key[..length]).map(|(&word, &kind)| (word, kind))
 }
 
-pub(super) fn is_suspect(mut fingerprint: Fingerprint) -> bool {
+pub(super) fn is_listed(mut fingerprint: Fingerprint) -> bool {
     fingerprint.0.make_ascii_uppercase();
     FINGERPRINTS.contains(&u64::from_le_bytes(fingerprint.0))
 }

@@ -18,12 +18,8 @@ pub(super) fn from_content_type<'h>(
         return Err("the Content-Type is not multipart/form-data");
     }
     let before_a_value = &header[..memchr::memrchr(b'=', header).unwrap_or(0)];
-    if before_a_value
-        .windows(PARAMETER.len())
-        .filter(|word| word.eq_ignore_ascii_case(PARAMETER))
-        .count()
-        > 1
-    {
+    let words = before_a_value.windows(PARAMETER.len());
+    if words.filter(|word| word.eq_ignore_ascii_case(PARAMETER)).count() > 1 {
         return Err("the Content-Type has more than one boundary");
     }
     let mut text = Cursor::new(&header[MEDIA_TYPE.len()..]);

@@ -1,4 +1,4 @@
-//! A part's `Content-Disposition`.
+//! A part's `SlotValue-Disposition`.
 
 use std::ops::Range;
 

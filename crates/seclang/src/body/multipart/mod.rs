@@ -14,7 +14,7 @@ pub struct MultipartLimits {
     pub files: usize,
     /// Headers and fields beyond this many bytes are an error, at which parsing stops.
     pub bytes_outside_files: usize,
-    /// In one part. Each is compared with those before it.
+    /// The number of headers in one part. It bounds the quadratic check for repeats.
     pub headers: usize,
 }
 
@@ -30,7 +30,7 @@ pub struct MultipartReport {
     pub error: Option<Error>,
     /// The final boundary was reached.
     pub complete: bool,
-    /// The `Content-Type`, or a line with the boundary, was invalid.
+    /// The `SlotValue-Type`, or a line with the boundary, was invalid.
     pub invalid_boundary: bool,
     /// 1 after a line that only looks like a boundary, 2 after a real one other than the first.
     pub unmatched_boundary: u8,
@@ -71,7 +71,7 @@ impl MultipartReport {
 
 #[derive(Debug, Default)]
 pub struct Multipart {
-    /// The unfolded header lines, and where each stands in that.
+    /// The unfolded header lines of all the parts. `headers` has the span of each.
     text: Vec<u8>,
     headers: Vec<Range<usize>>,
     /// The names of the fields and files.
@@ -83,9 +83,9 @@ pub struct Multipart {
 struct Spans {
     name: Range<usize>,
     filename: Option<Range<usize>>,
-    /// In [`Multipart::headers`].
+    /// A range of [`Multipart::headers`].
     headers: Range<usize>,
-    /// In the body.
+    /// A range of the body.
     content: Range<usize>,
 }
 
@@ -112,7 +112,7 @@ impl Multipart {
         report
     }
 
-    /// The valid parts of `body`, which is the one last parsed. The last may have been cut short.
+    /// Returns the valid parts. `body` must be the one last parsed. The last part may be cut short.
     pub fn parts<'p>(&'p self, body: &'p [u8]) -> impl ExactSizeIterator<Item = Part<'p>> + Clone {
         self.parts.iter().map(move |spans| Part { multipart: self, spans, body })
     }

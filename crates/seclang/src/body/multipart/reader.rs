@@ -20,7 +20,7 @@ struct Reader<'r> {
     /// The part of `body` in which boundaries are sought.
     lines: &'r [u8],
     boundary: &'r [u8],
-    /// What is left of them.
+    /// What remains of each limit.
     limits: MultipartLimits,
     report: &'r mut MultipartReport,
 }
@@ -37,7 +37,7 @@ pub(super) fn read(
     limits: MultipartLimits,
     report: &mut MultipartReport,
 ) {
-    // A line that was cut short tells nothing, but the final boundary needs no line end.
+    // Ignore an unfinished last line, unless it is the final boundary, which needs no line end.
     let last_line = memchr::memrchr(b'\n', body).map_or(0, |at| at + 1);
     let is_final = body[last_line..].strip_prefix(b"--").and_then(|line| line.strip_suffix(b"--"))
         == Some(boundary);
@@ -64,10 +64,8 @@ impl Reader<'_> {
                 next.ok_or(Error::at(self.body.len(), "the multipart body has no final boundary"))?;
             self.report.invalid_part |= !is_valid;
             if !is_valid && line.is_final {
-                return Err(self
-                    .report
-                    .error
-                    .unwrap_or(Error::at(start, "the last part has no content line")));
+                let empty = Error::at(start, "the last part has no content line");
+                return Err(self.report.error.unwrap_or(empty));
             } else if is_valid && self.body[line.span.end - 1] == b'\n' {
                 self.report.unmatched_boundary = 2;
             }
@@ -77,7 +75,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The first boundary line from `start`, which begins a line.
+    /// Finds the first boundary line from `start`, which must be the start of a line.
     fn next_boundary(&mut self, start: usize) -> Result<Option<BoundaryLine>, Error> {
         let rest = &self.lines[start..];
         let later = DASHED_LINE.find_iter(rest).map(|at| start + at + 1);
@@ -117,17 +115,15 @@ impl Reader<'_> {
             [b'\n', ..] => 1,
             [] => 0,
             _ => {
-                return Err(Error::at(
-                    start,
-                    "a multipart boundary line has text after the boundary",
-                ));
+                let message = "a multipart boundary line has text after the boundary";
+                return Err(Error::at(start, message));
             }
         };
         self.strip_line_end(&after[..line_end]);
         Ok(Some(BoundaryLine { span: start..self.lines.len() - after.len() + line_end, is_final }))
     }
 
-    /// Also notes which kind it was.
+    /// Removes a CRLF or an LF, and records in the report which it was.
     fn strip_line_end<'l>(&mut self, line: &'l [u8]) -> &'l [u8] {
         let (line, seen) = match line {
             [line @ .., b'\r', b'\n'] => (line, &mut self.report.crlf_line),
@@ -148,7 +144,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Returns whether the part is valid: it has a name, and a line of content, if an empty one.
+    /// Reads a part. Returns whether it has a name and a line of content, maybe empty.
     fn part(&mut self, span: Range<usize>, is_closed: bool) -> Result<bool, Error> {
         let first_header = self.out.headers.len();
         let start = self.headers(span.clone())?;
@@ -187,7 +183,7 @@ impl Reader<'_> {
         Ok(None)
     }
 
-    /// `first` is the index of the part's first header.
+    /// Reads one header line. `first` is the index of the part's first header.
     fn header(&mut self, line: &[u8], first: usize) -> Result<(), Cause> {
         const TOO_LONG: &str = "a part's header is too long";
         let Multipart { text, headers, .. } = self.out;

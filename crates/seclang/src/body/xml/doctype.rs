@@ -44,7 +44,7 @@ impl Entities {
         matches!(self.general.get(name), Some(None))
     }
 
-    /// Has `read` read the text of the entity that `outer` has just referred to.
+    /// Calls `read` on the text of an entity. Errors are placed at its reference in `outer`.
     pub fn expand(
         &self,
         name: &[u8],

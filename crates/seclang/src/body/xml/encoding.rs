@@ -1,4 +1,4 @@
-//! From a document's bytes to UTF-8.
+//! Converts a document to UTF-8.
 
 use std::borrow::Cow;
 
@@ -36,7 +36,7 @@ fn into_bytes(text: Cow<'_, str>) -> Cow<'_, [u8]> {
     }
 }
 
-/// Where the first character is that is malformed, or that XML does not allow.
+/// Returns the offset of the first character that is malformed or that XML does not allow.
 pub(super) fn valid_length(text: &[u8]) -> usize {
     // Without an early exit, this compiles to vector instructions.
     let is_plain = |byte: &u8| matches!(byte, b' '..0xef | b'\t' | b'\n' | b'\r');

@@ -1,7 +1,7 @@
-//! XML, reduced to its text and its attribute values.
+//! Extracts the text and the attribute values of an XML body.
 //!
-//! Written out because it must refuse all that is not well formed, expand internal entities within
-//! a bound, and keep what precedes a fault. Nothing here can open a file or a connection.
+//! The parser is our own because it must reject all that is not well formed, expand internal
+//! entities within a bound, and keep what precedes an error. It never opens a file or a connection.
 
 mod doctype;
 mod encoding;
@@ -74,7 +74,7 @@ impl Xml {
         text.peek().map_or(Ok(()), |_| text.fail("text follows the XML's root element"))
     }
 
-    /// Reads one piece of an element's content. The first `outer` elements began in another text.
+    /// Reads one piece of content. The first `outer` open elements began outside this entity.
     fn content(
         &mut self,
         text: &mut Cursor,

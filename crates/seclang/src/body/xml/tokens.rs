@@ -15,7 +15,7 @@ pub(super) fn push(character: char, out: &mut Vec<u8>) {
     out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
 }
 
-/// Returns whether there were any.
+/// Skips white space, and returns whether there was any.
 pub(super) fn blanks(text: &mut Cursor) -> bool {
     !text.take_while(is_blank).is_empty()
 }
@@ -69,14 +69,10 @@ pub(super) fn reference<'t>(text: &mut Cursor<'t>) -> Result<Reference<'t>, Erro
         let radix = if text.eat(b"x") { 16 } else { 10 };
         let digits =
             str::from_utf8(text.take_while(|byte| byte.is_ascii_hexdigit())).unwrap_or_default();
-        let character = u32::from_str_radix(digits, radix)
-            .ok()
-            .and_then(char::from_u32)
-            .filter(|&it| is_allowed(it));
-        character.map_or_else(
-            || text.fail("bad XML character reference"),
-            |it| Ok(Reference::Character(it)),
-        )?
+        match u32::from_str_radix(digits, radix).ok().and_then(char::from_u32) {
+            Some(character) if is_allowed(character) => Reference::Character(character),
+            _ => return text.fail("bad XML character reference"),
+        }
     } else {
         match name(text)? {
             b"lt" => Reference::Character('<'),
@@ -90,7 +86,7 @@ pub(super) fn reference<'t>(text: &mut Cursor<'t>) -> Result<Reference<'t>, Erro
     text.expect(b";", "expected `;` after an XML reference").map(|()| reference)
 }
 
-/// Skips one of either, and returns whether there was one.
+/// Skips a comment or a processing instruction, and returns whether there was one.
 pub(super) fn comment_or_instruction(text: &mut Cursor) -> Result<bool, Error> {
     if text.eat(b"<!--") {
         text.take_until(b"--", "an XML comment is never closed")?;
@@ -117,11 +113,7 @@ pub(super) struct Declaration<'t> {
 /// Reads `<?xml ...?>`, if it is there.
 pub(super) fn declaration<'t>(text: &mut Cursor<'t>) -> Result<Declaration<'t>, Error> {
     const MALFORMED: &str = "malformed XML declaration";
-    if !text
-        .rest()
-        .strip_prefix(b"<?xml")
-        .is_some_and(|rest| rest.first().copied().is_some_and(is_blank))
-    {
+    if !matches!(text.rest().strip_prefix(b"<?xml"), Some([next, ..]) if is_blank(*next)) {
         return Ok(Declaration::default());
     }
     text.take(5);

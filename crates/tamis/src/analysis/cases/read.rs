@@ -79,7 +79,7 @@ fn nodes(root: &Node) -> Result<&[Node], Fault> {
     match &root.kind {
         Kind::Null => Ok(&[]),
         Kind::List(cases) => Ok(cases),
-        Kind::Map(_) if root.has("cases") => match root.slips(&["cases"]).next() {
+        Kind::Map(_) if root.has("cases") => match root.typos(&["cases"]).next() {
             Some(slip) => Err(slip),
             None => root.require("cases")?.list(),
         },

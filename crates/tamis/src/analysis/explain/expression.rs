@@ -3,12 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use tamis_filter::{
+    EntryId,
     expr::{Arena, Argument, Junction, LazyContext, ValueRef},
     rules::{Effect, Rule},
     term::{Term, TermKind},
 };
 use tamis_http::Phase;
-use tamis_scan::Matcher;
+use tamis_scan::{
+    Matcher,
+    id::{Id, ids},
+};
 
 use super::{
     part::{ExplainedRule, Part, Value},
@@ -64,11 +68,11 @@ fn reason(
     (record, run): (&Record, &TracedRun<'_>),
 ) -> Option<String> {
     let (program, entries) = (&rules.0.filter, rules.0.filter.entries());
-    let is_own = |&number: &usize| std::ptr::eq(&*entries[number].rule, rule);
+    let is_own = |&number: &EntryId| std::ptr::eq(&*entries[number].rule, rule);
     if run.reached.iter().any(is_own) {
         return is_true.then(|| "its rate limit has not been passed".into());
     }
-    let Some(number) = (0..entries.len()).find(is_own) else {
+    let Some(number) = (0..entries.len()).map(EntryId::new).find(is_own) else {
         return Some("it is disabled".into());
     };
     if record.response().is_none() && program.acting_phases()[number] > Phase::RequestBody {
@@ -81,7 +85,7 @@ fn reason(
         let outer = &entries[outer].rule.id;
         return Some(format!("rule {outer}, which executes its rule set, did not match"));
     }
-    let skipper = (0..number).find(|&other| {
+    let skipper = ids(EntryId::default()..number).find(|&other| {
         matches!(entries[other].effect, Effect::Skip(_))
             && has_matched(&entries[other].rule.id)
             && program.skips(other, number)

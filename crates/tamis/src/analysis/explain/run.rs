@@ -1,6 +1,6 @@
 //! Runs a record through the plain interpreters, and keeps what they did.
 
-use tamis_filter::Side;
+use tamis_filter::{EntryId, Side};
 use tamis_http::{Exchange, Phase, Services, Verdict};
 use tamis_seclang::Trace;
 
@@ -15,14 +15,14 @@ pub(super) const NO_RESPONSE: &str = "it runs on the response, and this record h
 pub(super) struct TracedRun<'p> {
     pub progress: Progress,
     /// The entries of the Wireshark-syntax rules whose expressions were tried.
-    pub reached: Vec<usize>,
+    pub reached: Vec<EntryId>,
     pub trace: Option<Trace<'p>>,
 }
 
 struct Tracer<'p, 's> {
     services: &'s Services,
     filter: tamis_filter::State,
-    reached: Vec<usize>,
+    reached: Vec<EntryId>,
     trace: Option<Trace<'p>>,
 }
 

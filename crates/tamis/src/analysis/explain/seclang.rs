@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use tamis_http::Verdict;
-use tamis_seclang::{Fate, LinkTrace, RuleTrace, Trace, ValueTrace};
+use tamis_seclang::{LinkTrace, RuleOutcome, RuleTrace, Trace, ValueTrace};
 
 use super::{
     part::{ExplainedRule, Part},
@@ -53,12 +53,12 @@ pub(super) fn scores(trace: &Trace<'_>, verdict: &Verdict) -> Vec<Score> {
 }
 
 pub(super) fn explain(rule: &RuleTrace, record: &Record, verdict: &Verdict) -> ExplainedRule {
-    let reason = match &rule.fate {
-        Fate::Matched | Fate::Missed => None,
-        Fate::Removed(by) => Some(format!("rule {by} removed it")),
-        Fate::Skipped(by, test) => Some(format!("rule {by} skipped it, on {test}")),
-        Fate::Unreached(3..) if record.response().is_none() => Some(NO_RESPONSE.into()),
-        Fate::Unreached(phase) => ended(verdict).or_else(|| {
+    let reason = match &rule.outcome {
+        RuleOutcome::Matched | RuleOutcome::Missed => None,
+        RuleOutcome::Removed(by) => Some(format!("rule {by} removed it")),
+        RuleOutcome::Skipped(by, test) => Some(format!("rule {by} skipped it, on {test}")),
+        RuleOutcome::Unreached(3..) if record.response().is_none() => Some(NO_RESPONSE.into()),
+        RuleOutcome::Unreached(phase) => ended(verdict).or_else(|| {
             Some(format!("an `allow`, or the engine being off, passed over phase {phase}"))
         }),
     };
@@ -66,7 +66,7 @@ pub(super) fn explain(rule: &RuleTrace, record: &Record, verdict: &Verdict) -> E
     let message = logged.and_then(|found| Some(found.detail.as_ref()?.message.clone()));
     ExplainedRule {
         id: rule.id.to_string(),
-        matched: rule.fate == Fate::Matched,
+        matched: rule.outcome == RuleOutcome::Matched,
         reason,
         message: message.filter(|it| !it.is_empty()).or_else(|| rule.message.clone()),
         file: rule.file.clone(),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use tamis_scan::{Transform, review::Pipeline};
+use tamis_scan::{Transform, analysis::Pipeline};
 
 use crate::{RuleSet, analysis::shown::clipped};
 

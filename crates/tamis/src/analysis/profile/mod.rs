@@ -11,7 +11,7 @@ mod totals;
 use std::{fmt, time::Duration};
 
 use serde::Serialize;
-use tamis_scan::probe::Tape;
+use tamis_scan::probe::Recorder;
 
 use crate::{RuleSet, traffic::Record};
 use advice::Advice;
@@ -37,7 +37,7 @@ pub struct Profiler {
     /// Each record is timed twice and the faster run counts, so that an interruption is not blamed
     /// on a rule. Two more runs use a probe, which records where the time goes.
     plain: [Evaluator; 2],
-    probed: [(Evaluator, Tape); 2],
+    probed: [(Evaluator, Recorder); 2],
     histogram: Histogram,
     totals: Totals,
 }
@@ -48,7 +48,7 @@ impl Profiler {
         Self {
             rules: rules.clone(),
             plain: [(); 2].map(|()| Evaluator::new(rules)),
-            probed: [(); 2].map(|()| (Evaluator::new(rules), Tape::default())),
+            probed: [(); 2].map(|()| (Evaluator::new(rules), Recorder::default())),
             histogram: Histogram::default(),
             totals: Totals::new(rules),
         }
@@ -60,12 +60,12 @@ impl Profiler {
         let [first, second] =
             self.plain.each_mut().map(|evaluator| evaluator.run(rules, record, ()).0);
         self.histogram.add(first.min(second));
-        let [first, second] = self.probed.each_mut().map(|(evaluator, tape)| {
-            tape.clear();
-            (evaluator.run(rules, record, &*tape), &*tape)
+        let [first, second] = self.probed.each_mut().map(|(evaluator, recorder)| {
+            recorder.clear();
+            (evaluator.run(rules, record, &*recorder), &*recorder)
         });
-        let ((_, verdict), tape) = std::cmp::min_by_key(first, second, |((time, _), _)| *time);
-        self.totals.add(rules, tape, &verdict);
+        let ((_, verdict), recorder) = std::cmp::min_by_key(first, second, |((time, _), _)| *time);
+        self.totals.add(rules, recorder, &verdict);
     }
 
     /// Returns the profile of the records so far.

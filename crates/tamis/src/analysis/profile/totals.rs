@@ -7,7 +7,7 @@ use std::{
 };
 
 use tamis_http::Verdict;
-use tamis_scan::probe::{Account, Tape, Work};
+use tamis_scan::probe::{Attribution, Recorder, Work};
 
 use super::{Cost, Memo, MemoEntry, Profile, RuleCost, evaluator::SECLANG};
 use crate::RuleSet;
@@ -19,7 +19,7 @@ pub(super) struct Totals {
     /// The time that the probe adds for each reading of the clock.
     overhead: Duration,
     requests: u64,
-    ledgers: tamis_filter::Ledgers,
+    node_readers: tamis_filter::NodeReaders,
     rows: Vec<RuleTotals>,
     /// For each id, its position in `rows`: first for Wireshark-syntax rules, then for SecLang.
     by_id: [HashMap<String, usize>; 2],
@@ -47,7 +47,7 @@ struct RequestCount {
 
 /// The totals of one kind of work. Its rules are given as positions in [`Totals::rows`].
 struct WorkTotals {
-    account: Account,
+    attribution: Attribution,
     count: u64,
     time: Duration,
 }
@@ -71,29 +71,37 @@ impl Totals {
         rules.0.filter.entries().iter().for_each(|entry| _ = row(0, &entry.rule.id));
         let ids = rules.0.seclang.iter().flat_map(|program| program.rule_ids());
         let seclang_rows = ids.map(|id| row(1, id)).collect();
-        let (overhead, ledgers) = (Tape::overhead(), rules.0.filter.ledgers());
-        Self { overhead, requests: 0, ledgers, rows, by_id, seclang_rows, items: HashMap::new() }
+        let (overhead, node_readers) = (Recorder::overhead(), rules.0.filter.node_readers());
+        Self {
+            overhead,
+            requests: 0,
+            node_readers,
+            rows,
+            by_id,
+            seclang_rows,
+            items: HashMap::new(),
+        }
     }
 
     /// Adds the work that was recorded for one request.
-    pub fn add(&mut self, rules: &RuleSet, tape: &Tape, verdict: &Verdict) {
+    pub fn add(&mut self, rules: &RuleSet, recorder: &Recorder, verdict: &Verdict) {
         self.requests += 1;
         let (request, mut items) = (self.requests, std::mem::take(&mut self.items));
-        tape.play(self.overhead, |work, outer, count, time| {
+        recorder.replay(self.overhead, |work, outer, count, time| {
             let Work::Stage(stage) = *outer.first().unwrap_or(&work) else { return };
             let within = outer.iter().rfind(|it| matches!(it, Work::Scan(_) | Work::Rule(_)));
             let key = (stage, work, within.copied());
             let item = items.entry(key).or_insert_with(|| self.new_item(rules, key));
             item.count += count;
             item.time += time;
-            let Account { rules: charged, admitted, .. } = &item.account;
+            let Attribution { rules: charged, passed, .. } = &item.attribution;
             match work {
                 Work::Matched(_) => {
                     charged.iter().for_each(|&row| self.rows[row].matches.add(request))
                 }
-                Work::Lookup(_) | Work::Wanted(_) => {}
+                Work::Lookup(_) | Work::TransformNeeded(_) => {}
                 _ => {
-                    admitted.iter().for_each(|&row| self.rows[row].runs.add(request));
+                    passed.iter().for_each(|&row| self.rows[row].runs.add(request));
                     for &row in charged {
                         self.rows[row].nanos += time.as_nanos() as f64 / charged.len() as f64;
                         self.rows[row].busy.add(request);
@@ -111,17 +119,17 @@ impl Totals {
     fn new_item(&self, rules: &RuleSet, (stage, work, within): Key) -> WorkTotals {
         let filter = &rules.0.filter;
         let seclang = rules.0.seclang.as_ref().filter(|_| stage == SECLANG);
-        let mut account = match seclang {
-            Some(program) => program.account(work, within),
-            None => filter.account(&self.ledgers, stage, work, within),
+        let mut attribution = match seclang {
+            Some(program) => program.attribute(work, within),
+            None => filter.attribute(&self.node_readers, stage, work, within),
         };
-        for rule in account.rules.iter_mut().chain(&mut account.admitted) {
+        for rule in attribution.rules.iter_mut().chain(&mut attribution.passed) {
             *rule = match seclang {
                 Some(_) => self.seclang_rows[*rule],
                 None => self.by_id[0][&*filter.entries()[*rule].rule.id],
             };
         }
-        WorkTotals { account, count: 0, time: Duration::ZERO }
+        WorkTotals { attribution, count: 0, time: Duration::ZERO }
     }
 
     pub fn to_profile(&self) -> Profile {
@@ -138,18 +146,19 @@ impl Totals {
             requests: self.requests,
             total_ns: self.items.values().map(|item| item.time.as_nanos() as u64).sum(),
             rules,
-            operators: self.costs(|account| account.operator.as_deref()),
-            fields: self.costs(|account| account.field.as_deref()),
+            operators: self.costs(|attribution| attribution.operator.as_deref()),
+            fields: self.costs(|attribution| attribution.field.as_deref()),
             memo: self.memo(),
             ..Profile::default()
         }
     }
 
-    fn costs(&self, name: fn(&Account) -> Option<&str>) -> Vec<Cost> {
+    fn costs(&self, name: fn(&Attribution) -> Option<&str>) -> Vec<Cost> {
         let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
         for ((_, work, _), item) in &self.items {
-            let is_timed = !matches!(work, Work::Wanted(_) | Work::Lookup(_) | Work::Matched(_));
-            if let Some(name) = name(&item.account).filter(|_| is_timed) {
+            let is_timed =
+                !matches!(work, Work::TransformNeeded(_) | Work::Lookup(_) | Work::Matched(_));
+            if let Some(name) = name(&item.attribution).filter(|_| is_timed) {
                 *totals.entry(name).or_default() += item.time.as_nanos() as u64;
             }
         }
@@ -163,10 +172,10 @@ impl Totals {
     fn memo(&self) -> Memo {
         let mut counts: BTreeMap<&str, (u64, u64)> = BTreeMap::new();
         for ((_, work, _), item) in &self.items {
-            let Some(name) = &item.account.memo else { continue };
+            let Some(name) = &item.attribution.memo else { continue };
             let (lookups, misses) = counts.entry(name).or_default();
             match work {
-                Work::Lookup(_) | Work::Wanted(_) => *lookups += item.count,
+                Work::Lookup(_) | Work::TransformNeeded(_) => *lookups += item.count,
                 Work::Node(_) | Work::Transform(_) => *misses += item.count,
                 _ => {}
             }

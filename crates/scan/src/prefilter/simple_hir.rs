@@ -1,35 +1,35 @@
-//! A regex cut down to what a prefilter can use: no case, groups or assertions, and only the ways
-//! to match that keep to one alphabet.
+//! A regex simplified to what a prefilter can use. Case, groups and assertions are dropped, and so
+//! is any branch that needs a byte outside the alphabet.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use crate::ByteSet;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Shape {
+pub(super) enum SimpleHir {
     /// In lower case, and perhaps empty.
     Literal(Vec<u8>),
     /// One of two or more bytes, none of them a capital.
     Byte(ByteSet),
     /// A character that starts with one of these bytes.
     Character(ByteSet),
-    Sequence(Vec<Shape>),
-    /// `ways` is roughly how many paths one path becomes on its way through.
+    Sequence(Vec<SimpleHir>),
+    /// `ways` is about the number of paths that each path becomes by going through the branches.
     Choice {
-        branches: Vec<Shape>,
+        branches: Vec<SimpleHir>,
         ways: usize,
     },
     Repeat {
         min: u32,
         max: Option<u32>,
-        sub: Box<Shape>,
+        sub: Box<SimpleHir>,
     },
 }
 
-const NOTHING: Shape = Shape::Literal(Vec::new());
+const NOTHING: SimpleHir = SimpleHir::Literal(Vec::new());
 
-impl Shape {
-    /// `None` if no match of `hir` keeps to `alphabet`.
+impl SimpleHir {
+    /// Returns `None` if every match of `hir` has a byte outside `alphabet`.
     pub fn of(hir: &Hir, alphabet: ByteSet) -> Option<Self> {
         match hir.kind() {
             HirKind::Empty | HirKind::Look(_) => Some(NOTHING),

@@ -1,4 +1,4 @@
-//! Where a link of a rule stands in its file.
+//! The source text of a link.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,14 +6,14 @@ use std::sync::Arc;
 use tamis_diagnostic::Source;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Written {
+pub(crate) struct LinkSource {
     pub source: Arc<Source>,
-    /// In a `SecAction`, both are that word.
+    /// In a `SecAction`, this and `operator` are both the span of that word.
     pub targets: Range<usize>,
     pub operator: Range<usize>,
 }
 
-impl Written {
+impl LinkSource {
     pub fn targets(&self) -> String {
         self.joined(&self.targets)
     }
@@ -22,7 +22,7 @@ impl Written {
         self.joined(&self.operator)
     }
 
-    /// `@rx`, say, and what follows it.
+    /// Returns the operator's name, such as `@rx`, and its argument.
     pub fn operator_parts(&self) -> (String, String) {
         let whole = self.operator();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
@@ -36,7 +36,7 @@ impl Written {
         self.source.line(self.targets.start)
     }
 
-    /// Without the backslashes that continue its lines.
+    /// Returns the text of `span`, with its continued lines joined.
     fn joined(&self, span: &Range<usize>) -> String {
         let text = self.source.text().get(span.clone()).unwrap_or_default();
         let lines = text.split_inclusive('\n').map(|line| match line.ends_with('\n') {

@@ -1,15 +1,15 @@
-//! What can be told of tests without running them, for the advice that both languages give.
+//! Static analysis of matchers, on which both languages base their lints and advice.
 
-mod plain_form;
+mod literal_pattern;
 
 use std::sync::Arc;
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use crate::{ByteSet, Matcher, Transform, prefilter::Clue};
-pub use plain_form::{Anchor, PlainForm};
+use crate::{ByteSet, Matcher, Transform, prefilter::Clause};
+pub use literal_pattern::{Anchor, LiteralPattern};
 
-/// The transformations that a rule puts a field through before a test.
+/// The transformations that a rule applies to a field before it tests it.
 #[derive(Clone, Debug)]
 pub struct Pipeline {
     pub rule: Arc<str>,
@@ -17,7 +17,7 @@ pub struct Pipeline {
     pub chain: Vec<Transform>,
 }
 
-/// A regex of a rule, and a plain test that would do as well.
+/// A rule's regex, and a simpler operator that is equivalent to it.
 #[derive(Clone, Debug)]
 pub struct Simplification {
     pub rule: Arc<str>,
@@ -25,11 +25,15 @@ pub struct Simplification {
     pub replacement: String,
 }
 
-/// If nothing that `chain` gives can match, says what the chain leaves none of. `regex` is the
-/// matcher's pattern, if it has one.
-pub fn lacks(chain: &[Transform], matcher: &Matcher, regex: Option<&Hir>) -> Option<&'static str> {
+/// If `chain` removes bytes that `matcher` requires, so that it can never match, names those bytes.
+/// `regex` is the matcher's pattern, if it has one.
+pub fn removed_requirement(
+    chain: &[Transform],
+    matcher: &Matcher,
+    regex: Option<&Hir>,
+) -> Option<&'static str> {
     use Transform::*;
-    // These add no byte, so what an earlier step took away stays away.
+    // These only delete bytes, so they cannot bring back what an earlier transformation removed.
     let only_removes =
         |it: &Transform| matches!(it, Trim | TrimLeft | TrimRight | RemoveNulls | RemoveWhitespace);
     let last = chain.iter().rposition(|it| !only_removes(it)).unwrap_or(0);
@@ -52,7 +56,7 @@ fn needs_one_of(matcher: &Matcher, regex: Option<&Hir>, bytes: ByteSet) -> bool 
         Matcher::OneOf(texts) => texts.iter().all(|text| holds(text)),
         Matcher::Contains(needle) => holds(needle.bytes()),
         Matcher::Wildcard(pattern) => {
-            // Only a strict one tells its pieces from themselves in the other case.
+            // A pattern that ignores case still matches its own pieces when their case is swapped.
             let swap = |&byte: &u8| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { byte };
             let swapped: Vec<u8> = pattern.pieces().flatten().map(swap).collect();
             !pattern.is_match(&swapped) && pattern.pieces().any(holds)
@@ -63,22 +67,22 @@ fn needs_one_of(matcher: &Matcher, regex: Option<&Hir>, bytes: ByteSet) -> bool 
 }
 
 fn regex_needs_one_of(hir: &Hir, bytes: ByteSet) -> bool {
-    let needs = |hir| regex_needs_one_of(hir, bytes);
+    let atom_sets = |hir| regex_needs_one_of(hir, bytes);
     match hir.kind() {
         HirKind::Empty | HirKind::Look(_) | HirKind::Class(Class::Unicode(_)) => false,
         HirKind::Literal(literal) => literal.0.iter().any(|&byte| bytes.contains(byte)),
         HirKind::Class(Class::Bytes(class)) => {
             class.iter().all(|it| ByteSet::range(it.start(), it.end()).is_subset(bytes))
         }
-        HirKind::Repetition(repetition) => repetition.min > 0 && needs(&repetition.sub),
-        HirKind::Capture(group) => needs(&group.sub),
-        HirKind::Concat(parts) => parts.iter().any(needs),
-        HirKind::Alternation(options) => options.iter().all(needs),
+        HirKind::Repetition(repetition) => repetition.min > 0 && atom_sets(&repetition.sub),
+        HirKind::Capture(group) => atom_sets(&group.sub),
+        HirKind::Concat(parts) => parts.iter().any(atom_sets),
+        HirKind::Alternation(options) => options.iter().all(atom_sets),
     }
 }
 
-/// Whether `wide` is sure to match every text that `narrow` does.
-pub fn covers(wide: &Matcher, narrow: &Matcher) -> bool {
+/// Whether `wide` is known to match every text that `narrow` matches.
+pub fn subsumes(wide: &Matcher, narrow: &Matcher) -> bool {
     use Matcher::*;
     match (wide, narrow) {
         (_, Equals(text)) => wide.is_match(text),
@@ -90,11 +94,11 @@ pub fn covers(wide: &Matcher, narrow: &Matcher) -> bool {
     }
 }
 
-/// Whether it is a regex whose prefilter lets any word through.
-pub fn is_unguardable(matcher: &Matcher) -> bool {
+/// Whether it is a regex whose prefilter is so weak that any word passes it.
+pub fn has_weak_prefilter(matcher: &Matcher) -> bool {
     let letters = ByteSet::range(b'a', b'z');
-    let is_open = |clue: &Clue| clue.iter().all(|need| letters.is_subset(need.bytes));
-    matches!(matcher, Matcher::Regex(_)) && matcher.prefilter().clues.iter().any(is_open)
+    let is_open = |clause: &Clause| clause.iter().all(|atoms| letters.is_subset(atoms.bytes));
+    matches!(matcher, Matcher::Regex(_)) && matcher.prefilter().clauses.iter().any(is_open)
 }
 
 #[cfg(test)]
@@ -108,7 +112,7 @@ mod tests {
         for _ in 0..20_000 {
             let byte = *random.choice(b"Aa \t\0").unwrap();
             let chain = [(); 2].map(|()| *random.choice(Transform::ALL).unwrap());
-            if lacks(&chain, &Matcher::contains(&[byte]), None).is_none() {
+            if removed_requirement(&chain, &Matcher::contains(&[byte]), None).is_none() {
                 continue;
             }
             lacked += 1;

@@ -1,104 +1,108 @@
-//! Puts the work of an evaluation down to conditions, operators and fields.
+//! Attributes the work of an evaluation to conditions, operators and fields, for the profiler.
 
 use foldhash::HashSet;
 use tamis_scan::{
     Detector, Matcher,
-    probe::{Account, Work},
+    id::Id,
+    probe::{Attribution, Work},
 };
 
 use super::{Node, NodeId, Op, Plan, Test};
 
-pub struct Ledger<'p> {
+pub struct Attributor<'p> {
     plan: &'p Plan,
-    /// By input number.
+    /// The name of each input.
     fields: Vec<&'p str>,
     readers: &'p [Vec<usize>],
 }
 
-impl<'p> Ledger<'p> {
-    /// `readers` are those that [`Self::readers`] gave.
+impl<'p> Attributor<'p> {
+    /// `readers` must be the result of [`Self::readers`] for the same plan.
     pub fn new(plan: &'p Plan, fields: Vec<&'p str>, readers: &'p [Vec<usize>]) -> Self {
         Self { plan, fields, readers }
     }
 
-    /// By node, the conditions that it is part of.
+    /// Returns, for each node, the conditions that depend on it.
     pub fn readers(plan: &Plan) -> Vec<Vec<usize>> {
         let mut readers = vec![Vec::new(); plan.nodes.len()];
         for (number, &condition) in plan.conditions.iter().enumerate() {
             let (mut seen, mut pending) = (HashSet::default(), vec![condition]);
             while let Some(id) = pending.pop() {
                 if seen.insert(id) {
-                    readers[id.index()].push(number);
-                    pending.extend(plan.nodes[id.index()].operands());
+                    readers[id].push(number);
+                    pending.extend(plan.nodes[id].operands());
                 }
             }
         }
         readers
     }
 
-    /// `within` is the innermost scan or rule that `work` was part of.
-    pub fn account(&self, work: Work, within: Option<Work>) -> Account {
+    /// Attributes `work`. `within` is the innermost scan or rule that it was part of.
+    pub fn attribute(&self, work: Work, within: Option<Work>) -> Attribution {
         let scan = |number: usize| &self.plan.scans[number];
         match (work, within) {
-            (Work::Rule(number), _) => {
-                Account { rules: vec![number], admitted: vec![number], ..Account::of("(logic)") }
-            }
-            (Work::Scan(number), _) => {
-                Account { field: self.field(scan(number).subject), ..Account::of(Account::SCAN) }
-            }
+            (Work::Rule(number), _) => Attribution {
+                rules: vec![number],
+                passed: vec![number],
+                ..Attribution::of("(logic)")
+            },
+            (Work::Scan(number), _) => Attribution {
+                field: self.field(scan(number).subject),
+                ..Attribution::of(Attribution::SCAN)
+            },
             (Work::Check(check), Some(Work::Scan(number))) => self.node(scan(number).tests[check]),
-            (Work::Transform(it) | Work::Wanted(it), Some(Work::Scan(number))) => {
+            (Work::Transform(it) | Work::TransformNeeded(it), Some(Work::Scan(number))) => {
                 let subject = scan(number).subject;
                 let memo = Some(format!("{} of {}", it.name(), self.describe(subject, 0)));
-                Account { field: self.field(subject), memo, ..Account::of(it.name()) }
+                Attribution { field: self.field(subject), memo, ..Attribution::of(it.name()) }
             }
-            (Work::Node(id), Some(Work::Rule(number))) => Account {
+            (Work::Node(id), Some(Work::Rule(number))) => Attribution {
                 rules: vec![number],
-                admitted: Vec::new(),
-                ..self.node(NodeId(id as u32))
+                passed: Vec::new(),
+                ..self.node(NodeId::new(id))
             },
-            (Work::Node(id) | Work::Lookup(id), _) => self.node(NodeId(id as u32)),
-            _ => Account::default(),
+            (Work::Node(id) | Work::Lookup(id), _) => self.node(NodeId::new(id)),
+            _ => Attribution::default(),
         }
     }
 
-    fn node(&self, id: NodeId) -> Account {
-        let node = &self.plan.nodes[id.index()];
+    fn node(&self, id: NodeId) -> Attribution {
+        let node = &self.plan.nodes[id];
         let is_search = matches!(
             node.operation(),
             Some((_, Op::Test(Test::Bytes(matcher)))) if super::plan::reads_whole_text(matcher)
         );
-        let woken = self.plan.woken_by.get(id.index()).iter().map(|&it| it as usize);
-        Account {
+        let triggered = self.plan.triggered_by.get(id).iter().map(|it| it.index());
+        Attribution {
             rules: match node {
                 Node::Input(_) => Vec::new(),
-                _ => self.readers[id.index()].clone(),
+                _ => self.readers[id].clone(),
             },
-            admitted: woken.filter(|_| is_search).collect(),
+            passed: triggered.filter(|_| is_search).collect(),
             operator: Some(operator(node)),
             field: self.field(id),
-            memo: self.plan.roles[id.index()].is_memoised.then(|| self.describe(id, 0)),
+            memo: self.plan.info[id].is_cached.then(|| self.describe(id, 0)),
         }
     }
 
     fn field(&self, mut id: NodeId) -> Option<String> {
         loop {
-            id = match &self.plan.nodes[id.index()] {
-                Node::Input(input) => return Some(self.fields[*input as usize].into()),
+            id = match &self.plan.nodes[id] {
+                Node::Input(input) => return Some(self.fields[*input].into()),
                 node => *node.operands().first()?,
             }
         }
     }
 
     fn describe(&self, id: NodeId, depth: usize) -> String {
-        const DEEPEST: usize = 8;
-        let node = &self.plan.nodes[id.index()];
+        const MAX_DEPTH: usize = 8;
+        let node = &self.plan.nodes[id];
         let inner = || match node.operands().first() {
-            Some(&first) if depth < DEEPEST => self.describe(first, depth + 1),
+            Some(&first) if depth < MAX_DEPTH => self.describe(first, depth + 1),
             _ => "...".into(),
         };
         match (node, node.operation()) {
-            (Node::Input(input), _) => self.fields[*input as usize].into(),
+            (Node::Input(input), _) => self.fields[*input].into(),
             (Node::Constant(_), _) => "a constant".into(),
             (Node::Values(_) | Node::Flatten(_) | Node::OrEmpty(_), _) => inner() + "[*]",
             (_, Some((_, Op::Index(index)))) => format!("{}[{index}]", inner()),
@@ -114,7 +118,7 @@ fn operator(node: &Node) -> String {
         (Node::Call(function, _) | Node::MapCall(function, _), _) => {
             return format!("{function:?}");
         }
-        (Node::Input(_), _) => Account::READ,
+        (Node::Input(_), _) => Attribution::READ,
         (_, Some(Op::Transform(transform))) => transform.name(),
         (_, Some(Op::Test(Test::Bytes(matcher)))) => match matcher {
             Matcher::Equals(_) => "eq",

@@ -2,13 +2,13 @@
 
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-const MOST_TEXTS: usize = 16;
+const MAX_TEXTS: usize = 16;
 
-/// A regex that matches just where one of `texts` stands between its anchors.
+/// A regex that is equivalent to a choice among `texts`, with optional anchors around it.
 #[derive(Debug, PartialEq, Eq)]
-pub struct PlainForm {
+pub struct LiteralPattern {
     pub texts: Vec<String>,
-    /// If so, the texts are in lower case.
+    /// If this is set, `texts` are in lower case.
     pub ignores_case: bool,
     pub start: Anchor,
     pub end: Anchor,
@@ -21,7 +21,7 @@ pub enum Anchor {
     Line,
 }
 
-impl PlainForm {
+impl LiteralPattern {
     pub fn of(hir: &Hir) -> Option<Self> {
         let parts = match hir.kind() {
             HirKind::Concat(parts) => parts,
@@ -49,7 +49,7 @@ fn product(parts: &[Hir], ignores_case: bool) -> Option<Vec<Vec<u8>>> {
         let tails = texts(part, ignores_case)?;
         let joined =
             heads.iter().flat_map(|head| tails.iter().map(|tail| [&head[..], tail].concat()));
-        (heads.len() * tails.len() <= MOST_TEXTS).then(|| joined.collect())
+        (heads.len() * tails.len() <= MAX_TEXTS).then(|| joined.collect())
     })
 }
 

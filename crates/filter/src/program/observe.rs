@@ -1,19 +1,22 @@
-//! Runs rules for those who watch them: `explain` and `profile`.
+//! Runs rules under observation, for `tamis explain` and `tamis profile`.
 
 use tamis_http::{Exchange, Phase, Services, Verdict};
-use tamis_scan::probe::{Account, Probe, Work};
+use tamis_scan::{
+    id::Id,
+    probe::{Attribution, Probe, Work},
+};
 
 use super::{
-    Program, Side, State, Step, Task,
-    drive::{Driver, Judge, PlainJudge, PlannedJudge},
+    EntryId, Program, RuleTask, Side, State, TaskKind,
+    drive::{Driver, Evaluator, PlainEvaluator, PlannedEvaluator},
 };
 use crate::{
     Interpreter, Scratch,
-    expr::{Arena, Argument, LazyContext, Ledger},
+    expr::{Arena, Argument, Attributor, LazyContext},
 };
 
 impl Program {
-    /// Like [`Self::run`]. Its work is part of a [`Work::Stage`] for [`Self::account`].
+    /// Like [`Self::run`]. Its work is part of a [`Work::Stage`] for [`Self::attribute`].
     #[inline]
     pub fn run_probed(
         &self,
@@ -31,7 +34,7 @@ impl Program {
         let source = self.source((exchange, services), &context);
         let evaluation = stage.planned.evaluate_probed(source, scratch, probe);
         Driver { program: self, exchange, services, state, verdict }
-            .run(PlannedJudge { evaluation, stage });
+            .run(PlannedEvaluator { evaluation, stage });
         state.context = context.report_to(verdict);
     }
 
@@ -42,18 +45,20 @@ impl Program {
         (exchange, services): (&Exchange<'_>, &Services),
         state: &mut State,
         verdict: &mut Verdict,
-        reached: &mut Vec<usize>,
+        reached: &mut Vec<EntryId>,
     ) {
         let Some(stage) = self.stage(phase, side) else { return };
         let (arena, context) =
             (Arena::new(), LazyContext::new(&self.options.limits, state.context.take()));
         let interpreter = self.interpreter((exchange, services), &arena, &context);
-        let judge = PlainJudge { interpreter, entries: self.entries(), steps: stage.steps.iter() };
-        Driver { program: self, exchange, services, state, verdict }.run(Traced { judge, reached });
+        let evaluator =
+            PlainEvaluator { interpreter, entries: self.entries(), steps: stage.steps.iter() };
+        Driver { program: self, exchange, services, state, verdict }
+            .run(Traced { evaluator, reached });
         state.context = context.report_to(verdict);
     }
 
-    /// One that reads fields as the rules do.
+    /// Returns an interpreter that reads fields with the same options as the rules.
     pub fn interpreter<'a, 'o>(
         &'a self,
         world: (&'a Exchange<'a>, &'a Services),
@@ -63,65 +68,67 @@ impl Program {
         Interpreter::new(&self.scheme, self.source(world, context), arena)
     }
 
-    /// By entry, the phase in which it acts.
+    /// Returns, for each entry, the phase in which its action runs.
     pub fn acting_phases(&self) -> Vec<Phase> {
         let mut phases = vec![Phase::RequestHeaders; self.entries().len()];
         for stage in &self.stages {
-            let acts = stage.steps.iter().filter(|step| step.task == Task::Act);
+            let acts = stage.steps.iter().filter(|step| step.task == TaskKind::Act);
             acts.for_each(|step| phases[step.entry] = stage.phase);
         }
         phases
     }
 
-    pub fn ledgers(&self) -> Ledgers {
-        Ledgers(self.stages.iter().map(|stage| Ledger::readers(stage.planned.plan())).collect())
+    pub fn node_readers(&self) -> NodeReaders {
+        NodeReaders(
+            self.stages.iter().map(|stage| Attributor::readers(stage.planned.plan())).collect(),
+        )
     }
 
-    /// As [`Ledger::account`], with the numbers of entries for its rules.
-    pub fn account(
+    /// Attributes profiled work to entries, operators and fields.
+    pub fn attribute(
         &self,
-        ledgers: &Ledgers,
+        node_readers: &NodeReaders,
         stage: usize,
         work: Work,
         within: Option<Work>,
-    ) -> Account {
+    ) -> Attribution {
         if let Work::Stage(_) = work {
-            return Account::of("(actions)");
+            return Attribution::of("(actions)");
         }
         let (planned, steps) = (&self.stages[stage].planned, &self.stages[stage].steps);
         let fields = planned.fields.iter().map(|(field, _)| field.name()).collect();
-        let mut account =
-            Ledger::new(planned.plan(), fields, &ledgers.0[stage]).account(work, within);
-        for number in account.rules.iter_mut().chain(&mut account.admitted) {
-            *number = steps[*number].entry;
+        let mut charged =
+            Attributor::new(planned.plan(), fields, &node_readers.0[stage]).attribute(work, within);
+        for number in charged.rules.iter_mut().chain(&mut charged.passed) {
+            *number = steps[*number].entry.index();
         }
-        account
+        charged
     }
 }
 
-/// What [`Program::account`] looks up, by stage.
-pub struct Ledgers(Vec<Vec<Vec<usize>>>);
+/// For each stage and each node of its plan, the conditions that depend on the node.
+pub struct NodeReaders(Vec<Vec<Vec<usize>>>);
 
 struct Traced<'r, J> {
-    judge: J,
-    reached: &'r mut Vec<usize>,
+    evaluator: J,
+    reached: &'r mut Vec<EntryId>,
 }
 
-impl<'a, J: Judge<'a>> Judge<'a> for Traced<'_, J> {
-    fn next(&mut self) -> Option<(usize, Step)> {
-        self.judge.next()
+impl<'a, J: Evaluator<'a>> Evaluator<'a> for Traced<'_, J> {
+    fn next(&mut self) -> Option<(usize, RuleTask)> {
+        self.evaluator.next()
     }
 
-    fn holds(&mut self, number: usize, step: Step) -> bool {
-        self.reached.extend((step.task == Task::Act).then_some(step.entry));
-        self.judge.holds(number, step)
+    fn holds(&mut self, number: usize, step: RuleTask) -> bool {
+        self.reached.extend((step.task == TaskKind::Act).then_some(step.entry));
+        self.evaluator.holds(number, step)
     }
 
-    fn value(&mut self, step: Step, position: usize) -> Argument<'a> {
-        self.judge.value(step, position)
+    fn value(&mut self, step: RuleTask, position: usize) -> Argument<'a> {
+        self.evaluator.value(step, position)
     }
 
     fn arena(&self) -> &Arena {
-        self.judge.arena()
+        self.evaluator.arena()
     }
 }

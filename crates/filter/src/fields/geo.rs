@@ -7,7 +7,7 @@ use tamis_http::{Field, Geo, Request, Type, Value};
 use crate::expr::{Arena, Argument, ValueRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum GeoField {
     City,
     Continent,
     Country,
@@ -23,7 +23,7 @@ pub(super) enum Place {
     TimeZone,
 }
 
-impl Place {
+impl GeoField {
     pub fn of<'a>(self, request: &'a Request, geo: &'a dyn Geo, arena: &'a Arena) -> Argument<'a> {
         static SOURCE: LazyLock<Field> = LazyLock::new(|| Field::new("ip.src", Type::Ip));
         let ip = match request.field(&SOURCE) {

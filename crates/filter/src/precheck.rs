@@ -1,4 +1,4 @@
-//! A quick no for a rule or two, where setting up an evaluation would cost more than their tests.
+//! A fast rejection test for one or two rules, whose tests cost less than setting up an evaluation.
 
 use tamis_http::{Field, Request};
 
@@ -9,16 +9,16 @@ use crate::{
 
 /// Tests on fields, of which one must pass for any condition to hold.
 #[derive(Debug)]
-pub(crate) struct Screen(pub Box<[(Field, Option<Derivation>, Test)]>);
+pub(crate) struct Precheck(pub Box<[(Field, Option<Derivation>, Test)]>);
 
-impl Screen {
-    /// Whether every test is known to fail. It goes only by values that take no work to get.
+impl Precheck {
+    /// Whether every test is known to fail. It reads only values stored in the request.
     #[inline]
-    pub fn turns_away(&self, request: &Request) -> bool {
+    pub fn cannot_match(&self, request: &Request) -> bool {
         self.0.iter().all(|(field, derivation, test)| {
             let value = match (request.field(field), derivation) {
                 (Some(value), _) => ValueRef::of_scalar(value),
-                (None, Some(derivation)) => derivation.at_hand(request),
+                (None, Some(derivation)) => derivation.stored_value(request),
                 (None, None) => return true,
             };
             value.is_some_and(|value| !test.accepts(value))

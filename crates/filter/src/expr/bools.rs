@@ -1,16 +1,16 @@
-//! Arrays of truths that are worked out item by item, so that no rule keeps one in memory.
+//! Lazy arrays of booleans. Each item is computed on demand, so `any` and `all` store no array.
 
 use super::{Junction, Test, ValueRef};
 
 #[derive(Clone, Copy)]
-pub(super) enum Truths<'a> {
+pub(super) enum LazyBools<'a> {
     Items(&'a [ValueRef<'a>]),
     Tested(&'a [ValueRef<'a>], &'a Test),
-    Not(&'a Truths<'a>),
-    Zip(Junction, &'a [Truths<'a>]),
+    Not(&'a LazyBools<'a>),
+    Zip(Junction, &'a [LazyBools<'a>]),
 }
 
-impl Truths<'_> {
+impl LazyBools<'_> {
     pub const NONE: Self = Self::Items(&[]);
 
     pub fn iter(self) -> impl Iterator<Item = bool> {
@@ -20,7 +20,7 @@ impl Truths<'_> {
     fn len(self) -> usize {
         match self {
             Self::Items(items) | Self::Tested(items, _) => items.len(),
-            Self::Not(truths) => truths.len(),
+            Self::Not(bools) => bools.len(),
             Self::Zip(_, arrays) => arrays.iter().map(|array| array.len()).min().unwrap_or(0),
         }
     }
@@ -29,7 +29,7 @@ impl Truths<'_> {
         match self {
             Self::Items(items) => items[at].is_true(),
             Self::Tested(items, test) => test.accepts(items[at]),
-            Self::Not(truths) => !truths.get(at),
+            Self::Not(bools) => !bools.get(at),
             Self::Zip(junction, arrays) => junction.join(arrays.iter().map(|array| array.get(at))),
         }
     }
