@@ -95,7 +95,7 @@ impl Program {
         self.config.settings.response_body.limit
     }
 
-    /// Whether the body of a response with this `SlotValue-Type` is one to inspect.
+    /// Whether the body of a response with this `Content-Type` is one to inspect.
     pub fn inspects_response_type(&self, content_type: &[u8]) -> bool {
         self.config.settings.inspects_response_type(content_type)
     }

@@ -90,7 +90,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// Whether a response with this `SlotValue-Type` has its body inspected.
+    /// Whether a response with this `Content-Type` has its body inspected.
     pub fn inspects_response_type(&self, content_type: &[u8]) -> bool {
         let media_type =
             content_type.split(|&byte| byte == b';').next().unwrap_or_default().trim_ascii();

@@ -43,7 +43,7 @@ pub(crate) fn read_connection(request: &Request, inputs: &mut Inputs) {
     inputs.set_number(V::UniqueId, fastrand::u64(..));
 }
 
-/// Reads the request line and headers. Returns the body processor that `SlotValue-Type` selects.
+/// Reads the request line and headers. Returns the body processor that `Content-Type` selects.
 pub(crate) fn read_head(
     request: &Request,
     settings: &Settings,

@@ -1,4 +1,4 @@
-//! A part's `SlotValue-Disposition`.
+//! A part's `Content-Disposition`.
 
 use std::ops::Range;
 

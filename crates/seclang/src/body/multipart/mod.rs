@@ -30,7 +30,7 @@ pub struct MultipartReport {
     pub error: Option<Error>,
     /// The final boundary was reached.
     pub complete: bool,
-    /// The `SlotValue-Type`, or a line with the boundary, was invalid.
+    /// The `Content-Type`, or a line with the boundary, was invalid.
     pub invalid_boundary: bool,
     /// 1 after a line that only looks like a boundary, 2 after a real one other than the first.
     pub unmatched_boundary: u8,
