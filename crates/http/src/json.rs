@@ -191,3 +191,28 @@ fn plain_prefix(text: &[u8]) -> usize {
     let is_plain = |byte: &&u8| matches!(byte, 0x20..0x80) && !matches!(byte, b'"' | b'\\');
     8 * words.len() + tail.iter().take_while(is_plain).count()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_dialects_differ_on_surrogates_bad_utf8_and_white_space() {
+        let read = |text: &[u8]| {
+            [Dialect::Lenient, Dialect::ModSecurity].map(|dialect| {
+                let mut unescaped = Vec::new();
+                match Lexer::new(text, dialect).scalar(|part| unescaped.extend_from_slice(part)) {
+                    Ok(Scalar::String(text)) => {
+                        text.unwrap_or(&unescaped).escape_ascii().to_string()
+                    }
+                    other => other.unwrap_err().into(),
+                }
+            })
+        };
+        assert_eq!(read(br#""a\ud83d\ude00\n""#), [r"a\xf0\x9f\x98\x80\n"; 2]);
+        assert_eq!(read(br#""\ud800""#), [r"\xef\xbf\xbd", "?"]);
+        assert_eq!(read(br#""\udc00""#), [r"\xef\xbf\xbd", r"\xed\xb0\x80"]);
+        assert_eq!(read(b"\"\xff\xfea\""), [r"\xff\xfea", "malformed UTF-8 in a JSON string"]);
+        assert_eq!(read(b"\x0c\"a\""), ["expected a JSON value", "a"]);
+    }
+}

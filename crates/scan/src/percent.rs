@@ -48,3 +48,36 @@ pub fn decode_with<O: Extend<u8>>(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decode_plainly(text: &[u8], plus: u8) -> Vec<u8> {
+        let digit = |byte: &u8| char::from(*byte).to_digit(16).unwrap() as u8;
+        let (byte, rest) = match text {
+            [] => return Vec::new(),
+            [b'%', high, low, rest @ ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
+                (digit(high) << 4 | digit(low), rest)
+            }
+            [b'+', rest @ ..] => (plus, rest),
+            [byte, rest @ ..] => (*byte, rest),
+        };
+        [vec![byte], decode_plainly(rest, plus)].concat()
+    }
+
+    #[test]
+    fn agrees_with_decoding_byte_by_byte() {
+        let pieces = ["%", "+", "2", "B", "f", "g", "%25", "%2b", "a long run of plain text"];
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..5000 {
+            let text: String =
+                (0..random.usize(..12)).flat_map(|_| random.choice(pieces)).collect();
+            for (plus, byte) in [(Plus::Literal, b'+'), (Plus::Space, b' ')] {
+                let mut out = Vec::new();
+                decode(text.as_bytes(), plus, &mut out);
+                assert_eq!(out, decode_plainly(text.as_bytes(), byte), "{text}");
+            }
+        }
+    }
+}

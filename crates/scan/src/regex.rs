@@ -39,7 +39,7 @@ impl Default for RegexPool {
 #[derive(Debug, thiserror::Error)]
 pub enum RegexError {
     #[error("the regex is too large once compiled")]
-    TooLarge { size_limit: usize },
+    TooLarge,
     #[error("the regex cannot be compiled: {0}")]
     Unsupported(String),
 }
@@ -77,7 +77,7 @@ impl RegexPool {
             .dfa(false);
         let automata = meta::Builder::new().configure(config).build_from_hir(hir);
         let automata = automata.map_err(|error| match error.size_limit() {
-            Some(_) => RegexError::TooLarge { size_limit },
+            Some(_) => RegexError::TooLarge,
             None => RegexError::Unsupported(error.to_string()),
         })?;
         let compiled = Arc::new(Compiled {

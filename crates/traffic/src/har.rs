@@ -77,7 +77,7 @@ pub fn parse(json: &[u8]) -> Result<Option<Record>, Error> {
         request.set_time(time);
     }
 
-    // A server shows HTTP/2's `:authority` to its rules as `Host`, and the other pseudo-headers not at all.
+    // Like a server, show HTTP/2's `:authority` as `Host`, and drop the other pseudo-headers.
     let headers = sent.headers.unwrap_or_default();
     let named = |name: &[u8]| headers.iter().find(|it| it.name.eq_ignore_ascii_case(name));
     if named(b"host").is_none() {

@@ -119,15 +119,10 @@ pub(super) fn regex(
         Fault::new(exact.as_ref().unwrap_or(span), format!("bad regex: {cause}"))
     })?;
     let levels = pattern.len().min(MAX_REGEX_DEPTH as usize);
-    with_stack_for(levels, || environment.regexes.compile(&hir)).map_err(|error| {
-        Fault::new(
-            span,
-            match error {
-                RegexError::TooLarge { .. } => {
-                    environment.limits().exceeded(Limit::RegexSize, error)
-                }
-                RegexError::Unsupported(_) => error.to_string(),
-            },
-        )
+    with_stack_for(levels, || environment.regexes.compile(&hir)).map_err(|error| match error {
+        RegexError::TooLarge => {
+            Fault::new(span, environment.limits().exceeded(Limit::RegexSize, error))
+        }
+        RegexError::Unsupported(_) => Fault::new(span, error.to_string()),
     })
 }

@@ -9,13 +9,13 @@ use bumpalo::Bump;
 pub struct Arena {
     memory: Bump,
     result_limit: Cell<usize>,
-    has_refused: Cell<bool>,
+    hit_limit: Cell<bool>,
 }
 
 impl Arena {
     /// Makes an arena with no limit on results.
     pub fn new() -> Self {
-        Self { memory: Bump::new(), result_limit: usize::MAX.into(), has_refused: false.into() }
+        Self { memory: Bump::new(), result_limit: usize::MAX.into(), hit_limit: false.into() }
     }
 
     #[inline]
@@ -25,24 +25,24 @@ impl Arena {
 
     /// Whether a function may return this many bytes. The limit stops nested calls from exploding.
     #[inline]
-    pub fn admits(&self, size: usize) -> bool {
+    pub fn allows(&self, size: usize) -> bool {
         let fits = size <= self.result_limit.get();
         if !fits {
-            self.has_refused.set(true);
+            self.hit_limit.set(true);
         }
         fits
     }
 
     /// Whether some result is missing only because of its size.
     #[inline]
-    pub fn has_refused(&self) -> bool {
-        self.has_refused.get()
+    pub fn hit_limit(&self) -> bool {
+        self.hit_limit.get()
     }
 
     #[inline]
     pub(super) fn reset(&mut self) {
         self.memory.reset();
-        self.has_refused.set(false);
+        self.hit_limit.set(false);
     }
 }
 

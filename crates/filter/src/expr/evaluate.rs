@@ -92,9 +92,9 @@ impl Plan {
 }
 
 impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
-    /// Returns the index of the next condition that may hold. Those that it skips are false.
+    /// Returns the next condition that may hold. Those that it skips are false.
     #[inline]
-    pub fn next_candidate(&mut self) -> Option<usize> {
+    pub fn next_candidate(&mut self) -> Option<ConditionId> {
         let next = match (self.tables.triggered.get(self.triggered_seen), self.untriggered.first())
         {
             (Some(&triggered), untriggered)
@@ -105,13 +105,13 @@ impl<'a, I: Inputs<'a>, P: Probe> Evaluation<'a, I, P> {
             }
             _ => *self.untriggered.split_off_first()?,
         };
-        Some(next.index())
+        Some(next)
     }
 
     #[inline]
-    pub fn condition_holds(&mut self, number: usize) -> bool {
-        let _span = self.probe.span(Work::Rule(number));
-        self.holds(self.plan.conditions[number])
+    pub fn condition_holds(&mut self, id: ConditionId) -> bool {
+        let _span = self.probe.span(Work::Rule(id.index()));
+        self.holds(self.plan.conditions[id])
     }
 
     #[inline]

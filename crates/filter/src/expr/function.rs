@@ -62,7 +62,7 @@ impl Function {
     /// Calls it with each of `subjects` as `arguments[0]`, and keeps the results that are present.
     ///
     /// `computed_size` is the size of the other arguments that are not constants. Each call may
-    /// read them all, so the result is missing where that would come to more than the arena admits,
+    /// read them all, so the result is missing where that would come to more than the arena allows,
     /// as it is where the results together would.
     pub fn map<'a>(
         &'a self,
@@ -72,7 +72,7 @@ impl Function {
         arena: &'a Arena,
         context: &LazyContext<'_>,
     ) -> Argument<'a> {
-        if !arena.admits(subjects.len().saturating_sub(1).saturating_mul(computed_size)) {
+        if !arena.allows(subjects.len().saturating_sub(1).saturating_mul(computed_size)) {
             return None;
         }
         let mut results = ArenaVec::with_capacity_in(subjects.len(), arena);
@@ -81,7 +81,7 @@ impl Function {
             arguments[0] = Some(subject);
             let Some(result) = self.call(arguments, arena, context) else { continue };
             total += result.size();
-            if !arena.admits(total) {
+            if !arena.allows(total) {
                 return None;
             }
             results.push(result);

@@ -21,5 +21,5 @@ pub use evaluate::{Evaluation, Inputs, Scratch};
 pub use function::{Argument, Function};
 pub use graph::{Graph, InputId, Junction, Node, NodeId, Op, Test};
 pub use list::{List, Members};
-pub use plan::Plan;
+pub use plan::{ConditionId, Plan};
 pub use value_ref::ValueRef;

@@ -23,7 +23,7 @@ const FEW_CONDITIONS: usize = 2;
 
 tamis_scan::define_id! {
     /// A condition, by its position among those given to [`Plan::new`].
-    pub(super) struct ConditionId(u32);
+    pub struct ConditionId(u32);
     pub(super) struct ScanId(u32);
 }
 

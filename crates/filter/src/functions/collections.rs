@@ -44,7 +44,7 @@ pub(super) fn concat(call: Call<'_>) -> Bound {
             let arrays = arguments.iter().flatten();
             let size = arrays.clone().map(|array| array.size()).reduce(usize::saturating_add)?;
             arena
-                .admits(size)
+                .allows(size)
                 .then(|| ValueRef::array(arena, arrays.flat_map(|array| array.elements())))
         });
     }

@@ -56,7 +56,7 @@ pub(super) fn encode_base64(call: Call<'_>) -> Bound {
     };
     call.returns(Bytes, move |arguments, arena| {
         let text = arguments[0]?.bytes()?;
-        let len = base64::encoded_len(text.len(), is_padded).filter(|&len| arena.admits(len))?;
+        let len = base64::encoded_len(text.len(), is_padded).filter(|&len| arena.allows(len))?;
         let out = arena.alloc_slice_fill_copy(len, 0);
         engine.encode_slice(text, out).ok()?;
         Some(ValueRef::Bytes(out))

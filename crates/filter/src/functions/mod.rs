@@ -98,5 +98,5 @@ pub(crate) fn find(name: &str) -> Option<&'static BuiltIn> {
 /// Concatenates `parts`. The result is missing if it would exceed the limit on results.
 fn joined<'a, 'p>(arena: &'a Arena, parts: impl Iterator<Item = &'p [u8]> + Clone) -> Argument<'a> {
     let len = parts.clone().fold(0, |len: usize, part| len.saturating_add(part.len()));
-    arena.admits(len).then(|| ValueRef::joined(arena, parts))
+    arena.allows(len).then(|| ValueRef::joined(arena, parts))
 }

@@ -50,7 +50,7 @@ fn bind(call: Call<'_>, transform: Transform) -> Bound {
     thread_local!(static OUT: RefCell<Vec<u8>> = RefCell::default());
     call.returns(Bytes, move |arguments, arena| {
         OUT.with_borrow_mut(|out| match transform.apply(arguments[0]?.bytes()?, out) {
-            true => arena.admits(out.len()).then(|| ValueRef::Bytes(arena.alloc_slice_copy(out))),
+            true => arena.allows(out.len()).then(|| ValueRef::Bytes(arena.alloc_slice_copy(out))),
             false => arguments[0],
         })
     })

@@ -6,7 +6,7 @@ use tamis_scan::probe::Probe;
 use super::{Entry, EntryId, Program, RuleTask, Stage, TaskKind, redirect};
 use crate::{
     Interpreter,
-    expr::{Arena, Argument, Context, Evaluation, ValueRef},
+    expr::{Arena, Argument, ConditionId, Context, Evaluation, ValueRef},
     planned::FieldReader,
     rules::Effect,
 };
@@ -27,12 +27,11 @@ pub struct State {
 
 /// Evaluates the conditions of a stage, through its plan or through the interpreter.
 pub(super) trait Evaluator<'a> {
-    /// The next step whose condition may hold, and its number.
-    fn next(&mut self) -> Option<(usize, RuleTask)>;
-    fn holds(&mut self, number: usize, step: RuleTask) -> bool;
-    /// Evaluates the expression at `position` in the rule's
-    /// [values](crate::rules::Behaviour::values).
-    fn value(&mut self, step: RuleTask, position: usize) -> Argument<'a>;
+    /// Returns the next task whose condition may hold.
+    fn next(&mut self) -> Option<(ConditionId, RuleTask)>;
+    fn holds(&mut self, number: ConditionId, task: RuleTask) -> bool;
+    /// Evaluates the expression at `position` among the values of the task's rule.
+    fn value(&mut self, task: RuleTask, position: usize) -> Argument<'a>;
     fn arena(&self) -> &Arena;
 }
 
@@ -43,17 +42,17 @@ pub(super) struct PlannedEvaluator<'a, P> {
 
 impl<'a, P: Probe> Evaluator<'a> for PlannedEvaluator<'a, P> {
     #[inline]
-    fn next(&mut self) -> Option<(usize, RuleTask)> {
-        self.evaluation.next_candidate().map(|number| (number, self.stage.steps[number]))
+    fn next(&mut self) -> Option<(ConditionId, RuleTask)> {
+        self.evaluation.next_candidate().map(|number| (number, self.stage.tasks[number]))
     }
 
     #[inline]
-    fn holds(&mut self, number: usize, _: RuleTask) -> bool {
+    fn holds(&mut self, number: ConditionId, _: RuleTask) -> bool {
         self.evaluation.condition_holds(number)
     }
 
-    fn value(&mut self, step: RuleTask, position: usize) -> Argument<'a> {
-        self.evaluation.value(self.stage.values[step.first_value + position])
+    fn value(&mut self, task: RuleTask, position: usize) -> Argument<'a> {
+        self.evaluation.value(self.stage.values[task.first_value + position])
     }
 
     #[inline]
@@ -65,20 +64,20 @@ impl<'a, P: Probe> Evaluator<'a> for PlannedEvaluator<'a, P> {
 pub(super) struct PlainEvaluator<'a> {
     pub interpreter: Interpreter<'a, 'a>,
     pub entries: &'a [Entry],
-    pub steps: std::slice::Iter<'a, RuleTask>,
+    pub tasks: std::slice::Iter<'a, RuleTask>,
 }
 
 impl<'a> Evaluator<'a> for PlainEvaluator<'a> {
-    fn next(&mut self) -> Option<(usize, RuleTask)> {
-        self.steps.next().map(|&step| (0, step))
+    fn next(&mut self) -> Option<(ConditionId, RuleTask)> {
+        self.tasks.next().map(|&task| (ConditionId::default(), task))
     }
 
-    fn holds(&mut self, _: usize, step: RuleTask) -> bool {
-        self.interpreter.holds(step.task.condition(&self.entries[step.entry]))
+    fn holds(&mut self, _: ConditionId, task: RuleTask) -> bool {
+        self.interpreter.holds(task.kind.condition(&self.entries[task.entry]))
     }
 
-    fn value(&mut self, step: RuleTask, position: usize) -> Argument<'a> {
-        self.interpreter.value(&self.entries[step.entry].behaviour().values().nth(position)?.term)
+    fn value(&mut self, task: RuleTask, position: usize) -> Argument<'a> {
+        self.interpreter.value(&self.entries[task.entry].behaviour().values().nth(position)?.term)
     }
 
     fn arena(&self) -> &Arena {
@@ -97,22 +96,22 @@ pub(super) struct Driver<'d> {
 impl Driver<'_> {
     #[inline]
     pub fn run<'a>(mut self, mut evaluator: impl Evaluator<'a>) {
-        while let Some((number, step)) = evaluator.next() {
-            if self.is_reached(step.entry) && evaluator.holds(number, step) {
-                self.take(step, &mut evaluator);
+        while let Some((number, task)) = evaluator.next() {
+            if self.is_reached(task.entry) && evaluator.holds(number, task) {
+                self.perform(task, &mut evaluator);
                 if self.verdict.ruling.is_some() {
                     break;
                 }
             }
         }
-        if evaluator.arena().has_refused() {
-            self.report_refusal();
+        if evaluator.arena().hit_limit() {
+            self.report_large_result();
         }
     }
 
-    /// Padding could otherwise switch a rule off unseen.
+    /// Adds a notice, since a client could otherwise pad a value to switch a rule off unseen.
     #[cold]
-    fn report_refusal(&mut self) {
+    fn report_large_result(&mut self) {
         let what = "the result of a function was too large, so rules took it for missing";
         let text = self.program.options.limits.exceeded(Limit::ResultSize, what);
         let notice = Notice::new(NoticeCode::ResultTooLarge, text);
@@ -128,22 +127,22 @@ impl Driver<'_> {
             && !skips.iter().any(|&skip| skip < number && self.program.skips(skip, number))
     }
 
-    fn take<'a>(&mut self, step: RuleTask, evaluator: &mut impl Evaluator<'a>) {
-        let entry = &self.program.entries()[step.entry];
+    fn perform<'a>(&mut self, task: RuleTask, evaluator: &mut impl Evaluator<'a>) {
+        let entry = &self.program.entries()[task.entry];
         let limit = entry.behaviour().rate_limit.as_ref();
         let characteristics = limit.map_or(0, |limit| limit.characteristics.len());
         if let Some(limit) = limit {
-            let values = (0..characteristics).map(|position| evaluator.value(step, position));
-            let counter = self.program.counters[&step.entry].of(
+            let values = (0..characteristics).map(|position| evaluator.value(task, position));
+            let counter = self.program.counters[&task.entry].of(
                 values,
                 limit,
                 self.exchange,
                 &*self.services.store,
             );
-            let known = self.state.counted.filter(|&(entry, _)| entry == step.entry);
-            match step.task {
+            let known = self.state.counted.filter(|&(entry, _)| entry == task.entry);
+            match task.kind {
                 TaskKind::Count => {
-                    self.state.counted = counter.count().map(|is_over| (step.entry, is_over));
+                    self.state.counted = counter.count().map(|is_over| (task.entry, is_over));
                     return;
                 }
                 TaskKind::Refund => return counter.refund(),
@@ -160,6 +159,7 @@ impl Driver<'_> {
         if entry.executed_by.is_none() || verdict.matches.iter().all(|known| known.id != *id) {
             verdict.matches.push(Match { id: id.clone(), detail: entry.rule.detail.clone() });
         }
+        let notice = |code, text: String| Notice::new(code, text).about_rule(id);
         let ruling = |action, reply| Some(Ruling::new(action, Some(id.clone()), reply));
         match &entry.effect {
             Effect::End(action, reply) => {
@@ -167,37 +167,26 @@ impl Driver<'_> {
                 verdict.ruling = ruling(*action, reply.to_response(status));
             }
             Effect::Redirect(to) => {
-                let computed = to
-                    .computed
-                    .as_ref()
-                    .map(|_| evaluator.value(step, characteristics).and_then(ValueRef::bytes));
-                match computed.unwrap_or(Some(to.target.as_bytes())) {
-                    Some(target) => {
-                        verdict.ruling = ruling(
-                            Action::Redirect,
-                            redirect::reply(to, target, self.exchange.request),
-                        )
-                    }
-                    None => {
-                        let text =
-                            format!("rule {id} did not redirect, since its target is missing");
-                        verdict.notices.push(
-                            Notice::new(NoticeCode::RedirectTargetMissing, text).about_rule(id),
-                        );
-                    }
-                }
+                let target = match to.computed {
+                    Some(_) => evaluator.value(task, characteristics).and_then(ValueRef::bytes),
+                    None => Some(to.target.as_bytes()),
+                };
+                let Some(target) = target else {
+                    let text = format!("rule {id} did not redirect, since its target is missing");
+                    return verdict.notices.push(notice(NoticeCode::RedirectTargetMissing, text));
+                };
+                let reply = redirect::reply(to, target, self.exchange.request);
+                verdict.ruling = ruling(Action::Redirect, reply);
             }
             Effect::Log => {}
             Effect::Skip(skip) => {
-                self.state.skips.push(step.entry);
+                self.state.skips.push(task.entry);
                 verdict.skipped_products.extend(skip.products.iter().cloned());
             }
-            Effect::Execute { .. } => self.state.entered.push(step.entry),
+            Effect::Execute { .. } => self.state.entered.push(task.entry),
             Effect::NotApplied(action) => {
                 let text = format!("the action `{action}` of rule {id} was not applied");
-                verdict
-                    .notices
-                    .push(Notice::new(NoticeCode::ActionNotApplied, text).about_rule(id));
+                verdict.notices.push(notice(NoticeCode::ActionNotApplied, text));
             }
         }
     }

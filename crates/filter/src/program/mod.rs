@@ -41,15 +41,16 @@ struct Stage {
     phase: Phase,
     side: Side,
     /// One for each condition of the plan.
-    steps: Vec<RuleTask>,
+    tasks: Vec<RuleTask>,
     planned: Planned,
     values: Vec<NodeId>,
 }
 
+/// One thing to do for an entry, if a condition holds.
 #[derive(Clone, Copy, Debug)]
 struct RuleTask {
     entry: EntryId,
-    task: TaskKind,
+    kind: TaskKind,
     /// Where the rule's values start among those of the stage.
     first_value: usize,
 }
@@ -84,15 +85,15 @@ impl Program {
         let waits = needs_body && !is_beside_seclang;
         let first_phase = if waits { Phase::RequestBody } else { Phase::RequestHeaders };
         let stages = schedule(entries, first_phase, environment).into_iter().map(
-            |((phase, side), tasks)| {
-                let (mut steps, mut values) = (Vec::new(), Vec::new());
-                for (entry, task) in tasks {
-                    steps.push(RuleTask { entry, task, first_value: values.len() });
+            |((phase, side), scheduled)| {
+                let (mut tasks, mut values) = (Vec::new(), Vec::new());
+                for (entry, kind) in scheduled {
+                    tasks.push(RuleTask { entry, kind, first_value: values.len() });
                     values.extend(entries[entry].behaviour().values().map(|it| &it.term));
                 }
-                let conditions = steps.iter().map(|step| step.task.condition(&entries[step.entry]));
+                let conditions = tasks.iter().map(|task| task.kind.condition(&entries[task.entry]));
                 let (planned, values) = Planned::new(conditions, values, &environment.scheme);
-                Stage { phase, side, steps, planned, values }
+                Stage { phase, side, tasks, planned, values }
             },
         );
         Self {
@@ -185,13 +186,13 @@ fn schedule(entries: &[Entry], mut request_phase: Phase, environment: &Environme
         let own = entry.phase.is_of_response().then_some(Phase::ResponseHeaders);
         let values = behaviour.values().map(|it| environment.phase(&it.term));
         let earliest = values.chain(inherited).chain(own).fold(Phase::RequestHeaders, Phase::max);
-        let mut add = |task: TaskKind, least: Phase| {
-            let own = environment.phase(task.condition(entry));
+        let mut add = |kind: TaskKind, least: Phase| {
+            let own = environment.phase(kind.condition(entry));
             let phase = own.max(earliest).max(least).max(request_phase);
             if phase == Phase::RequestBody {
                 request_phase = phase;
             }
-            schedule.entry((phase, entry.side)).or_default().push((number, task));
+            schedule.entry((phase, entry.side)).or_default().push((number, kind));
             phase
         };
         if let Some(limit) = &behaviour.rate_limit {

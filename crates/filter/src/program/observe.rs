@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Interpreter, Scratch,
-    expr::{Arena, Argument, Attributor, LazyContext},
+    expr::{Arena, Argument, Attributor, ConditionId, LazyContext},
 };
 
 impl Program {
@@ -52,7 +52,7 @@ impl Program {
             (Arena::new(), LazyContext::new(&self.options.limits, state.context.take()));
         let interpreter = self.interpreter((exchange, services), &arena, &context);
         let evaluator =
-            PlainEvaluator { interpreter, entries: self.entries(), steps: stage.steps.iter() };
+            PlainEvaluator { interpreter, entries: self.entries(), tasks: stage.tasks.iter() };
         Driver { program: self, exchange, services, state, verdict }
             .run(Traced { evaluator, reached });
         state.context = context.report_to(verdict);
@@ -72,8 +72,8 @@ impl Program {
     pub fn acting_phases(&self) -> Vec<Phase> {
         let mut phases = vec![Phase::RequestHeaders; self.entries().len()];
         for stage in &self.stages {
-            let acts = stage.steps.iter().filter(|step| step.task == TaskKind::Act);
-            acts.for_each(|step| phases[step.entry] = stage.phase);
+            let acts = stage.tasks.iter().filter(|task| task.kind == TaskKind::Act);
+            acts.for_each(|task| phases[task.entry] = stage.phase);
         }
         phases
     }
@@ -95,12 +95,12 @@ impl Program {
         if let Work::Stage(_) = work {
             return Attribution::of("(actions)");
         }
-        let (planned, steps) = (&self.stages[stage].planned, &self.stages[stage].steps);
+        let (planned, tasks) = (&self.stages[stage].planned, &self.stages[stage].tasks);
         let fields = planned.fields.iter().map(|(field, _)| field.name()).collect();
         let mut charged =
             Attributor::new(planned.plan(), fields, &node_readers.0[stage]).attribute(work, within);
         for number in charged.rules.iter_mut().chain(&mut charged.passed) {
-            *number = steps[*number].entry.index();
+            *number = tasks[*number].entry.index();
         }
         charged
     }
@@ -115,17 +115,17 @@ struct Traced<'r, J> {
 }
 
 impl<'a, J: Evaluator<'a>> Evaluator<'a> for Traced<'_, J> {
-    fn next(&mut self) -> Option<(usize, RuleTask)> {
+    fn next(&mut self) -> Option<(ConditionId, RuleTask)> {
         self.evaluator.next()
     }
 
-    fn holds(&mut self, number: usize, step: RuleTask) -> bool {
-        self.reached.extend((step.task == TaskKind::Act).then_some(step.entry));
-        self.evaluator.holds(number, step)
+    fn holds(&mut self, number: ConditionId, task: RuleTask) -> bool {
+        self.reached.extend((task.kind == TaskKind::Act).then_some(task.entry));
+        self.evaluator.holds(number, task)
     }
 
-    fn value(&mut self, step: RuleTask, position: usize) -> Argument<'a> {
-        self.evaluator.value(step, position)
+    fn value(&mut self, task: RuleTask, position: usize) -> Argument<'a> {
+        self.evaluator.value(task, position)
     }
 
     fn arena(&self) -> &Arena {

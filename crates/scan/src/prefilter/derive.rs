@@ -47,10 +47,10 @@ struct Walk {
 impl Prefilter {
     /// Derives a prefilter that is valid for the texts whose bytes are all in `alphabet`.
     pub(crate) fn of_regex(hir: &Hir, alphabet: Alphabet) -> Self {
-        let Some(shape) = SimpleHir::of(hir, alphabet.bytes()) else { return Self::NEVER };
+        let Some(simple) = SimpleHir::of(hir, alphabet.bytes()) else { return Self::NEVER };
         let mut walk = Walk::default();
         let mut paths = vec![Path { atom_sets: Vec::new(), endings: vec![Vec::new()] }];
-        walk.step(&shape, &mut paths);
+        walk.step(&simple, &mut paths);
         walk.end_literals(&mut paths);
         let min_len = hir.properties().minimum_len().unwrap_or(0);
         if paths.iter().any(|path| path.atom_sets.is_empty()) {
@@ -63,8 +63,8 @@ impl Prefilter {
 }
 
 impl Walk {
-    fn step(&mut self, shape: &SimpleHir, paths: &mut Vec<Path>) {
-        match shape {
+    fn step(&mut self, simple: &SimpleHir, paths: &mut Vec<Path>) {
+        match simple {
             SimpleHir::Literal(literal) => extend(paths, &[literal]),
             SimpleHir::Byte(bytes) if bytes.len() <= MAX_EXPANDED_CLASS => {
                 self.expand_class(*bytes, paths)

@@ -45,14 +45,18 @@ impl SimpleHir {
                 }
             },
             HirKind::Concat(parts) => {
-                let mut shapes = Vec::new();
+                let mut simplified = Vec::new();
                 for part in parts {
-                    match (shapes.last_mut(), Self::of(part, alphabet)?) {
+                    match (simplified.last_mut(), Self::of(part, alphabet)?) {
                         (Some(Self::Literal(text)), Self::Literal(more)) => text.extend(more),
-                        (_, shape) => shapes.push(shape),
+                        (_, part) => simplified.push(part),
                     }
                 }
-                if shapes.len() == 1 { shapes.pop() } else { Some(Self::Sequence(shapes)) }
+                if simplified.len() == 1 {
+                    simplified.pop()
+                } else {
+                    Some(Self::Sequence(simplified))
+                }
             }
             HirKind::Alternation(branches) => {
                 let mut branches: Vec<_> =

@@ -62,7 +62,7 @@ impl GramFilter {
         self.place(text, 0).0
     }
 
-    /// Visits each position below `len` whose gram may be in the set, and maybe some in the padding.
+    /// Visits each position below `len` whose gram may be in the set, and a few in the padding.
     #[inline]
     pub fn scan_portably(&self, padded: &[u8], len: usize, mut visit: impl FnMut(usize)) {
         for (at, bytes) in padded[..len + 4].windows(5).enumerate() {

@@ -39,7 +39,7 @@ use rules::Chain;
 /// The host's limits on what rules may do.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The steps that a backtracking regex may take on one value. `None` makes such a regex an error.
+    /// The steps that a backtracking regex may take on one value. `None` forbids such regexes.
     pub backtracking_steps: Option<u64>,
     pub limits: Limits,
 }

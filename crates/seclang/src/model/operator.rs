@@ -61,7 +61,7 @@ pub(crate) enum TextTest {
     Within,
 }
 
-/// The `TX` names that are set when a regex gives no answer. The stock configuration denies on them.
+/// The `TX` names that are set when a regex gives no answer. The stock rules deny on them.
 pub(crate) const REGEX_ERRORS: [&[u8]; 2] = [b"MSC_PCRE_ERROR", b"MSC_PCRE_LIMITS_EXCEEDED"];
 
 impl Operator {

@@ -26,7 +26,7 @@ impl Parser<'_> {
             let is_range =
                 !self.quoting && matches!(self.rest(), [b'-', next, ..] if *next != b']');
             match item {
-                // PCRE2 refuses `[\w-.]`, which older versions and most authors read as three items.
+                // PCRE2 refuses `[\w-.]`, but older versions read it as three items.
                 Item::Set(set) => named = named.union(set),
                 Item::Byte(low) if is_range => {
                     self.at += 1;

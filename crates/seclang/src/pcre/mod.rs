@@ -57,7 +57,7 @@ pub fn compile(
             };
         regex.map_err(|error| {
             let message = match error {
-                RegexError::TooLarge { .. } => limits.exceeded(Limit::RegexSize, error),
+                RegexError::TooLarge => limits.exceeded(Limit::RegexSize, error),
                 RegexError::Unsupported(_) => error.to_string(),
             };
             Error::invalid(0..pattern.len(), message)

@@ -35,7 +35,7 @@ pub(super) fn fold(config: &Config) -> (Vec<Folded>, Vec<Box<[u8]>>) {
         config,
         evaluator: ConstEvaluator::new(config),
         constants: Vec::new(),
-        numbers: HashMap::new(),
+        constant_ids: HashMap::new(),
         by_phase: Default::default(),
         capture_slots: config.slots.select(|name| name.iter().all(u8::is_ascii_digit)).collect(),
         with_removable_tx_target: named_by(config, |removal| {
@@ -55,7 +55,7 @@ struct Folder<'a> {
     config: &'a Config,
     evaluator: ConstEvaluator<'a>,
     constants: Vec<Box<[u8]>>,
-    numbers: HashMap<Box<[u8]>, ConstantId>,
+    constant_ids: HashMap<Box<[u8]>, ConstantId>,
     /// What is known when each phase starts.
     by_phase: [Option<KnownTx>; PHASES],
     capture_slots: Vec<SlotId>,
@@ -69,44 +69,44 @@ impl Folder<'_> {
         let mut jumps: BTreeMap<RuleId, Option<KnownTx>> = BTreeMap::new();
         for position in ids(positions) {
             let folded = &mut results[position];
-            if let Some(known) = jumps.remove(&position).flatten() {
-                merge(&mut current, &known);
+            if let Some(tx) = jumps.remove(&position).flatten() {
+                merge(&mut current, &tx);
             }
-            let Some(known) = &mut current else { continue };
+            let Some(tx) = &mut current else { continue };
             let rule = &self.config.rules[position];
-            *folded = self.fold_rule(position, known);
+            *folded = self.fold_rule(position, tx);
             match &*folded {
                 Folded::Dead => {}
                 Folded::Known { writes, next } => {
-                    writes.iter().for_each(|&(slot, value)| known.set(slot, value));
+                    writes.iter().for_each(|&(slot, value)| tx.set(slot, value));
                     if *next > position.next() {
-                        merge(jumps.entry(*next).or_default(), known);
+                        merge(jumps.entry(*next).or_default(), tx);
                         current = None;
                     }
                 }
                 Folded::Runtime => {
-                    self.forget_writes(rule, known);
+                    self.forget_writes(rule, tx);
                     if rule.next > position.next() {
-                        merge(jumps.entry(rule.next).or_default(), known);
+                        merge(jumps.entry(rule.next).or_default(), tx);
                     }
                     if let Some(resumed) = resumes_at(rule, phase) {
-                        self.reach_phases(resumed, known);
+                        self.reach_phases(resumed, tx);
                     }
                 }
             }
         }
         // The jumps that are left go to the end of the phase.
-        for known in jumps.into_values().chain([current]).flatten() {
-            self.reach_phases(phase + 1, &known);
+        for tx in jumps.into_values().chain([current]).flatten() {
+            self.reach_phases(phase + 1, &tx);
         }
     }
 
     /// The host may leave out any phase but the first, so every later one can come next.
-    fn reach_phases(&mut self, first: usize, known: &KnownTx) {
-        self.by_phase.iter_mut().skip(first).for_each(|entry| merge(entry, known));
+    fn reach_phases(&mut self, first: usize, tx: &KnownTx) {
+        self.by_phase.iter_mut().skip(first).for_each(|entry| merge(entry, tx));
     }
 
-    fn fold_rule(&mut self, position: RuleId, known: &KnownTx) -> Folded {
+    fn fold_rule(&mut self, position: RuleId, tx: &KnownTx) -> Folded {
         let rule = &self.config.rules[position];
         let silent = !rule.log
             && rule.effects.is_empty()
@@ -120,21 +120,21 @@ impl Folder<'_> {
             return Folded::Runtime;
         }
         for link in rule.guard_links() {
-            if has_known_test(link, known)
-                && !self.evaluator.hits(rule, link, |slot| known.get(slot), &self.constants)
+            if has_known_test(link, tx)
+                && !self.evaluator.hits(rule, link, |slot| tx.get(slot), &self.constants)
             {
                 return Folded::Dead;
             }
         }
         let is_known = |link: &Link| {
-            has_known_test(link, known)
+            has_known_test(link, tx)
                 && !link.capture
-                && link.assignments.iter().all(|it| has_known_result(it, known))
+                && link.assignments.iter().all(|it| has_known_result(it, tx))
         };
         if !silent || !rule.links.iter().all(is_known) {
             return Folded::Runtime;
         }
-        let evaluated = self.evaluator.run(position, |slot| known.get(slot), &self.constants);
+        let evaluated = self.evaluator.run(position, |slot| tx.get(slot), &self.constants);
         let Some((matched, changes)) = evaluated else { return Folded::Runtime };
         let writes: Vec<_> =
             changes.into_iter().map(|(slot, value)| (slot, self.constant(value))).collect();
@@ -146,29 +146,29 @@ impl Folder<'_> {
 
     fn constant(&mut self, value: Option<Box<[u8]>>) -> SlotValue {
         value.map_or(SlotValue::Unset, |text| {
-            SlotValue::Constant(*self.numbers.entry(text).or_insert_with_key(|text| {
+            SlotValue::Constant(*self.constant_ids.entry(text).or_insert_with_key(|text| {
                 self.constants.push(text.clone());
                 ConstantId::new(self.constants.len() - 1)
             }))
         })
     }
 
-    fn forget_writes(&self, rule: &Rule, known: &mut KnownTx) {
+    fn forget_writes(&self, rule: &Rule, tx: &mut KnownTx) {
         let slots = &self.config.slots;
         for assignment in rule.assignments() {
             match &assignment.place {
-                Place::Slot(slot) => known.forget([*slot]),
+                Place::Slot(slot) => tx.forget([*slot]),
                 Place::Key(Variable::Tx, key) => {
-                    known.forget(slots.select(|it| key.may_expand_to(it)))
+                    tx.forget(slots.select(|it| key.may_expand_to(it)))
                 }
                 Place::Key(..) => {}
             }
         }
         if rule.links.iter().any(|link| link.operator.may_give_up()) {
-            known.forget(REGEX_ERRORS.iter().filter_map(|name| slots.find(name)));
+            tx.forget(REGEX_ERRORS.iter().filter_map(|name| slots.find(name)));
         }
         if rule.links.iter().any(|link| link.capture) {
-            known.forget(self.capture_slots.iter().copied());
+            tx.forget(self.capture_slots.iter().copied());
         }
     }
 }
@@ -197,27 +197,27 @@ fn merge(target: &mut Option<KnownTx>, other: &KnownTx) {
     target.get_or_insert_with(|| other.clone()).merge(other);
 }
 
-fn has_known_test(link: &Link, known: &KnownTx) -> bool {
+fn has_known_test(link: &Link, tx: &KnownTx) -> bool {
     let known_targets = link.targets.iter().all(|target| {
         target.variable == Variable::Tx
             && matches!(target.selector, Selector::Key(_))
-            && target.slots.iter().all(|&slot| known.is_known(slot))
+            && target.slots.iter().all(|&slot| tx.is_known(slot))
     });
     known_targets
         && !link.has_effects_on_miss()
-        && link.operator.template().is_none_or(|argument| is_known(argument, known))
+        && link.operator.template().is_none_or(|argument| is_known(argument, tx))
 }
 
-fn has_known_result(assignment: &Assignment, known: &KnownTx) -> bool {
+fn has_known_result(assignment: &Assignment, tx: &KnownTx) -> bool {
     let Place::Slot(slot) = assignment.place else { return false };
-    is_known(&assignment.value, known)
-        && (matches!(assignment.change, Change::Set | Change::Delete) || known.is_known(slot))
+    is_known(&assignment.value, tx)
+        && (matches!(assignment.change, Change::Set | Change::Delete) || tx.is_known(slot))
 }
 
-fn is_known(template: &Template, known: &KnownTx) -> bool {
+fn is_known(template: &Template, tx: &KnownTx) -> bool {
     template.parts.iter().all(|part| match part {
         Part::Text(_) => true,
-        Part::Slot(slot) => known.is_known(*slot),
+        Part::Slot(slot) => tx.is_known(*slot),
         Part::Variable(..) => false,
     })
 }

@@ -115,7 +115,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn facts_agree_with_plain_vectors() {
+    fn agrees_with_plain_vectors() {
         let mut rng = fastrand::Rng::with_seed(1);
         let values = [
             SlotValue::Unset,

@@ -40,7 +40,7 @@ fn each_fault_is_one_error_with_its_span_and_cause() {
             "only the first rule of a chain",
         ),
         ("SecRule ARGS x id:1,msg:%{nothing}", "nothing", "is not a variable"),
-        ("SecRule ARGS \"(a)\\1\" id:1", "\\1", "allow backtracking"),
+        ("SecRule ARGS \"(a)\\1\" id:1", "\\1", "give it a budget of steps"),
         ("SecRule ARGS \"@ipMatch 10.0.0.1,10.0.0.0/33\" id:1", "10.0.0.0/33", "not an IP address"),
         ("SecRule ARGS \"@validateByteRange 1-256\" id:1", "256", "too large"),
         (

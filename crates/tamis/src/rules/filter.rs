@@ -3,8 +3,12 @@
 use std::{fmt, sync::Arc};
 
 use tamis_diagnostic::Source;
-use tamis_filter::{FieldOptions, FieldSource, Planned, expr::LazyContext};
+use tamis_filter::{
+    FieldOptions, FieldSource, Planned,
+    expr::{ConditionId, LazyContext},
+};
 use tamis_http::{Exchange, Geo, Request};
+use tamis_scan::id::Id;
 
 use super::{compiler::Compiler, error::LoadError, scratch::with_filter_scratch};
 
@@ -56,7 +60,9 @@ impl Filter {
         let (exchange, context) =
             (&Exchange::whole(request, None), &LazyContext::new(&options.limits, None));
         let source = FieldSource { exchange, options, geo: geo.as_deref(), context };
-        with_filter_scratch(|scratch| planned.evaluate(source, scratch).condition_holds(0))
+        with_filter_scratch(|scratch| {
+            planned.evaluate(source, scratch).condition_holds(ConditionId::new(0))
+        })
     }
 
     /// The expression, as it was written.

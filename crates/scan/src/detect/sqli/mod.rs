@@ -1,4 +1,4 @@
-//! SQL injection, by libinjection's method: reduce the first tokens to a fingerprint and look it up.
+//! SQL injection, by libinjection's method: look up a fingerprint of the first tokens.
 //!
 //! The `libinjectionrs` crate supplies the tables and is the twin that the tests hold this to. Its
 //! own scanner allocates for each word, and takes quadratic time on a long word with many dots.
@@ -28,7 +28,7 @@ impl Fingerprint {
     }
 }
 
-/// The fingerprint of `text`, if it reads as SQL injection: as it stands, or after an opening quote.
+/// The fingerprint of `text`, if it is an SQL injection as it stands, or after an opening quote.
 pub fn sqli_fingerprint(text: &[u8]) -> Option<Fingerprint> {
     let read = |quote: Option<u8>, dialect| {
         let mut lexer = Lexer::new(text, quote, dialect);

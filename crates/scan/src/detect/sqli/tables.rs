@@ -19,11 +19,11 @@ static KEYWORDS: LazyLock<HashMap<&[u8], u8>> = LazyLock::new(|| {
 
 /// By first and last letter, a bit for each length that a keyword has. It rules out most words.
 static KEYWORD_LENGTHS: LazyLock<[[u32; 32]; 32]> = LazyLock::new(|| {
-    let mut shapes = [[0; 32]; 32];
+    let mut lengths = [[0; 32]; 32];
     for word in KEYWORDS.keys() {
-        shapes[letter(word[0])][letter(word[word.len() - 1])] |= 1 << word.len();
+        lengths[letter(word[0])][letter(word[word.len() - 1])] |= 1 << word.len();
     }
-    shapes
+    lengths
 });
 
 fn letter(byte: u8) -> usize {
