@@ -10,7 +10,10 @@ use tamis_filter::{
 };
 use tamis_traffic::members;
 
-use super::{Case, Expectation, request};
+use super::{
+    Case, Expectation,
+    request::{self, refuse_unknown_keys},
+};
 use crate::{Action, LoadError, Scheme};
 
 const CASE_KEYS: [&str; 5] = ["name", "description", "request", "response", "expect"];
@@ -85,14 +88,6 @@ fn nodes(root: &Node) -> Result<&[Node], Fault> {
         },
         Kind::Map(_) => Ok(std::slice::from_ref(root)),
         _ => Err(root.fault("expected a list of cases")),
-    }
-}
-
-/// A mistyped key would otherwise make a case check less than its author thinks.
-pub(super) fn refuse_unknown_keys(node: &Node, known: &[&str]) -> Result<(), Fault> {
-    match node.members()?.iter().find(|(key, _)| !key.is_one_of(known)) {
-        Some((key, _)) => Err(key.with_choices(key.fault("unknown key"), known.iter().copied())),
-        None => Ok(()),
     }
 }
 

@@ -7,7 +7,6 @@ use tamis_filter::{
 };
 use tamis_traffic::members;
 
-use super::read::refuse_unknown_keys;
 use crate::{Scheme, Type, traffic::Record};
 
 pub fn read(request: &Node, response: Option<&Node>, scheme: &Scheme) -> Result<Record, Fault> {
@@ -65,4 +64,12 @@ fn value(node: &Node, ty: Option<&Type>) -> Result<Value, Fault> {
         }
         _ => node.text()?.into(),
     })
+}
+
+/// A mistyped key would otherwise make a case check less than its author thinks.
+pub fn refuse_unknown_keys(node: &Node, known: &[&str]) -> Result<(), Fault> {
+    match node.members()?.iter().find(|(key, _)| !key.is_one_of(known)) {
+        Some((key, _)) => Err(key.with_choices(key.fault("unknown key"), known.iter().copied())),
+        None => Ok(()),
+    }
 }
