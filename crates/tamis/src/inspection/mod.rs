@@ -236,6 +236,9 @@ impl Inspection {
     /// Says, in answer to [`Step::Reply`] with a challenge, that the client has already passed it.
     /// No later rule runs, but the policy may still refuse the request.
     pub fn waive_challenge(&mut self) -> Step {
+        if self.step != Some(Step::Reply) {
+            return self.request_head(false);
+        }
         if !self.verdict().action().is_challenge() || self.transaction.refuse() {
             return self.conclude();
         }
