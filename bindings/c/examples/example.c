@@ -25,38 +25,51 @@ static void must(tamis_status status) {
     }
 }
 
+// A server would read these chunks from its client, and stop at one that is not taken whole.
+static tamis_step show_body(tamis_inspection *inspection) {
+    tamis_step step;
+    size_t taken;
+    must(tamis_inspection_chunk(inspection, tamis_str("text=%3CScr"), &taken));
+    must(tamis_inspection_chunk(inspection, tamis_str("ipt%3E"), &taken));
+    must(tamis_inspection_end(inspection, 0, &step));
+    return step;
+}
+
 static void judge(const tamis_rule_set *rules, const tamis_field *plan) {
     tamis_request *request;
-    tamis_transaction *transaction;
+    tamis_inspection *inspection;
     must(tamis_request_new(tamis_str("POST"), tamis_str("/comments"), &request));
     must(tamis_request_add_header(request, tamis_str("Host"), tamis_str("blog.example.com")));
     must(tamis_request_set_field(request, plan, tamis_value_bytes(tamis_str("free"))));
-    must(tamis_transaction_new(rules, request, &transaction));
+    must(tamis_inspection_new(rules, NULL, request, &inspection));
     tamis_request_free(request);
 
-    tamis_action action;
-    must(tamis_transaction_check_request_headers(transaction, &action));
-    if (action == TAMIS_ACTION_ALLOW) {
-        must(tamis_transaction_append_request_body(transaction, tamis_str("text=%3CScr")));
-        must(tamis_transaction_append_request_body(transaction, tamis_str("ipt%3E")));
-        must(tamis_transaction_check_request_body(transaction, &action));
+    tamis_step step;
+    must(tamis_inspection_request_head(inspection, true, &step));
+    while (step != TAMIS_STEP_FORWARD && step != TAMIS_STEP_REPLY) {
+        if (step == TAMIS_STEP_OFFLOAD) {
+            must(tamis_inspection_run(inspection, &step));
+        } else {
+            step = show_body(inspection);
+        }
     }
-    must(tamis_transaction_finish(transaction));
+    // After TAMIS_STEP_FORWARD, the response goes the same way from tamis_inspection_response_head.
+    must(tamis_inspection_finish(inspection));
 
     const tamis_verdict *verdict;
     tamis_match match;
-    must(tamis_transaction_verdict(transaction, &verdict));
+    must(tamis_inspection_verdict(inspection, &verdict));
     for (size_t n = 0; tamis_verdict_match(verdict, n, &match) == TAMIS_OK; n++) {
         printf("matched %.*s\n", (int)match.id.len, match.id.data);
     }
-    if (action != TAMIS_ACTION_ALLOW) {
+    if (step == TAMIS_STEP_REPLY) {
         const tamis_response *reply;
         uint16_t status_code;
         must(tamis_verdict_reply(verdict, &reply));
         must(tamis_response_status_code(reply, &status_code));
         printf("answer %d\n", status_code);
     }
-    tamis_transaction_free(transaction);
+    tamis_inspection_free(inspection);
 }
 
 static void look_up(void) {

@@ -51,6 +51,18 @@ typedef struct tamis_response tamis_response;
 // What to do with a request, and why.
 typedef struct tamis_verdict tamis_verdict;
 
+// For `tamis_inspection_abort`: the body's next chunk did not come in time.
+#define TAMIS_ABORT_TIMEOUT 0
+
+// The body broke off.
+#define TAMIS_ABORT_BROKEN 1
+
+// There is no thread to offload to.
+#define TAMIS_ABORT_OVERLOADED 2
+
+// The server failed, as in reading a temporary file.
+#define TAMIS_ABORT_INTERNAL 3
+
 // The bytes in a hash that is compared by Euclidean distance.
 #define TAMIS_L2_SIZE 144
 
@@ -87,6 +99,22 @@ typedef enum tamis_status {
   TAMIS_PANIC = 7,
 } tamis_status;
 
+// What to do next with the request or response.
+//
+typedef enum tamis_step {
+  // Send it on.
+  TAMIS_STEP_FORWARD = 0,
+  // Hold it back, and show its body: `tamis_inspection_chunk` until the body ends or a chunk is
+  // not taken whole, and then `tamis_inspection_end`.
+  TAMIS_STEP_HOLD = 1,
+  // Send it on, and show its body in the same way as it passes.
+  TAMIS_STEP_COPY = 2,
+  // The next rules may take long. Call `tamis_inspection_run`, off the event loop if possible.
+  TAMIS_STEP_OFFLOAD = 3,
+  // Answer the client with `tamis_verdict_reply`, in its place.
+  TAMIS_STEP_REPLY = 4,
+} tamis_step;
+
 // What to do with a request. A host that answers all but the first with `tamis_verdict_reply`
 // stays right if later versions add more.
 //
@@ -114,6 +142,11 @@ typedef enum tamis_coverage {
 // The fields, lists and settings that rules are compiled with. Keep it for reloads: its rule sets
 // share rate-limit counters and SecLang's collections. A change affects only later compilations.
 typedef struct tamis_compiler tamis_compiler;
+
+// Makes every decision that the rules and their policy call for, and does no I/O. The server tells
+// it of each event, and does as the `tamis_step` says. A call that the latest step did not ask for
+// changes nothing, and repeats that step.
+typedef struct tamis_inspection tamis_inspection;
 
 // Rules in either language or both, compiled as a whole.
 typedef struct tamis_rule_set tamis_rule_set;
@@ -302,6 +335,9 @@ enum tamis_status tamis_request_add_header(tamis_request *request,
 // Sets a body that is all there, free of any transfer or content encoding.
 enum tamis_status tamis_request_set_body(tamis_request *request, struct tamis_bytes body);
 
+// Sets a body that is all there, and still has its `Content-Encoding`.
+enum tamis_status tamis_request_set_encoded_body(tamis_request *request, struct tamis_bytes body);
+
 // Sets the client's address: 4 or 16 bytes in network order, as in `sin_addr` or `sin6_addr`.
 enum tamis_status tamis_request_set_ip(tamis_request *request, struct tamis_bytes address);
 
@@ -324,6 +360,10 @@ enum tamis_status tamis_response_add_header(tamis_response *response,
 
 // Sets a body that is all there, free of any transfer or content encoding.
 enum tamis_status tamis_response_set_body(tamis_response *response, struct tamis_bytes body);
+
+// Sets a body that is all there, and still has its `Content-Encoding`.
+enum tamis_status tamis_response_set_encoded_body(tamis_response *response,
+                                                  struct tamis_bytes body);
 
 enum tamis_status tamis_response_status_code(const tamis_response *response, uint16_t *out);
 
@@ -412,6 +452,94 @@ void tamis_filter_free(tamis_filter *filter);
 enum tamis_status tamis_filter_matches(const tamis_filter *filter,
                                        const tamis_request *request,
                                        bool *out);
+
+// A copy of `base` that shares its buffer limit, or the defaults if `base` is null.
+enum tamis_status tamis_policy_new(const tamis_policy *base, tamis_policy **out);
+
+void tamis_policy_free(tamis_policy *policy);
+
+// Whether inspections report verdicts without applying them; not by default.
+enum tamis_status tamis_policy_set_detect_only(tamis_policy *policy, bool yes);
+
+// Whether a kind of failure is refused or passed. By default "invalid_host", "partial_request" and
+// "internal_error" are refused, and "partial_response" is passed.
+enum tamis_status tamis_policy_set_refuses(tamis_policy *policy, const char *failure, bool yes);
+
+// How long a held body may pause, or lag behind 1 KiB a second; 30 seconds by default.
+enum tamis_status tamis_policy_set_body_timeout(tamis_policy *policy, uint64_t milliseconds);
+
+// How many bytes the bodies of all inspections may take together; 256 MiB by default.
+enum tamis_status tamis_policy_set_buffer_limit(tamis_policy *policy, size_t bytes);
+
+// Replaces the policy by which these rules refuse what they cannot inspect.
+enum tamis_status tamis_rule_set_set_policy(struct tamis_rule_set *rules,
+                                            const tamis_policy *policy);
+
+// Takes a request whose head has arrived. If `policy` is null, that of the rules applies.
+enum tamis_status tamis_inspection_new(const struct tamis_rule_set *rules,
+                                       const tamis_policy *policy,
+                                       const tamis_request *request,
+                                       struct tamis_inspection **out);
+
+// Frees it at any step, running no more rules.
+void tamis_inspection_free(struct tamis_inspection *inspection);
+
+// Starts on the request. `has_body` is false if the server knows that there is none.
+enum tamis_status tamis_inspection_request_head(struct tamis_inspection *inspection,
+                                                bool has_body,
+                                                enum tamis_step *out);
+
+// The `n`th header to set on the request before it is forwarded, in place of those of that name.
+enum tamis_status tamis_inspection_request_edit(const struct tamis_inspection *inspection,
+                                                size_t n,
+                                                struct tamis_bytes *name,
+                                                struct tamis_bytes *value);
+
+// Starts on the response to a request that was forwarded.
+enum tamis_status tamis_inspection_response_head(struct tamis_inspection *inspection,
+                                                 const tamis_response *response,
+                                                 bool has_body,
+                                                 enum tamis_step *out);
+
+// Shows the next bytes of the body, as they are on the wire, and gives how many were taken.
+enum tamis_status tamis_inspection_chunk(struct tamis_inspection *inspection,
+                                         struct tamis_bytes chunk,
+                                         size_t *taken);
+
+// How many milliseconds to wait for the next chunk of a held body, `elapsed` milliseconds after
+// the step that asked for it.
+enum tamis_status tamis_inspection_read_timeout(struct tamis_inspection *inspection,
+                                                uint64_t elapsed,
+                                                uint64_t *out);
+
+// Says that no more chunks will be shown. At least `unread` bytes follow those that were taken.
+enum tamis_status tamis_inspection_end(struct tamis_inspection *inspection,
+                                       uint64_t unread,
+                                       enum tamis_step *out);
+
+// The bytes that were taken of the current message's body, for the server to send on. Ask once the
+// body has ended. They last until the inspection is freed.
+enum tamis_status tamis_inspection_held_body(struct tamis_inspection *inspection,
+                                             struct tamis_bytes *out);
+
+// Says that the server cannot go on with the current message. `cause` is a `TAMIS_ABORT_` value.
+enum tamis_status tamis_inspection_abort(struct tamis_inspection *inspection,
+                                         uint32_t cause,
+                                         enum tamis_step *out);
+
+// Runs the rules that `TAMIS_STEP_OFFLOAD` stands for.
+enum tamis_status tamis_inspection_run(struct tamis_inspection *inspection, enum tamis_step *out);
+
+// Says, in answer to `TAMIS_STEP_REPLY` with a challenge, that the client has already passed it.
+enum tamis_status tamis_inspection_waive_challenge(struct tamis_inspection *inspection,
+                                                   enum tamis_step *out);
+
+// Runs SecLang's logging phase. Call it for every request, even one whose client has left.
+enum tamis_status tamis_inspection_finish(struct tamis_inspection *inspection);
+
+// The verdict so far, borrowed from the inspection. Under detection, it is what would have been done.
+enum tamis_status tamis_inspection_verdict(const struct tamis_inspection *inspection,
+                                           const tamis_verdict **out);
 
 // Starts judging a request whose headers have arrived.
 enum tamis_status tamis_transaction_new(const struct tamis_rule_set *rules,

@@ -56,7 +56,16 @@ pub extern "C" fn tamis_request_add_header(
 /// Sets a body that is all there, free of any transfer or content encoding.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_request_set_body(request: Option<&mut Request>, body: Bytes<'_>) -> Status {
-    edit(request, |it| Ok(it.set_body(body.get("body")?)))
+    edit(request, |it| Ok(it.set_body(body.get("body")?).set_body_encoded(false)))
+}
+
+/// Sets a body that is all there, and still has its `Content-Encoding`.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_request_set_encoded_body(
+    request: Option<&mut Request>,
+    body: Bytes<'_>,
+) -> Status {
+    edit(request, |it| Ok(it.set_body(body.get("body")?).set_body_encoded(true)))
 }
 
 /// Sets the client's address: 4 or 16 bytes in network order, as in `sin_addr` or `sin6_addr`.
@@ -116,7 +125,19 @@ pub extern "C" fn tamis_response_set_body(
     body: Bytes<'_>,
 ) -> Status {
     guard(|| {
-        required!(response).set_body(body.get("body")?);
+        required!(response).set_body(body.get("body")?).set_body_encoded(false);
+        Ok(())
+    })
+}
+
+/// Sets a body that is all there, and still has its `Content-Encoding`.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_response_set_encoded_body(
+    response: Option<&mut Response>,
+    body: Bytes<'_>,
+) -> Status {
+    guard(|| {
+        required!(response).set_body(body.get("body")?).set_body_encoded(true);
         Ok(())
     })
 }

@@ -5,8 +5,8 @@ use std::{env, fs, path::Path};
 use regex_automata::meta::Regex;
 
 /// In the order of the header.
-const MODULES: &str = "status pointers compiler list store message field rules transaction verdict \
-                       index changes image uploads";
+const MODULES: &str = "status pointers compiler list store message field rules policy inspection \
+                       transaction verdict index changes image uploads";
 
 /// cbindgen would show these wrappers as typedefs, so it is given the pointers that they stand for.
 const POINTERS: [(&str, &str); 3] = [

@@ -95,12 +95,12 @@ static void partial_bodies_are_told(tamis_compiler *compiler) {
     const struct {
         const char *coding;
         tamis_bytes body;
-        tamis_action action;
+        uint16_t status;
         tamis_coverage coverage;
     } cases[] = {
-        {"deflate", tamis_slice(deflated, 15), TAMIS_ACTION_BLOCK, TAMIS_COVERAGE_WHOLE},
-        {"gzip", S("not gzip"), TAMIS_ACTION_ALLOW, TAMIS_COVERAGE_UNDECODABLE},
-        {"identity", S("more than sixteen bytes"), TAMIS_ACTION_ALLOW, TAMIS_COVERAGE_TRUNCATED},
+        {"deflate", tamis_slice(deflated, 15), 403, TAMIS_COVERAGE_WHOLE},
+        {"gzip", S("not gzip"), 415, TAMIS_COVERAGE_UNDECODABLE},
+        {"identity", S("more than sixteen bytes"), 413, TAMIS_COVERAGE_TRUNCATED},
     };
     OK(tamis_compiler_set_body_limit(compiler, 16));
     OK(tamis_compiler_set_limit(compiler, "content-codings", 1));
@@ -119,7 +119,13 @@ static void partial_bodies_are_told(tamis_compiler *compiler) {
         FAILS(tamis_transaction_request_coverage(it, &coverage), TAMIS_OUT_OF_ORDER, "phase");
         OK(tamis_transaction_check_request_body(it, &action));
         OK(tamis_transaction_request_coverage(it, &coverage));
-        CHECK(action == cases[n].action && coverage == cases[n].coverage);
+        const tamis_verdict *verdict;
+        const tamis_response *reply;
+        uint16_t status;
+        OK(tamis_transaction_verdict(it, &verdict));
+        OK(tamis_verdict_reply(verdict, &reply));
+        OK(tamis_response_status_code(reply, &status));
+        CHECK(action == TAMIS_ACTION_BLOCK && status == cases[n].status && coverage == cases[n].coverage);
         tamis_transaction_free(it);
     }
     tamis_rule_set_free(rules);

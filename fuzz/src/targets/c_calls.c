@@ -18,7 +18,7 @@ static const char *const TEXTS[] = {
     "Content-Encoding", "Content-Type", "application/x-www-form-urlencoded", "text/html", "abcd",
     "Bytes", "Int", "Bool", "Ip", "Array<Bytes>", "Map<Array<Int>>", "http.host", "ip.src",
     "cf.threat_score", "http.request.headers", "http.request.headers.names", "\xff",
-    "0123456789abcdef0123456789abcdef"};
+    "0123456789abcdef0123456789abcdef", "Host", "Accept-Encoding", "text/event-stream"};
 static const char *const RULES[] = {
     "SecRuleEngine On\nSecRequestBodyAccess On\nSecResponseBodyAccess On\nSecRequestBodyLimit 30\n"
     "SecAction id:1,phase:1,pass,initcol:ip=a,setvar:ip.n=+1,tag:t,severity:2,msg:%{ip.n}\n"
@@ -32,6 +32,8 @@ static const char *const RULES[] = {
 static const char *const LIMITS[] = {
     "", "regex-size", "result-size", "macro-size", "collection-size", "store-size",
     "match-text-size", "body-expansion", "part-headers", "content-codings"};
+static const char *const FAILURES[] = {
+    "", "invalid_host", "partial_request", "partial_response", "internal_error"};
 static const uint64_t NUMBERS[] = {0, 1, 2, 3, 32, 144, 200, 1000, INT64_MAX, UINT64_MAX};
 static const double THRESHOLDS[] = {0, 31, 220, 1e300, INFINITY, NAN, -1};
 
@@ -102,7 +104,7 @@ static bool ok(tamis_status status) {
 // Two of each kind, and a null.
 #define KINDS(X) \
   X(compiler) X(field) X(list) X(request) X(response) X(rule_set) X(filter) X(transaction) \
-  X(verdict) X(hash_index) X(changes)
+  X(policy) X(inspection) X(verdict) X(hash_index) X(changes)
 #define DECLARE(kind) static tamis_##kind *all_##kind[3];
 #define FREE_ALL(kind) for (int at = 0; at < 2; at++) FREE(kind, at);
 #define FREE_ONE(kind) if (turn-- == 0) FREE(kind, byte() % 3);
@@ -164,6 +166,7 @@ static void read_verdict(const tamis_verdict *verdict) {
     for (size_t tag = 0; ok(tamis_verdict_match_tag(verdict, n, tag, &text)); tag++) touch(text);
   }
   for (size_t n = 0; ok(tamis_verdict_notice(verdict, n, &text)); n++) touch(text);
+  for (size_t n = 0; ok(tamis_verdict_notice_code(verdict, n, &text)); n++) touch(text);
   for (size_t n = 0; ok(tamis_verdict_skipped_product(verdict, n, &text)); n++) touch(text);
   ok(tamis_verdict_anomaly_score(verdict, &score));
 }
@@ -207,14 +210,14 @@ static void describe(void) {
   case 0: MAKE(request, tamis_request_new(bytes(), bytes(), &made)); break;
   case 1: CALL(request, set_version, bytes()); break;
   case 2: CALL(request, add_header, bytes(), bytes()); break;
-  case 3: CALL(request, set_body, bytes()); break;
+  case 3: byte() % 2 ? CALL(request, set_body, bytes()) : CALL(request, set_encoded_body, bytes()); break;
   case 4: CALL(request, set_ip, bytes()); break;
   case 5: CALL(request, set_https, byte() % 2); break;
   case 6: CALL(request, set_time, PICK(NUMBERS)); break;
   case 7: CALL(request, set_field, ANY(field), value(3)); break;
   case 8: MAKE(response, tamis_response_new((uint16_t)PICK(NUMBERS), &made)); break;
   case 9: CALL(response, add_header, bytes(), bytes()); break;
-  case 10: CALL(response, set_body, bytes()); break;
+  case 10: byte() % 2 ? CALL(response, set_body, bytes()) : CALL(response, set_encoded_body, bytes()); break;
   default:
     MAKE(verdict, tamis_rule_set_evaluate(ANY(rule_set), ANY(request), ANY(response), &made));
     read_verdict(ANY(verdict));
@@ -243,6 +246,44 @@ static void transact(void) {
     CALL(transaction, request_coverage, &coverage), CALL(transaction, response_coverage, &coverage);
     break;
   default: if (CALL(transaction, verdict, &verdict)) read_verdict(verdict);
+  }
+}
+
+static void set_policy(void) {
+  switch (byte() % 6) {
+  case 0: MAKE(policy, tamis_policy_new(ANY(policy), &made)); break;
+  case 1: CALL(policy, set_detect_only, byte() % 2); break;
+  case 2: CALL(policy, set_refuses, PICK(FAILURES), byte() % 2); break;
+  case 3: CALL(policy, set_body_timeout, PICK(NUMBERS)); break;
+  case 4: CALL(policy, set_buffer_limit, PICK(NUMBERS)); break;
+  default: CALL(rule_set, set_policy, ANY(policy));
+  }
+}
+
+static void inspect(void) {
+  const tamis_verdict *verdict;
+  tamis_bytes text, other;
+  tamis_step step;
+  uint64_t timeout;
+  size_t taken;
+  switch (byte() % 14) {
+  case 0: MAKE(inspection, tamis_inspection_new(ANY(rule_set), ANY(policy), ANY(request), &made)); break;
+  case 1: CALL(inspection, request_head, byte() % 4, &step); break;
+  case 2: if (CALL(inspection, request_edit, byte() % 2, &text, &other)) touch(text), touch(other); break;
+  case 3: CALL(inspection, response_head, ANY(response), byte() % 4, &step); break;
+  case 4:
+    text = bytes();
+    if (CALL(inspection, chunk, text, &taken)) REQUIRE(taken <= text.len);
+    break;
+  case 5: CALL(inspection, read_timeout, PICK(NUMBERS), &timeout); break;
+  case 6: CALL(inspection, end, PICK(NUMBERS), &step); break;
+  case 7: if (CALL(inspection, held_body, &text)) touch(text); break;
+  case 8: CALL(inspection, abort, byte() % 5, &step); break;
+  case 9: CALL(inspection, run, &step); break;
+  case 10: CALL(inspection, waive_challenge, &step); break;
+  case 11: CALL(inspection, finish); break;
+  case 12: set_policy(); break;
+  default: if (CALL(inspection, verdict, &verdict)) read_verdict(verdict);
   }
 }
 
@@ -284,7 +325,8 @@ static void take_back(void) {
 }
 
 void make_calls(const uint8_t *input, size_t len, const char *index, const char *list) {
-  void (*const steps[])(void) = {compile, describe, describe, transact, transact, match_hashes, free_one};
+  void (*const steps[])(void) = {
+      compile, describe, describe, transact, transact, inspect, inspect, match_hashes, free_one};
   next = input, end = input + len, index_path = index, list_path = list, record_len = 0;
   // Most calls need these, so a short input gets further if they are there from the start.
   REQUIRE(ok(tamis_compiler_new(all_compiler)));
@@ -292,6 +334,8 @@ void make_calls(const uint8_t *input, size_t len, const char *index, const char 
   REQUIRE(ok(tamis_request_new(tamis_str("POST"), tamis_str("/?a=1"), all_request)));
   REQUIRE(ok(tamis_response_new(200, all_response)));
   ok(tamis_transaction_new(*all_rule_set, *all_request, all_transaction));
+  REQUIRE(ok(tamis_policy_new(NULL, all_policy)));
+  ok(tamis_inspection_new(*all_rule_set, *all_policy, *all_request, all_inspection));
   REQUIRE(ok(tamis_hash_index_new(TAMIS_PDQ_SIZE, all_hash_index)));
   REQUIRE(ok(tamis_changes_new(TAMIS_PDQ_SIZE, all_changes)));
   while (next < end) PICK(steps)(), take_back();
