@@ -17,6 +17,8 @@ pub struct Body<B> {
     next: Option<Frame<Bytes>>,
     rest: Option<Pin<Box<B>>>,
     tap: Option<Box<dyn Tap>>,
+    /// How much of the message's `Content-Length` the tap has not been shown.
+    length_left: Option<u64>,
 }
 
 /// Is shown a body's chunks as they pass.
@@ -31,7 +33,7 @@ pub(crate) trait Tap: Send + Sync {
 impl<B> Body<B> {
     /// A body that is all there.
     pub fn full(bytes: impl Into<Bytes>) -> Self {
-        Self { start: bytes.into(), next: None, rest: None, tap: None }
+        Self { start: bytes.into(), next: None, rest: None, tap: None, length_left: None }
     }
 }
 
@@ -62,8 +64,8 @@ impl<B: http_body::Body<Data = Bytes>> Body<B> {
         self.start = start;
     }
 
-    pub(crate) fn copy_to(&mut self, tap: Box<dyn Tap>) {
-        self.tap = Some(tap);
+    pub(crate) fn copy_to(&mut self, tap: Box<dyn Tap>, length: Option<u64>) {
+        (self.tap, self.length_left) = (Some(tap), length);
     }
 
     /// Shows the tap what was just polled.
@@ -75,8 +77,9 @@ impl<B: http_body::Body<Data = Bytes>> Body<B> {
             _ => return tap.end(Some(0)),
         };
         let left = (chunk.len() - tap.chunk(chunk)) as u64;
+        self.length_left = self.length_left.map(|it| it.saturating_sub(chunk.len() as u64));
         // hyper does not poll a body again once it has the length that it expects.
-        if left > 0 || http_body::Body::is_end_stream(self) {
+        if left > 0 || self.length_left == Some(0) || http_body::Body::is_end_stream(self) {
             tap.end(Some(left.saturating_add(http_body::Body::size_hint(self).lower())));
         } else {
             self.tap = Some(tap);

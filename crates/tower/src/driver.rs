@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderValue, Response, request, response};
+use http::{
+    HeaderValue, Response,
+    header::{CONTENT_LENGTH, TRANSFER_ENCODING},
+    request, response,
+};
 use http_body::Body as _;
 use tamis::{Abort, Inspection, Report, Step, Verdict};
 use tokio::{
@@ -76,7 +80,7 @@ impl Driver {
     /// Returns the inner service's response, or the answer to send in its place.
     pub async fn response<B: http_body::Body<Data = Bytes>>(
         mut self,
-        head: response::Parts,
+        mut head: response::Parts,
         mut body: Body<B>,
     ) -> Response<Body<B>> {
         let step = self.inspection().response_head(response_of(&head), !body.is_end_stream());
@@ -87,7 +91,13 @@ impl Driver {
         }
         self.status = Some(head.status.as_u16());
         if step == Step::Copy {
-            body.copy_to(Box::new(self));
+            let length = head.headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok());
+            body.copy_to(Box::new(self), length.and_then(|it| it.parse().ok()));
+        }
+        // A stream that was held whole now has a length, and hyper sends no response that has both.
+        let is_chunked = head.headers.get(TRANSFER_ENCODING).is_some_and(|it| it == "chunked");
+        if is_chunked && body.size_hint().exact().is_some() {
+            head.headers.remove(TRANSFER_ENCODING);
         }
         Response::from_parts(head, body)
     }
