@@ -90,8 +90,12 @@ char *ngx_http_tamis_add_policy(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf)
     cleanup->handler = free_policy;
     cleanup->data = conf->policy;
     tamis_status status = tamis_policy_set_detect_only(conf->policy, conf->mode == NGX_HTTP_TAMIS_DETECT);
+    if (status == TAMIS_OK) status = set_refuses(conf->policy, "invalid_host", conf->refuses_invalid_host);
     if (status == TAMIS_OK) status = set_refuses(conf->policy, "partial_request", conf->refuses_partial_request);
     if (status == TAMIS_OK) status = set_refuses(conf->policy, "partial_response", conf->refuses_partial_response);
     if (status == TAMIS_OK) status = set_refuses(conf->policy, "internal_error", conf->refuses_on_error);
+    if (status == TAMIS_OK && conf->body_timeout != NGX_CONF_UNSET_MSEC) {
+        status = tamis_policy_set_body_timeout(conf->policy, conf->body_timeout);
+    }
     return ngx_http_tamis_checked(cf, status);
 }

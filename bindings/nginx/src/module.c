@@ -97,7 +97,10 @@ static char *set_limit(ngx_conf_t *cf, ngx_command_t *cmd, void *main) {
 static ngx_command_t commands[] = {
     {ngx_string("tamis_rules"), EVERYWHERE | NGX_CONF_1MORE, add_rules, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL},
     {ngx_string("tamis_field"), EVERYWHERE | NGX_CONF_TAKE2, ngx_http_tamis_field, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL},
+    {ngx_string("tamis_body_timeout"), EVERYWHERE | NGX_CONF_TAKE1, ngx_conf_set_msec_slot, NGX_HTTP_LOC_CONF_OFFSET,
+     offsetof(ngx_http_tamis_loc_conf_t, body_timeout), NULL},
     CHOICE("tamis", mode, modes),
+    CHOICE("tamis_invalid_host", refuses_invalid_host, policies),
     CHOICE("tamis_partial_request", refuses_partial_request, policies),
     CHOICE("tamis_partial_response", refuses_partial_response, policies),
     CHOICE("tamis_internal_error", refuses_on_error, policies),
@@ -175,8 +178,9 @@ static char *init_main_conf(ngx_conf_t *cf, void *data) {
 static void *create_loc_conf(ngx_conf_t *cf) {
     ngx_http_tamis_loc_conf_t *conf = ngx_pcalloc(cf->pool, sizeof *conf);
     if (conf == NULL) return NULL;
-    conf->mode = conf->log_level = conf->refuses_on_error = NGX_CONF_UNSET_UINT;
+    conf->mode = conf->log_level = conf->refuses_invalid_host = conf->refuses_on_error = NGX_CONF_UNSET_UINT;
     conf->refuses_partial_request = conf->refuses_partial_response = NGX_CONF_UNSET_UINT;
+    conf->body_timeout = NGX_CONF_UNSET_MSEC;
     return conf;
 }
 
@@ -184,6 +188,8 @@ static char *merge_loc_conf(ngx_conf_t *cf, void *outer, void *inner) {
     ngx_http_tamis_loc_conf_t *parent = outer, *conf = inner;
     ngx_conf_merge_uint_value(conf->mode, parent->mode, NGX_HTTP_TAMIS_ON);
     ngx_conf_merge_uint_value(conf->log_level, parent->log_level, NGX_LOG_ERR);
+    ngx_conf_merge_msec_value(conf->body_timeout, parent->body_timeout, NGX_CONF_UNSET_MSEC);
+    ngx_conf_merge_uint_value(conf->refuses_invalid_host, parent->refuses_invalid_host, NGX_CONF_UNSET_UINT);
     ngx_conf_merge_uint_value(conf->refuses_on_error, parent->refuses_on_error, NGX_CONF_UNSET_UINT);
     ngx_conf_merge_uint_value(conf->refuses_partial_request, parent->refuses_partial_request, NGX_CONF_UNSET_UINT);
     ngx_conf_merge_uint_value(conf->refuses_partial_response, parent->refuses_partial_response, NGX_CONF_UNSET_UINT);

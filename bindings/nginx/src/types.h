@@ -45,7 +45,8 @@ typedef struct {
 typedef struct {
     ngx_uint_t mode, log_level;
     // Each is unset unless a directive gives it, so that the defaults are the library's.
-    ngx_uint_t refuses_partial_request, refuses_partial_response, refuses_on_error;
+    ngx_uint_t refuses_invalid_host, refuses_partial_request, refuses_partial_response, refuses_on_error;
+    ngx_msec_t body_timeout;
     tamis_policy *policy;
     ngx_array_t *paths;
     ngx_conf_file_t named_at;  // the first tamis_rules, for messages

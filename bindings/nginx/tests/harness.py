@@ -22,7 +22,7 @@ TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parents[2]
 BUILT = Path(os.environ.get("TAMIS_BUILT", ROOT / "target" / "debug"))
 CRS = Path(os.environ["TAMIS_TEST_DATA"]).resolve() / "crs" / "pl1.conf" if "TAMIS_TEST_DATA" in os.environ else None
-VARIABLES = ("action", "rule", "matched", "anomaly_score", "partial_request", "partial_response")
+VARIABLES = ("action", "rule", "matched", "notice_codes", "anomaly_score", "partial_request", "partial_response")
 
 
 class Upstream(http.server.BaseHTTPRequestHandler):
@@ -30,6 +30,8 @@ class Upstream(http.server.BaseHTTPRequestHandler):
 
     protocol_version = "HTTP/1.1"
     seen: ClassVar[dict[str, str]] = {}
+    # A response to X-Reply-Drip goes on, a byte at a time, until this is set.
+    stop_dripping = threading.Event()
 
     def answer(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -39,10 +41,14 @@ class Upstream(http.server.BaseHTTPRequestHandler):
         self.send_header("X-Reply", self.headers.get("X-Reply", "ordinary"))
         if "X-Reply-Encoding" in self.headers:
             self.send_header("Content-Encoding", self.headers["X-Reply-Encoding"])
-        self.send_header("Content-Length", str(len(body)))
+        self.send_header("X-Accepted", self.headers.get("Accept-Encoding", ""))
+        drips = "X-Reply-Drip" in self.headers
+        self.send_header(*(("Connection", "close") if drips else ("Content-Length", str(len(body)))))
         self.end_headers()
         try:
             self.wfile.write(body)
+            while drips and not self.stop_dripping.wait(0.05):
+                self.wfile.write(b".")
         except ConnectionError:
             pass
 

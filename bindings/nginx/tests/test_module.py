@@ -2,8 +2,11 @@
 
 import contextlib
 import gzip
+import http.client
+import os
 import random
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,7 +14,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import CRS, ROOT, TESTS, Exchange, Site, command, wait_for
+from harness import BUILT, CRS, ROOT, TESTS, Exchange, Site, Upstream, command, wait_for
 
 FORM = "application/x-www-form-urlencoded"
 UPLOADS = ROOT / "corpora" / "hashes" / "uploads"
@@ -193,6 +196,31 @@ class Bodies(unittest.TestCase):
         page = filler(50_000)
         self.assertEqual(gzip.decompress(site.send("/seclang/gzip/", page, Accept_Encoding="gzip").body), page)
 
+    def test_an_event_stream_is_not_held_and_a_slow_response_only_until_the_timeout(self) -> None:
+        for uri, media_type, code in [
+            ("/seclang/unbuffered/", "text/event-stream", "response_event_stream"),
+            ("/seclang/hasty/", "text/html", "response_body_truncated"),
+        ]:
+            # The client gives up well before the default timeout.
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", site.port, timeout=15)) as client:
+                Upstream.stop_dripping.clear()
+                self.addCleanup(Upstream.stop_dripping.set)
+                client.request("POST", uri, b"first", {"X-Id": code, "X-Reply-Type": media_type, "X-Reply-Drip": "1"})
+                response = client.getresponse()
+                self.assertEqual((response.status, response.read(8)), (200, b"first..."))
+                Upstream.stop_dripping.set()
+                self.assertEqual(response.read().strip(b"."), b"")
+            self.assertEqual(site.logged(code)["notice_codes"], code)
+
+    def test_the_upstream_is_offered_only_codings_that_the_rules_can_read(self) -> None:
+        for uri, offered, passed_on in [
+            ("/seclang/", "br", "identity"),
+            ("/seclang/", "br, gzip;q=0.5, zstd", "gzip;q=0.5"),
+            ("/seclang/detect/", "br", "br"),
+            ("/", "br", "br"),
+        ]:
+            self.assertEqual(site.send(uri, Accept_Encoding=offered).headers["X-Accepted"], passed_on)
+
     def test_files_are_inspected_whole_whatever_range_is_asked(self) -> None:
         (site.work / "fine").write_bytes(filler(300_000))
         (site.work / "leak").write_bytes(filler(70_000) + b"stack trace")
@@ -213,7 +241,9 @@ class Bodies(unittest.TestCase):
         body = filler(900_000)
         self.assertEqual(site.send("/seclang/", body, X_Reply_Type="image/png").status, 200)
         # With its response this passes the cap, and afterwards the room is free again.
-        self.assertEqual(site.send("/seclang/", body).status, 503)
+        it = site.send("/seclang/", body)
+        self.assertEqual((it.status, it.logged["notice_codes"]), (503, "buffer_full"))
+        self.assertEqual(site.send("/seclang/", filler(850_000)).status, 200)
         for _ in range(6):
             self.assertEqual(site.send("/seclang/", body, X_Reply_Type="image/png").status, 200)
 
@@ -239,6 +269,21 @@ class Bodies(unittest.TestCase):
 
 
 class Configuration(unittest.TestCase):
+    def test_the_module_builds_for_an_nginx_without_threads(self) -> None:
+        source = shutil.copytree("/usr/share/nginx/src", site.work / "source")
+        (source / "bindings").symlink_to(ROOT / "bindings")
+        (source / "built").symlink_to(BUILT)
+        lean = ["--without-http_rewrite_module", "--without-http_gzip_module", "--with-cc-opt=-O0"]
+        environment = os.environ | {"TAMIS_LIBRARY": "-Lbuilt -ltamis"}
+        for words in [
+            ["./configure", *lean, "--add-dynamic-module=bindings/nginx"],
+            ["make", "-f", "objs/Makefile", "modules"],
+        ]:
+            subprocess.run(words, cwd=source, env=environment, stdout=subprocess.DEVNULL, check=True)
+        for folder, has_threads in (source / "objs", False), (BUILT, True):
+            needed = subprocess.check_output(["nm", "-Du", folder / "ngx_http_tamis_module.so"])
+            self.assertEqual(b"ngx_thread_" in needed, has_threads)
+
     def test_faults_are_reported_by_nginx_t(self) -> None:
         (site.work / "faulty.yaml").write_text('rules:\n- action: block\n  expression: http.hots eq "a"\n')
         (site.work / "large.yaml").write_text('rules:\n- action: block\n  expression: http.host matches "a{999}"\n')
