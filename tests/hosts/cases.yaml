@@ -215,6 +215,9 @@ configurations:
       - {name: gzip that is not declared, request: {body: {gzip: *hidden}}, expect: allow}
       - {name: gzip that inflates to the limit, request: {headers: *gzip, body: {gzip: *full}}, expect: allow}
       - {name: gzip that inflates past the limit, request: {headers: *gzip, body: {gzip: *over}}, expect: *too_long}
+      - name: gzip that is past the limit only as sent
+        request: {headers: *gzip, body: [{repeat: {gzip: ""}, times: 50}, gzip: *hidden]}
+        expect: *too_long
       - name: a bomb within a bomb
         request: {headers: {Content-Encoding: "gzip, gzip"}, body: {gzip: {gzip: {pad: evil, to: 20000000}}}}
         expect: *too_long
@@ -411,7 +414,6 @@ configurations:
       - name: a macro past its limit
         request: {body: [copy=, {pad: "", to: 501}]}
         expect: {notices: [macro_too_large]}
-        skip: {explain: It does not yet report a macro that was cut short.}
       - {name: a value that a collection keeps, request: {body: [keep=, {pad: "", to: 100}]}, expect: allow}
       - name: a value that a collection cuts
         request: {body: [keep=, {pad: "", to: 101}]}

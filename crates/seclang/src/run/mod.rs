@@ -113,11 +113,16 @@ impl Run<'_> {
         } else {
             position.next()
         };
+        self.note_truncated_macro(rule);
+        next
+    }
+
+    #[inline]
+    fn note_truncated_macro(&mut self, rule: &Rule) {
         if self.memory.take_truncated() {
             let what = "a text with macros was cut short";
             self.note_limit(rule, NoticeCode::MacroTooLarge, Limit::MacroSize, what);
         }
-        next
     }
 
     #[cold]

@@ -62,10 +62,13 @@ impl Run<'_> {
             }
             links.push(LinkTrace { text: link.text(), expanded, is_hit, values });
             if !is_hit {
-                return (None, links);
+                break;
             }
         }
-        (Some(self.on_match(rule, &mut buffers.workspace)), links)
+        let is_match = links.iter().all(|link| link.is_hit);
+        let next = is_match.then(|| self.on_match(rule, &mut buffers.workspace));
+        self.note_truncated_macro(rule);
+        (next, links)
     }
 
     pub fn number(&self, slot: SlotId) -> Option<i64> {

@@ -186,9 +186,11 @@ impl Buffer {
             return None;
         }
         let sent = self.body(closing.own);
-        let (mut inflated, mut is_cut) = (None::<LeasedBytes>, self.omitted > 0);
+        // A record may hold more than a server would have kept.
+        let kept = &sent.bytes[..sent.bytes.len().min(closing.body_limits.max)];
+        let (mut inflated, mut is_cut) = (None::<LeasedBytes>, sent.size > kept.len() as u64);
         for coding in codings {
-            let input = inflated.as_ref().map_or(sent.bytes, |inflated| &inflated.bytes);
+            let input = inflated.as_ref().map_or(kept, |inflated| &inflated.bytes);
             let mut lease = Lease::new(closing.budget);
             let (bytes, end) = coding.decode(input, closing.body_limits.max, |n| lease.grow(n));
             match end {
