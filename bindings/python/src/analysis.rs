@@ -56,17 +56,22 @@ pub fn diff<'py>(
 
 /// Returns the verdict, the exclusion, and the report as text and as JSON.
 #[pyfunction]
-pub fn explain<'py>(
+pub fn explain(
     rules: &RuleSet,
-    request: &Bound<'py, PyAny>,
+    request: &Bound<'_, PyAny>,
     also: Vec<String>,
-) -> PyResult<Bound<'py, PyTuple>> {
-    let (py, record) = (request.py(), dicts::read_one(request, rules.rules.scheme())?);
+) -> PyResult<(Verdict, Option<String>, String, String)> {
+    let record = dicts::with_one(request, rules.rules.scheme(), Record::clone)?;
     let also = Vec::from_iter(also.iter().map(String::as_str));
-    let found = py.detach(|| rules.with(|rules| analysis::explain(rules, &record, &also)));
+    let found =
+        request.py().detach(|| rules.with(|rules| analysis::explain(rules, &record, &also)));
     let found = found.map_err(|unknown| PyValueError::new_err(unknown.to_string()))?;
-    let verdict = Verdict::wrap(py, Verdict::keep(found.verdict().clone()))?;
-    (verdict, found.exclusion(), found.to_string(), json(&found)).into_pyobject(py)
+    Ok((
+        found.verdict().into(),
+        found.exclusion().map(String::from),
+        found.to_string(),
+        json(&found),
+    ))
 }
 
 /// Returns the report as text, as JSON and as a page.

@@ -84,23 +84,20 @@ pub struct Compiler {
 impl Compiler {
     #[new]
     fn new(py: Python<'_>, settings: Settings) -> PyResult<Self> {
-        let limits =
-            settings.limits.iter().map(|(name, value)| Ok((name.parse::<Limit>()?, *value)));
-        let limits: Result<BTreeMap<Limit, u64>, tamis::ParseLimitError> = limits.collect();
-        let limits = limits.map_err(|error| PyValueError::new_err(error.to_string()))?;
-        let store_size = limits.get(&Limit::StoreSize).copied();
-        let store_size = store_size.unwrap_or(Limit::StoreSize.default_value()) as usize;
+        let mut limits = BTreeMap::from([(Limit::StoreSize, Limit::StoreSize.default_value())]);
+        for (name, value) in &settings.limits {
+            let limit =
+                name.parse::<Limit>().map_err(|it| PyValueError::new_err(it.to_string()))?;
+            limits.insert(limit, *value);
+        }
         let build = || {
-            let mut compiler = settings.compiler()?;
+            let (mut compiler, store_size) =
+                (settings.compiler()?, limits[&Limit::StoreSize] as usize);
             for (limit, value) in limits {
                 compiler.limit(limit, value);
             }
-            Ok(Self {
-                scheme: compiler.compile(&[])?.scheme().clone(),
-                compiler,
-                policy: settings.policy(),
-                store_size,
-            })
+            let scheme = compiler.compile(&[])?.scheme().clone();
+            Ok(Self { compiler, scheme, policy: settings.policy(), store_size })
         };
         py.detach(build).map_err(errors::of_loading)
     }

@@ -3,16 +3,12 @@
 use std::{path::PathBuf, sync::Arc};
 
 use numpy::PyArray1;
-use pyo3::{
-    exceptions::PyValueError,
-    prelude::*,
-    types::{PyBytes, PyList},
-};
-use tamis::{Field, RuleFile, Scheme, Transformation, traffic::Record};
+use pyo3::{exceptions::PyValueError, prelude::*, types::PyBytes};
+use tamis::{Field, MemoryStore, RuleFile, Scheme, Transformation, traffic::Record};
 
 use crate::{
     compiler::{Compiler, File},
-    counters::{Counters, ReplayCounters},
+    counters::{Counters, REPLAY},
     errors,
     labels::{LabelBuilder, Labels},
     traffic::{Traffic, dicts},
@@ -55,7 +51,7 @@ impl Filter {
 pub struct RuleSet {
     pub rules: tamis::RuleSet,
     /// If present, these are used in place of the rules' own counters.
-    counters: Option<ReplayCounters>,
+    counters: Option<Arc<MemoryStore>>,
     store_size: usize,
 }
 
@@ -74,8 +70,10 @@ impl RuleSet {
     /// Runs `work` on the rules, with the right counters in use.
     #[inline]
     pub fn with<T>(&self, work: impl FnOnce(&tamis::RuleSet) -> T) -> T {
-        let _entered = self.counters.as_ref().map(ReplayCounters::enter);
-        work(&self.rules)
+        REPLAY.set(self.counters.clone());
+        let result = work(&self.rules);
+        REPLAY.set(None);
+        result
     }
 
     #[inline]
@@ -94,7 +92,7 @@ impl RuleSet {
             .map(|((name, text), path)| RuleFile::new(name, &*text).located_at(path));
         let (files, store_size) = (Vec::from_iter(files), compiler.store_size);
         let (mut compiler, policy) = (compiler.compiler.clone(), compiler.policy.clone());
-        compiler.store(Arc::new(Counters::with_capacity(store_size)));
+        compiler.store(Arc::new(Counters(MemoryStore::with_capacity(store_size))));
         let rules = py.detach(|| compiler.compile(&files)).map_err(errors::of_loading)?;
         Ok(Self { rules: rules.with_policy(policy), counters: None, store_size })
     }
@@ -102,29 +100,23 @@ impl RuleSet {
     /// The same rules, with counters that start from nothing.
     fn afresh(&self) -> Self {
         let Self { rules, store_size, .. } = self;
-        let counters = rules.is_stateful().then(|| ReplayCounters::with_capacity(*store_size));
+        let counters = rules.is_stateful().then(|| MemoryStore::with_capacity(*store_size).into());
         Self { rules: rules.clone(), counters, store_size: *store_size }
     }
 
-    fn evaluate<'py>(&self, request: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Verdict>> {
-        let verdict =
-            dicts::with_one(request, self.rules.scheme(), |record| self.evaluate_record(record))?;
-        Verdict::wrap(request.py(), Verdict::keep(verdict))
+    fn evaluate(&self, request: &Bound<'_, PyAny>) -> PyResult<Py<Verdict>> {
+        let judge = |record: &Record| Verdict::keep(&self.evaluate_record(record));
+        Verdict::wrap(request.py(), dicts::with_one(request, self.rules.scheme(), judge)?)
     }
 
-    fn evaluate_many<'py>(
-        &self,
-        py: Python<'py>,
-        traffic: &mut Traffic,
-    ) -> PyResult<Bound<'py, PyList>> {
+    fn evaluate_many(&self, py: Python<'_>, traffic: &mut Traffic) -> PyResult<Vec<Py<Verdict>>> {
         let mut all = Vec::new();
         let add = |part: &mut Vec<_>, record: Option<&Record>| {
-            part.extend(record.map(|record| Verdict::keep(self.evaluate_record(record))));
+            part.extend(record.map(|record| Verdict::keep(&self.evaluate_record(record))));
         };
         self.prepare(traffic);
         traffic.run(py, Vec::new, add, |part| all.extend(part))?;
-        let all = all.into_iter().map(|kept| Verdict::wrap(py, kept));
-        PyList::new(py, all.collect::<PyResult<Vec<_>>>()?)
+        all.into_iter().map(|kept| Verdict::wrap(py, kept)).collect()
     }
 
     fn label(&self, py: Python<'_>, traffic: &mut Traffic) -> PyResult<Labels> {

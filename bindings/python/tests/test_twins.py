@@ -1,8 +1,6 @@
-"""The direct readers of dicts and rows, held to the one that goes through serde."""
+"""The direct reader of rows, held to the reader of dicts, which goes through serde."""
 
 import random
-from collections import OrderedDict
-from datetime import datetime
 
 import polars as pl
 import pyarrow as pa
@@ -13,7 +11,6 @@ from tamis import _traffic
 
 OPTIONS = tamis.Options(fields={"name": "Bytes", "count": "Int", "flag": "Bool", "peer": "Ip", "tags": "Array<Bytes>"})
 TEXTS = ["", "a", "Host", "café", "/?q=1", "x" * 700, "\U0001f600"]
-ODD = [None, b"\xff", "\udcff", "\ud800", 7, 2**70, True, 1.5, float("nan"), [], ["a"], {"hex": "ff"}, bytearray(1)]
 
 
 def read(traffic):
@@ -21,11 +18,6 @@ def read(traffic):
     with _traffic.opened(traffic, OPTIONS, None, True, 1) as native:
         records = [record for records, _ in iter(native.read, None) for record in records]
         return records, native.warnings()
-
-
-def through_serde(requests):
-    """Only a `dict` itself is read directly."""
-    return read(map(OrderedDict, requests))
 
 
 def request(rng, spoil):
@@ -62,28 +54,6 @@ def request(rng, spoil):
     return {name: chosen[name] for name in rng.sample(list(chosen), len(chosen)) if rng.random() < 0.8}
 
 
-@pytest.mark.filterwarnings("ignore::tamis.TrafficWarning")
-@pytest.mark.parametrize("seed", range(3))
-def test_dicts(seed):
-    rng = random.Random(seed)
-
-    def spoil(value):
-        if rng.random() < 0.015:
-            return rng.choice(ODD)
-        return tuple(value) if isinstance(value, list) and rng.random() < 0.2 else value
-
-    requests = [request(rng, spoil) for _ in range(600)]
-    for each in requests:
-        if rng.random() < 0.1:
-            each |= rng.choice([{"line": 3}, {"url": "/"}, {7: 7}, {"ip": "-"}, {"time": datetime(2026, 1, 2)}])
-        if rng.random() < 0.2:
-            each["headers"] = {name: spoil(rng.choice(TEXTS)) for name in TEXTS}
-    records, warnings = read(requests)
-    assert (records, warnings) == through_serde(requests)
-    assert 300 < len(records) < 600
-    assert [read([each]) for each in requests] == [through_serde([each]) for each in requests]
-
-
 def schema(text, listed, pair, members):
     headers = listed(pair(text))
     fields = {"name": text, "count": pa.int64(), "flag": pa.bool_(), "ip.geoip.asnum": pa.float32()}
@@ -114,7 +84,7 @@ def test_rows(text, listed, pair, nulls, members):
     requests = [request(rng, lambda value: None if rng.random() < nulls else value) for _ in range(300)]
     requests[50]["ip"] = "-"
     table = pa.Table.from_pylist(requests, schema(text, listed, pair, members))[7:]
-    expected, _ = through_serde(table.to_pylist())
+    expected, _ = read(table.to_pylist())
     assert 100 < len(expected) < len(table)
     assert read(table)[0] == read(table.to_reader(40))[0] == read(pl.from_arrow(table))[0] == expected
 
@@ -129,7 +99,7 @@ def test_reused_records_keep_nothing_of_the_last(threads):
     expressions += ['http.request.body.raw eq "a"', 'http.host eq "a"', 'http.request.version eq "HTTP/2"']
     seclang = 'SecRuleEngine On\nSecRule RESPONSE_STATUS "@eq 404" "id:99,phase:3,pass,log"'
     rules = tamis.RuleSet(*expressions, seclang, options=OPTIONS)
-    expected = [rules.evaluate(OrderedDict(it)).matched for it in requests]
+    expected = [rules.evaluate(it).matched for it in requests]
     assert {id for ids in expected for id in ids} == set(rules.rule_ids)
     found = rules.evaluate_many(requests * 200, threads=threads)
     assert [verdict.matched for verdict in found] == expected * 200

@@ -2,15 +2,15 @@
 
 use arrow_buffer::ArrowNativeType;
 use serde::de::{
-    Deserializer, IntoDeserializer, Visitor,
-    value::{Error, MapDeserializer, SeqDeserializer},
+    Deserializer, Error as _, IntoDeserializer, Visitor,
+    value::{BorrowedStrDeserializer, Error, MapDeserializer, SeqDeserializer},
 };
-use tamis::Request;
+use tamis::{Request, Value};
 
-use super::{
-    column::{Column, Offsets, Values},
-    parts::Scalar,
-};
+use super::column::{Column, Offsets, Values};
+
+/// A column, with the name of the member of an object that it gives.
+pub type Member = (String, Column);
 
 #[derive(Clone, Copy)]
 pub struct Cell<'a> {
@@ -28,7 +28,7 @@ impl Column {
 impl<'a> Cell<'a> {
     #[inline(always)]
     pub fn is_null(self) -> bool {
-        let Self { column: Column { nulls, values }, row } = self;
+        let Self { column: Column { nulls, values, .. }, row } = self;
         nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
             || matches!(values, Values::Float(numbers) if numbers[row].is_nan())
     }
@@ -53,14 +53,14 @@ impl<'a> Cell<'a> {
 
     /// The value as that of a field. The cell must not be null.
     #[inline]
-    pub fn scalar(self) -> Option<Scalar<'a>> {
+    pub fn scalar(self) -> Option<Value> {
         let row = self.row;
         match &self.column.values {
-            Values::Bool(array) => Some(Scalar::Bool(array.value(row))),
-            Values::Int(numbers) => Some(Scalar::Int(numbers[row])),
-            Values::Unsigned(numbers) => numbers[row].try_into().ok().map(Scalar::Int),
-            Values::Float(numbers) => whole(numbers[row]).map(Scalar::Int),
-            _ => self.bytes().map(Scalar::Text),
+            Values::Bool(array) => Some(Value::Bool(array.value(row))),
+            Values::Int(numbers) => Some(Value::Int(numbers[row])),
+            Values::Unsigned(numbers) => numbers[row].try_into().ok().map(Value::Int),
+            Values::Float(numbers) => whole(numbers[row]).map(Value::Int),
+            _ => self.bytes().map(Value::from),
         }
     }
 
@@ -74,10 +74,10 @@ impl<'a> Cell<'a> {
         }
 
         let Values::List(lists, pairs) = &self.column.values else { return None };
-        let Column { nulls: None, values: Values::List(pairs, texts) } = &**pairs else {
+        let Column { nulls: None, values: Values::List(pairs, texts), .. } = &**pairs else {
             return None;
         };
-        let Column { nulls: None, values: Values::Text(texts, bytes) } = &**texts else {
+        let Column { nulls: None, values: Values::Text(texts, bytes), .. } = &**texts else {
             return None;
         };
         let rows = lists.of(self.row);
@@ -124,6 +124,16 @@ impl<'a> Cell<'a> {
     }
 }
 
+/// The object of those of `members` that are not null in this row.
+pub fn object<'a>(
+    members: impl IntoIterator<Item = &'a Member>,
+    row: usize,
+) -> impl Deserializer<'a, Error = Error> {
+    let cells =
+        members.into_iter().map(move |(key, it)| (BorrowedStrDeserializer::new(key), it.cell(row)));
+    MapDeserializer::new(cells.filter(|(_, it)| !it.is_null()))
+}
+
 /// A whole number counts as an integer, since pandas turns integers with gaps into floats.
 fn whole(number: f64) -> Option<i64> {
     const EXACT_UP_TO: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -158,7 +168,7 @@ impl<'de> Deserializer<'de> for Cell<'de> {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let row = self.row;
-        match &self.column.values {
+        let result = match &self.column.values {
             _ if self.is_null() => visitor.visit_unit(),
             Values::Bool(array) => visitor.visit_bool(array.value(row)),
             Values::Int(numbers) => visit_integer(numbers[row], visitor),
@@ -170,10 +180,7 @@ impl<'de> Deserializer<'de> for Cell<'de> {
                 let entries = self.items().filter_map(Self::pair);
                 visitor.visit_map(MapDeserializer::new(entries.filter(|(_, it)| !it.is_null())))
             }
-            Values::Struct(members) => {
-                let members = members.iter().map(|(name, it)| (name.as_str(), it.cell(row)));
-                visitor.visit_map(MapDeserializer::new(members.filter(|(_, it)| !it.is_null())))
-            }
+            Values::Struct(members) => object(members, row).deserialize_any(visitor),
             _ => {
                 let bytes = self.bytes().unwrap_or_default();
                 match str::from_utf8(bytes) {
@@ -181,7 +188,11 @@ impl<'de> Deserializer<'de> for Cell<'de> {
                     Err(_) => visitor.visit_borrowed_bytes(bytes),
                 }
             }
-        }
+        };
+        result.map_err(|cause| match &self.column.name {
+            Some(name) => Error::custom(format_args!("{cause} (column {name:?})")),
+            None => cause,
+        })
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

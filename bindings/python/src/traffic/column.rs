@@ -10,6 +10,8 @@ use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, TimeUnit};
 
 pub struct Column {
+    /// Its name in the table, for errors. One inside a list or a struct has none.
+    pub name: Option<String>,
     pub nulls: Option<NullBuffer>,
     pub values: Values,
 }
@@ -153,7 +155,7 @@ impl Column {
             ),
             other => return Err(other.clone()),
         };
-        Ok(Self { nulls: array.logical_nulls(), values })
+        Ok(Self { name: None, nulls: array.logical_nulls(), values })
     }
 
     /// Whether each cell is a sequence of pairs of texts, in whatever way Arrow can say so.

@@ -5,9 +5,6 @@ mod column;
 pub mod dicts;
 mod direct;
 mod error;
-mod members;
-mod object;
-mod parts;
 mod rows;
 mod source;
 
@@ -92,12 +89,9 @@ impl Traffic {
         let jobs = if source.reads_dicts() { Jobs::Short } else { Jobs::Long };
         let pool = workers::pool(py, jobs, *threads)?;
         source.threads = pool.current_num_threads();
-        let keeps_lock = source.has_few_dicts();
-        let pool =
-            if keeps_lock { workers::pool(py, jobs, Some(NonZeroUsize::MIN))? } else { pool };
         replay.pool(pool).skip_invalid(*skip_invalid);
         let (start, add) = (&start, &add);
-        let mut run = || {
+        py.detach(|| {
             replay.run(
                 source,
                 |_| start(),
@@ -108,8 +102,7 @@ impl Traffic {
                     Ok(collect(outcome.output))
                 },
             )
-        };
-        if keeps_lock { run() } else { py.detach(run) }
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     collections::VecDeque,
-    io, iter,
+    io,
     ops::{ControlFlow, Range},
     sync::{Arc, OnceLock},
     time::Instant,
@@ -23,12 +23,8 @@ use super::{
 };
 use crate::workers;
 
-/// Taking the interpreter lock can cost milliseconds, so this many dicts are read each time,
-/// unless their bodies come to this many bytes first.
-const DICTS_PER_READ: usize = 1024;
-const BODY_BYTES_PER_READ: usize = 4 << 20;
-/// The most dicts that are judged without releasing the interpreter lock.
-const FEW_DICTS: usize = 32;
+/// A batch of dicts ends early once its bodies come to this many bytes.
+const BODY_BYTES_PER_BATCH: usize = 4 << 20;
 
 pub enum Input {
     File(Box<Reader>, FileException),
@@ -67,21 +63,6 @@ impl Source {
 
     pub fn reads_dicts(&self) -> bool {
         matches!(self.input, Some(Input::Dicts(_)))
-    }
-
-    /// Reads the first dicts. Returns whether they are all that there is, and too little work to
-    /// release the interpreter lock for.
-    pub fn has_few_dicts(&mut self) -> bool {
-        if !self.reads_dicts() {
-            return false;
-        }
-        self.fill();
-        let is_short = |batch: &Batch| match batch {
-            Batch::Dicts(records) => records.iter().flatten().all(dicts::has_short_bodies),
-            _ => false,
-        };
-        let is_few = self.input.is_none() && self.position <= FEW_DICTS as u64;
-        is_few && self.ready.iter().all(is_short)
     }
 
     /// Lets go of the input, and of an exception, which would keep the caller's frames alive.
@@ -128,16 +109,14 @@ impl Source {
                 bytes += record.as_ref().map_or(0, dicts::body_bytes);
                 records.push(record);
                 self.position += 1;
-                if records.len() == DICTS_PER_READ || bytes >= BODY_BYTES_PER_READ {
+                if records.len() >= self.batch_size() || bytes >= BODY_BYTES_PER_BATCH {
                     return Ok(true);
                 }
             }
             Ok(false)
         };
         let has_more = read();
-        let (size, mut records) = (self.batch_size(), records.into_iter());
-        let batches = iter::repeat_with(|| Vec::from_iter(records.by_ref().take(size)));
-        self.ready.extend(batches.take_while(|it| !it.is_empty()).map(Batch::Dicts));
+        self.ready.push_back(Batch::Dicts(records));
         has_more
     }
 
