@@ -14,7 +14,7 @@ use tamis_server::{LogSettings, RuleSource};
 
 use crate::{
     Status,
-    rules::{load::RuleArguments, policy::FailModeArgument},
+    rules::{load::RuleArguments, policy::fail_mode},
     terminal::{Plain, note},
 };
 
@@ -97,8 +97,8 @@ pub struct Arguments {
 #[command(next_help_heading = "Limits")]
 struct Limits {
     /// For a request on which the rules fail with an internal error
-    #[arg(long, value_name = "POLICY", default_value = "refuse")]
-    internal_error: FailModeArgument,
+    #[arg(long, value_name = "POLICY", default_value = "refuse", value_parser = fail_mode())]
+    internal_error: tamis::FailMode,
 
     /// The memory that all buffered bodies may take together
     #[arg(long, value_name = "BYTES", default_value_t = Policy::DEFAULT_BUFFER_LIMIT, value_parser = crate::numbers::size::<usize>)]
@@ -165,7 +165,7 @@ impl Arguments {
         // Its store carries rate limits over from one load to the next.
         let base = rules.base();
         let policy = (rules.policy().detect_only(self.detect_only))
-            .internal_error(limits.internal_error.into())
+            .internal_error(limits.internal_error)
             .body_timeout(limits.client_timeout)
             .buffer_limit(limits.buffer_limit);
         let load = Box::new(move || {

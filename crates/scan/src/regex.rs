@@ -92,11 +92,6 @@ impl RegexPool {
         lock(&self.members).insert(pattern, Arc::downgrade(&compiled));
         Ok(Regex(compiled))
     }
-
-    /// How many patterns are in use.
-    pub fn live(&self) -> usize {
-        lock(&self.members).len()
-    }
 }
 
 /// A key for the pattern. `(?:a+)?` and `a+?` print alike, so it also lists each greediness.
@@ -235,8 +230,8 @@ mod tests {
         let (first, second, other) = (compile("a+b"), compile("(?:a)+b"), compile("a*b"));
         assert!(first == second && first != other);
         drop((first, other));
-        assert_eq!((pool.live(), second.find(b"xaab")), (1, Some(1..4)));
+        assert_eq!((lock(&pool.members).len(), second.find(b"xaab")), (1, Some(1..4)));
         drop(second);
-        assert_eq!(pool.live(), 0);
+        assert_eq!(lock(&pool.members).len(), 0);
     }
 }

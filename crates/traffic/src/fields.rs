@@ -36,7 +36,7 @@ impl<'de, 's> Visitor<'de> for Fields<'s> {
         while let Some(name) = map.next_key::<Text>()? {
             let known = str::from_utf8(&name).ok().and_then(|name| self.0.field(name));
             let field = known.ok_or_else(|| de::Error::custom(unknown(&name, self.0)))?;
-            let value = map.next_value_seed(Nullable(Typed { field, ty: field.ty() }))?;
+            let value = map.next_value_seed(Typed { field, ty: field.ty() })?;
             fields.extend(value.map(|value| (field, value)));
         }
         Ok(fields)
@@ -51,33 +51,7 @@ fn unknown(name: &[u8], scheme: &Scheme) -> String {
     }
 }
 
-struct Nullable<'a>(Typed<'a>);
-
-impl<'de> DeserializeSeed<'de> for Nullable<'_> {
-    type Value = Option<Value>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_option(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Nullable<'_> {
-    type Value = Option<Value>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.expecting(f)
-    }
-
-    fn visit_none<E>(self) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        self.0.deserialize(deserializer).map(Some)
-    }
-}
-
-/// Reads the value of `field`, or a part of it, of type `ty`.
+/// Reads the value of `field`, or a part of it, of type `ty`. Only the whole value may be null.
 #[derive(Clone, Copy)]
 struct Typed<'a> {
     field: &'a Field,
@@ -85,21 +59,28 @@ struct Typed<'a> {
 }
 
 impl Typed<'_> {
-    fn accept<E: de::Error>(self, value: Option<Value>, seen: Unexpected) -> Result<Value, E> {
-        value.filter(|value| value.is(self.ty)).ok_or_else(|| E::invalid_value(seen, &self))
+    fn accept<E: de::Error>(
+        self,
+        value: Option<Value>,
+        seen: Unexpected,
+    ) -> Result<Option<Value>, E> {
+        value
+            .filter(|value| value.is(self.ty))
+            .map(Some)
+            .ok_or_else(|| E::invalid_value(seen, &self))
     }
 }
 
 impl<'de> DeserializeSeed<'de> for Typed<'_> {
-    type Value = Value;
+    type Value = Option<Value>;
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
         deserializer.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for Typed<'_> {
-    type Value = Value;
+    type Value = Option<Value>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let wanted = match self.ty {
@@ -113,19 +94,24 @@ impl<'de> Visitor<'de> for Typed<'_> {
         write!(f, "{wanted} (`{}` is of type {})", self.field.name(), self.field.ty())
     }
 
-    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Value, E> {
+    fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
+        let is_whole = self.ty == self.field.ty();
+        if is_whole { Ok(None) } else { Err(E::invalid_type(Unexpected::Unit, &self)) }
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Self::Value, E> {
         self.accept(Some(value.into()), Unexpected::Bool(value))
     }
 
-    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Value, E> {
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Self::Value, E> {
         self.accept(Some(value.into()), Unexpected::Signed(value))
     }
 
-    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Value, E> {
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Self::Value, E> {
         self.accept(value.try_into().ok().map(Value::Int), Unexpected::Unsigned(value))
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value, E> {
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
         let value = match self.ty {
             Type::Ip => text.parse::<IpAddr>().ok().map(Value::Ip),
             _ => Some(text.into()),
@@ -133,29 +119,30 @@ impl<'de> Visitor<'de> for Typed<'_> {
         self.accept(value, Unexpected::Str(text))
     }
 
-    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Value, E> {
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Self::Value, E> {
         self.accept(Some(bytes.into()), Unexpected::Bytes(bytes))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Self::Value, A::Error> {
         let Type::Array(ty) = self.ty else { return self.accept(None, Unexpected::Seq) };
         let mut items = Vec::new();
         while let Some(item) = seq.next_element_seed(Self { ty, ..self })? {
-            items.push(item);
+            items.extend(item);
         }
-        Ok(Value::Array(items))
+        Ok(Some(Value::Array(items)))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let ty = match self.ty {
             Type::Map(ty) => ty,
-            Type::Bytes => return Ok(Value::Bytes(BytesVisitor.visit_map(map)?.into_owned())),
+            Type::Bytes => return Ok(Some(BytesVisitor.visit_map(map)?.into_owned().into())),
             _ => return self.accept(None, Unexpected::Map),
         };
         let mut entries = BTreeMap::new();
         while let Some(key) = map.next_key::<Text>()? {
-            entries.insert(key.0.into_owned(), map.next_value_seed(Self { ty, ..self })?);
+            let value = map.next_value_seed(Self { ty, ..self })?;
+            entries.extend(value.map(|value| (key.0.into_owned(), value)));
         }
-        Ok(Value::Map(entries))
+        Ok(Some(Value::Map(entries)))
     }
 }

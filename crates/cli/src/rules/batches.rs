@@ -1,10 +1,8 @@
 //! Traffic files as one sequence of batches, each of which knows its file.
 
 use std::{
-    io::Cursor,
     iter,
     ops::ControlFlow,
-    path::PathBuf,
     sync::{Arc, mpsc},
     thread::{self, JoinHandle},
 };
@@ -20,29 +18,12 @@ use crate::{input::Input, progress};
 
 /// The traffic that the command line names.
 pub struct Traffic {
-    pub inputs: Vec<TrafficInput>,
+    /// Each is opened only when its turn comes.
+    pub inputs: Box<dyn ExactSizeIterator<Item = anyhow::Result<Input>> + Send>,
     pub scheme: Scheme,
     pub max_record_bytes: usize,
     /// Adds to a request what the command line gives for those that lack it.
     pub fill_in: Arc<dyn Fn(&mut Request) + Send + Sync>,
-}
-
-pub enum TrafficInput {
-    File(PathBuf),
-    Url(Box<Record>),
-}
-
-impl TrafficInput {
-    fn open(&self) -> anyhow::Result<Input> {
-        match self {
-            Self::File(path) => Input::open(path),
-            Self::Url(record) => {
-                let mut line = Vec::new();
-                record.write_json(&mut line)?;
-                Ok(Input { name: "--url".into(), reader: Box::new(Cursor::new(line)), size: None })
-            }
-        }
-    }
 }
 
 pub struct OpenFile {
@@ -91,8 +72,8 @@ impl Batches {
     /// `prints_results` hides the progress bars if standard output is a terminal.
     pub fn new(traffic: Traffic, prints_results: bool) -> Self {
         let Traffic { inputs, scheme, max_record_bytes, fill_in } = traffic;
-        let open = move |input: TrafficInput| -> Box<dyn Iterator<Item = Item> + Send> {
-            let Input { name, reader, size } = match input.open() {
+        let open = move |input: anyhow::Result<Input>| -> Box<dyn Iterator<Item = Item> + Send> {
+            let Input { name, reader, size } = match input {
                 Ok(input) => input,
                 Err(error) => return Box::new(iter::once(Err(error))),
             };
@@ -105,7 +86,7 @@ impl Batches {
             let batches = iter::from_fn(move || reader.next_batch());
             Box::new(batches.map(move |records| Ok(FileBatch { file: file.clone(), records })))
         };
-        let mut batches = inputs.into_iter().flat_map(open);
+        let mut batches = inputs.flat_map(open);
         match rayon::current_num_threads() {
             1 => Self::OnDemand(Box::new(batches)),
             threads => {

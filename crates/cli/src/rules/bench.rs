@@ -90,13 +90,9 @@ impl Arguments {
         let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
         let sources = self.rules.take_sources(&mut self.files)?;
         let mut bench = Bench::new(&sources.compiler);
-        bench.warm_up(self.warm_up).dedupe(self.dedupe).by_operator(self.by_operator);
-        if let Some(rounds) = self.rounds {
-            bench.rounds(rounds);
-        }
-        if let Some(size) = self.sample {
-            bench.sample(size, self.seed);
-        }
+        (bench.warm_up, bench.rounds) = (self.warm_up, self.rounds);
+        (bench.dedupe, bench.by_operator) = (self.dedupe, self.by_operator);
+        bench.sample = self.sample.map(|size| (size, self.seed));
         // Before the traffic is read, so that the peak memory of these stages is that of the rules.
         let loaded = bench.load(&sources.files)?;
 

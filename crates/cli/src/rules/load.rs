@@ -187,10 +187,6 @@ impl CompileArguments {
         }
     }
 
-    pub fn compiler(&self) -> anyhow::Result<Compiler> {
-        self.configure(Compiler::new())
-    }
-
     fn configure(&self, mut compiler: Compiler) -> anyhow::Result<Compiler> {
         compiler.interface(Interface::CommandLine);
         compiler.normalize_urls(self.normalize_urls).missing_is_false(self.missing_is_false);
@@ -230,8 +226,8 @@ impl CompileArguments {
 
 impl Sources {
     pub fn files(paths: &[PathBuf], options: &CompileArguments) -> anyhow::Result<Self> {
-        let policy = options.policy.policy();
-        Ok(Self { files: read_all(paths)?, compiler: options.compiler()?, policy })
+        let (files, compiler) = (read_all(paths)?, options.configure(Compiler::new())?);
+        Ok(Self { files, compiler, policy: options.policy.policy() })
     }
 
     /// Compiles them, and mentions the first few warnings; `check` shows them all in full.

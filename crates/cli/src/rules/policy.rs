@@ -1,43 +1,34 @@
 //! The arguments that say what to refuse. A replay takes the same ones as the proxy.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tamis::{FailMode, Policy};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Policy")]
 pub struct PolicyArguments {
     /// For a request whose body is over the rules' limit or cannot be inflated
-    #[arg(long, value_name = "POLICY", default_value = "refuse")]
-    partial_request: FailModeArgument,
+    #[arg(long, value_name = "POLICY", default_value = "refuse", value_parser = fail_mode())]
+    partial_request: FailMode,
 
     /// For a response whose body is over the rules' limit or cannot be inflated
-    #[arg(long, value_name = "POLICY", default_value = "pass")]
-    partial_response: FailModeArgument,
+    #[arg(long, value_name = "POLICY", default_value = "pass", value_parser = fail_mode())]
+    partial_response: FailMode,
 
     /// For a request whose host is invalid, such as a.test:x
-    #[arg(long, value_name = "POLICY", default_value = "refuse")]
-    invalid_host: FailModeArgument,
+    #[arg(long, value_name = "POLICY", default_value = "refuse", value_parser = fail_mode())]
+    invalid_host: FailMode,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum FailModeArgument {
-    Refuse,
-    Pass,
-}
-
-impl From<FailModeArgument> for FailMode {
-    fn from(argument: FailModeArgument) -> Self {
-        match argument {
-            FailModeArgument::Refuse => Self::Refuse,
-            FailModeArgument::Pass => Self::Pass,
-        }
-    }
+pub fn fail_mode() -> impl TypedValueParser<Value = FailMode> {
+    let mode = |name: String| if name == "refuse" { FailMode::Refuse } else { FailMode::Pass };
+    PossibleValuesParser::new(["refuse", "pass"]).map(mode)
 }
 
 impl PolicyArguments {
     pub fn policy(&self) -> Policy {
         Policy::new()
-            .partial_request(self.partial_request.into())
-            .partial_response(self.partial_response.into())
-            .invalid_host(self.invalid_host.into())
+            .partial_request(self.partial_request)
+            .partial_response(self.partial_response)
+            .invalid_host(self.invalid_host)
     }
 }

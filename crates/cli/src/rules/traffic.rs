@@ -2,6 +2,8 @@
 
 use std::{
     ffi::OsString,
+    io::Cursor,
+    iter,
     net::IpAddr,
     path::{Path, PathBuf},
     sync::Arc,
@@ -13,12 +15,8 @@ use tamis::{
     traffic::{Reader, Record},
 };
 
-use super::{
-    batches::{Traffic, TrafficInput},
-    load::read,
-    replay::Replay,
-};
-use crate::input::or_standard_input;
+use super::{batches::Traffic, load::read, replay::Replay};
+use crate::input::{Input, or_standard_input};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Traffic")]
@@ -58,11 +56,14 @@ impl TrafficArguments {
     pub fn open(self, files: Vec<PathBuf>, scheme: &Scheme) -> anyhow::Result<Replay> {
         let headers: Vec<Header> =
             self.headers.iter().map(Header::parse).collect::<Result<_, _>>()?;
-        let inputs = match &self.url {
-            None => or_standard_input(files).into_iter().map(TrafficInput::File).collect(),
+        let inputs: Box<dyn ExactSizeIterator<Item = _> + Send> = match &self.url {
+            None => Box::new(or_standard_input(files).into_iter().map(|path| Input::open(&path))),
             Some(url) => {
                 ensure!(files.is_empty(), "give --url or traffic files, not both");
-                vec![TrafficInput::Url(Box::new(self.request(url, &headers)?))]
+                let mut line = Vec::new();
+                self.request(url, &headers)?.write_json(&mut line)?;
+                let reader = Box::new(Cursor::new(line));
+                Box::new(iter::once(Ok(Input { name: "--url".into(), reader, size: None })))
             }
         };
         let traffic = Traffic {

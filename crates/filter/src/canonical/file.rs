@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Tree, WIDTH, format, unprintable};
+use super::{WIDTH, format, printed, tree, unprintable};
 use crate::{
     Fault, Span,
-    document::{Kind, Node, block_header, parse_json, parse_yaml, place_in_scalar},
+    document::{Kind, Node, block_header, parse_json, parse_yaml, place_in_file},
     rules::Format,
 };
 
@@ -43,7 +43,7 @@ pub fn format_file(text: &str, kind: Format) -> Result<String, Fault> {
 fn format_alone(text: &str) -> Result<String, Fault> {
     let formatted = format(text)? + "\n";
     let with_returns = formatted.replace("\r\n", "\n").replace('\n', "\r\n");
-    let keeps_returns = text.contains("\r\n") && Tree::parse(&with_returns) == Tree::parse(text);
+    let keeps_returns = text.contains("\r\n") && tree(&with_returns) == tree(text);
     Ok(if keeps_returns { with_returns } else { formatted })
 }
 
@@ -82,7 +82,7 @@ fn are_equivalent(old: &[Node], new: &[Node]) -> bool {
                 old.len() == new.len() && pairs.all(|(a, b)| alike(&a.0, &b.0) && alike(&a.1, &b.1))
             }
             (Kind::Plain(old) | Kind::Quoted(old), Kind::Plain(new) | Kind::Quoted(new)) => {
-                old == new || Tree::parse(old).is_ok_and(|tree| Tree::parse(new) == Ok(tree))
+                old == new || tree(old).is_ok_and(|old| tree(new) == Ok(old))
             }
             _ => false,
         })
@@ -93,15 +93,10 @@ impl Slot<'_> {
     fn rewrite(&self, text: &str, force_quotes: bool) -> Result<(Span, String), Fault> {
         let start = self.value.span.start;
         let written = text[self.value.span.clone()].trim_ascii_end();
-        let place = |fault: Fault| {
-            let span = match written == self.expression {
-                true => fault.span,
-                false => place_in_scalar(written, self.expression, &fault.span),
-            };
-            Fault { span: start + span.start..start + span.end, ..fault }
-        };
-        let tree = Tree::parse(self.expression).map_err(place)?;
-        let print = |width| tree.text(width).ok_or_else(|| place(unprintable(self.expression)));
+        let place = |fault| place_in_file(fault, self.expression, written, start);
+        let tree = tree(self.expression).map_err(place)?;
+        let print =
+            |width| printed(&tree, width).ok_or_else(|| place(unprintable(self.expression)));
         let (wrapped, flat) = (print(WIDTH)?, print(usize::MAX)?);
 
         let has_returns = text.lines().next().is_some_and(|it| text[it.len()..].starts_with('\r'));

@@ -1,11 +1,12 @@
 //! Prints a syntax tree, wrapping long lines.
 
-use super::tree::{Bytes, Slice, Subscript, Tree};
-use crate::syntax::{quote, quote_regex};
+use crate::syntax::{
+    Accessor, Expr, ExprKind, Operator, Quantifier, SliceRange, Spanned, quote, quote_regex,
+};
 
 const INDENT: &str = "  ";
 
-pub(super) fn print(tree: &Tree, width: usize) -> String {
+pub(super) fn print(tree: &Expr, width: usize) -> String {
     let mut printer = Printer { out: String::new(), width, depth: 0 };
     printer.tree(tree);
     printer.out
@@ -19,36 +20,36 @@ struct Printer {
 
 impl Printer {
     /// Prints `tree` on the current line if it fits, or else breaks it at its outermost level.
-    fn tree(&mut self, tree: &Tree) {
+    fn tree(&mut self, tree: &Expr) {
         let flat = flat(tree);
         if self.fits(&flat) {
             return self.out += &flat;
         }
-        match (tree, tree.junction()) {
-            (_, Some((word, operands))) => {
+        match (&tree.kind, tree.logic()) {
+            (_, Some((junction, operands))) => {
                 for (at, operand) in operands.iter().enumerate() {
                     if at > 0 {
                         self.new_line();
-                        self.out += &format!("{word} ");
+                        self.out += &format!("{} ", junction.name());
                     }
                     self.operand(operand);
                 }
             }
-            (Tree::Not(operand), _) => {
+            (ExprKind::Not(operand), _) => {
                 self.out += "not ";
                 self.operand(operand);
             }
-            (Tree::Call { name, arguments }, _) => match &arguments[..] {
+            (ExprKind::Call { name, arguments }, _) => match &arguments[..] {
                 [only] if can_break(only) => {
                     self.indented(&format!("{name}("), ")", |it| it.tree(only))
                 }
                 _ => self.out += &flat,
             },
-            (Tree::Test { operator, right, .. }, _) => {
+            (ExprKind::Test { operator, right, .. }, _) => {
                 let operand = right_side(operator, right);
                 let head = &flat[..flat.len() - operand.len()];
-                match &**right {
-                    Tree::Set(items) => {
+                match &right.kind {
+                    ExprKind::Set(items) => {
                         self.indented(&format!("{head}{{"), "}", |it| it.fill(items))
                     }
                     // A multi-line pattern cannot be indented, so start it on its own line.
@@ -64,16 +65,16 @@ impl Printer {
         }
     }
 
-    fn operand(&mut self, tree: &Tree) {
+    fn operand(&mut self, tree: &Expr) {
         let flat = flat_operand(tree);
-        match tree.junction() {
+        match tree.logic() {
             _ if self.fits(&flat) => self.out += &flat,
             Some(_) => self.indented("(", ")", |it| it.tree(tree)),
             None => self.tree(tree),
         }
     }
 
-    fn fill(&mut self, items: &[Tree]) {
+    fn fill(&mut self, items: &[Expr]) {
         for (at, item) in items.iter().map(flat).enumerate() {
             match at {
                 0 => {}
@@ -106,59 +107,60 @@ impl Printer {
     }
 }
 
-fn can_break(tree: &Tree) -> bool {
-    tree.junction().is_some()
-        || matches!(tree, Tree::Test { right, .. } if matches!(**right, Tree::Set(_)))
+fn can_break(tree: &Expr) -> bool {
+    tree.logic().is_some()
+        || matches!(&tree.kind, ExprKind::Test { right, .. } if matches!(right.kind, ExprKind::Set(_)))
 }
 
 /// Mixed `and`, `or` and `xor` always get parentheses, so that no reader needs their precedence.
-fn flat_operand(tree: &Tree) -> String {
-    if tree.junction().is_some() { format!("({})", flat(tree)) } else { flat(tree) }
+fn flat_operand(tree: &Expr) -> String {
+    if tree.logic().is_some() { format!("({})", flat(tree)) } else { flat(tree) }
 }
 
-fn flat(tree: &Tree) -> String {
-    match tree {
-        Tree::And(operands) => joined(operands, flat_operand, " and "),
-        Tree::Xor(operands) => joined(operands, flat_operand, " xor "),
-        Tree::Or(operands) => joined(operands, flat_operand, " or "),
-        Tree::Not(operand) => format!("not {}", flat_operand(operand)),
-        Tree::Group(inner) => format!("({})", flat(inner)),
-        Tree::Test { quantifier, left, operator, right } => {
+fn flat(tree: &Expr) -> String {
+    match &tree.kind {
+        ExprKind::And(operands) => joined(operands, flat_operand, " and "),
+        ExprKind::Xor(operands) => joined(operands, flat_operand, " xor "),
+        ExprKind::Or(operands) => joined(operands, flat_operand, " or "),
+        ExprKind::Not(operand) => format!("not {}", flat_operand(operand)),
+        ExprKind::Group(inner) => format!("({})", flat(inner)),
+        ExprKind::Test { quantifier, left, operator, right } => {
             let right = right_side(operator, right);
-            let quantifier = quantifier.as_ref().map(|word| format!("{word} ")).unwrap_or_default();
-            format!("{quantifier}{} {operator} {right}", flat(left))
+            let quantifier =
+                quantifier.map_or("", |it| if it == Quantifier::Any { "any " } else { "all " });
+            format!("{quantifier}{} {} {right}", flat(left), operator.name())
         }
-        Tree::Masked { value, mask } => format!("{} & {}", flat(value), flat(mask)),
-        Tree::Access { value, steps } => flat(value) + &joined(steps, subscript, ""),
-        Tree::Call { name, arguments } => format!("{name}({})", joined(arguments, flat, ", ")),
-        Tree::Word(word) => word.clone(),
-        Tree::Text(Bytes(text)) => quote(text),
-        Tree::Set(items) => format!("{{{}}}", joined(items, flat, " ")),
-        Tree::Range(first, last) => format!("{first}..{last}"),
-        Tree::List(name) => format!("${name}"),
+        ExprKind::Masked { value, mask } => format!("{} & {}", flat(value), flat(mask)),
+        ExprKind::Access { value, steps } => flat(value) + &joined(steps, subscript, ""),
+        ExprKind::Call { name, arguments } => format!("{name}({})", joined(arguments, flat, ", ")),
+        ExprKind::Word(word) => word.clone(),
+        ExprKind::Text(text) => quote(text),
+        ExprKind::Set(items) => format!("{{{}}}", joined(items, flat, " ")),
+        ExprKind::Range(first, last) => format!("{first}..{last}"),
+        ExprKind::List(name) => format!("${name}"),
     }
 }
 
-fn right_side(operator: &str, right: &Tree) -> String {
-    match right {
-        Tree::Text(Bytes(pattern)) if operator == "matches" => {
+fn right_side(operator: &Operator, right: &Expr) -> String {
+    match &right.kind {
+        ExprKind::Text(pattern) if *operator == Operator::Matches => {
             quote_regex(&String::from_utf8_lossy(pattern))
         }
-        other => flat(other),
+        _ => flat(right),
     }
 }
 
-fn subscript(step: &Subscript) -> String {
-    let slice = |slice: &Slice| match slice {
-        Slice::Through { first, last } => format!("{first}-{last}"),
-        Slice::Length { start, length: Some(length) } => format!("{start}:{length}"),
-        Slice::Length { start, length: None } => format!("{start}:"),
+fn subscript(step: &Spanned<Accessor>) -> String {
+    let slice = |slice: &SliceRange| match slice {
+        SliceRange::Through { first, last } => format!("{first}-{last}"),
+        SliceRange::Length { start, length: Some(length) } => format!("{start}:{length}"),
+        SliceRange::Length { start, length: None } => format!("{start}:"),
     };
-    match step {
-        Subscript::Index(index) => format!("[{index}]"),
-        Subscript::Key(Bytes(key)) => format!("[{}]", quote(key)),
-        Subscript::Each => "[*]".into(),
-        Subscript::Slice(slices) => format!("[{}]", joined(slices, slice, ",")),
+    match &step.kind {
+        Accessor::Index(index) => format!("[{index}]"),
+        Accessor::Key(key) => format!("[{}]", quote(key)),
+        Accessor::Each => "[*]".into(),
+        Accessor::Slice(slices) => format!("[{}]", joined(slices, slice, ",")),
     }
 }
 

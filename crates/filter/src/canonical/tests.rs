@@ -74,7 +74,7 @@ fn text_and_json_both_read_back_as_the_same_tree() {
     for _ in 0..1000 {
         let text = expression(&mut random, 3);
         let formatted = format(&text).unwrap_or_else(|fault| panic!("{text}\n{fault:?}"));
-        assert_eq!(Tree::parse(&formatted), Tree::parse(&text), "{text}");
+        assert_eq!(tree(&formatted), tree(&text), "{text}");
         assert_eq!(format(&formatted).as_ref(), Ok(&formatted));
         assert_eq!(from_json(&to_json(&text).unwrap()), Ok(formatted));
     }
@@ -85,10 +85,8 @@ fn a_file_keeps_its_comments_and_is_settled_in_one_pass() {
     let mut random = Rng::with_seed(2);
     for _ in 0..500 {
         let text = expression(&mut random, 2);
-        let (json, flat) = (
-            serde_json::Value::from(&*text),
-            Tree::parse(&text).unwrap().text(usize::MAX).unwrap(),
-        );
+        let (json, flat) =
+            (serde_json::Value::from(&*text), printed(&tree(&text).unwrap(), usize::MAX).unwrap());
         let scalar = match random.u8(..5) {
             0 => format!("{json}"),
             1 => format!("&name !!str {json}  # two"),

@@ -67,16 +67,16 @@ impl Checker<'_> {
     }
 
     fn bools_here(self, expr: &Expr) -> Result<Term, Fault> {
-        let (ty, kind) = match &expr.kind {
-            ExprKind::Group(inner) => return self.bools(inner),
-            ExprKind::Test { .. } => return self.test(expr),
-            ExprKind::Not(operand) => {
+        let (ty, kind) = match (&expr.kind, expr.logic()) {
+            (ExprKind::Group(inner), _) => return self.bools(inner),
+            (ExprKind::Test { .. }, _) => return self.test(expr),
+            (ExprKind::Not(operand), _) => {
                 let operand = self.bools(operand)?;
                 (operand.ty.clone(), TermKind::Not(Box::new(operand)))
             }
-            ExprKind::Logic(junction, operands) => {
+            (_, Some((junction, operands))) => {
                 let operands = self.alike(operands)?;
-                (operands[0].ty.clone(), TermKind::Logic(*junction, operands))
+                (operands[0].ty.clone(), TermKind::Logic(junction, operands))
             }
             _ => return self.bare(self.value(expr)?, expr),
         };

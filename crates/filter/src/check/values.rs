@@ -17,16 +17,16 @@ impl Checker<'_> {
     pub(super) fn value(self, expr: &Expr) -> Result<Operand, Fault> {
         let operand = match &expr.kind {
             ExprKind::Word(name) => Operand::single(self.name(name, &expr.span)?),
-            ExprKind::Call(name, arguments) => {
+            ExprKind::Call { name, arguments } => {
                 Operand::single(self.call(name, arguments, &expr.span)?)
             }
             ExprKind::Masked { value, mask } => {
                 self.masked(self.value(value)?, mask, &expr.span)?
             }
-            ExprKind::Access(base, accessors) => {
-                let step =
-                    |operand, (accessor, span): &_| check_depth(access(operand, accessor, span)?);
-                accessors.iter().try_fold(self.value(base)?, step)?
+            ExprKind::Access { value, steps } => {
+                steps.iter().try_fold(self.value(value)?, |operand, step| {
+                    check_depth(access(operand, &step.kind, &step.span)?)
+                })?
             }
             _ => {
                 let fault = Fault::new(&expr.span, "expected a field or a function here");
@@ -43,9 +43,7 @@ impl Checker<'_> {
         let literal = match &expr.kind {
             ExprKind::Text(text) => Some((Value::Bytes(text.clone()), Type::Bytes)),
             ExprKind::Word(word) if self.0.scheme.field(word).is_none() => literals::untyped(word),
-            ExprKind::Logic(..) | ExprKind::Not(_) | ExprKind::Group(_) | ExprKind::Test { .. } => {
-                return check_depth(Operand::single(self.bools(expr)?));
-            }
+            _ if expr.is_condition() => return check_depth(Operand::single(self.bools(expr)?)),
             _ => None,
         };
         match literal {
@@ -177,7 +175,7 @@ pub(super) fn access(operand: Operand, accessor: &Accessor, at: &Span) -> Result
         |operand, ranges| Ok(apply(operand, functions::slice(ranges), Type::Bytes, span.clone()));
     let (kind, element, now_each) = match (ty, accessor) {
         (Type::Bytes, Accessor::Index(at)) => {
-            return slice(operand, vec![SliceRange::Length(*at, Some(1))]);
+            return slice(operand, vec![SliceRange::Length { start: *at, length: Some(1) }]);
         }
         (Type::Bytes, Accessor::Slice(ranges)) => return slice(operand, ranges.clone()),
         (Type::Array(element) | Type::Map(element), Accessor::Each) => {

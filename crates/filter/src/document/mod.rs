@@ -10,7 +10,7 @@ use tamis_diagnostic::{nearest, quoted};
 
 use crate::{Fault, Span};
 pub(crate) use json::syntax_fault;
-pub(crate) use offsets::{block_header, place_in_scalar};
+pub(crate) use offsets::{block_header, place_in_file};
 pub use {json::parse_json, yaml::parse_yaml};
 
 const MAX_DEPTH: usize = 64;

@@ -1,9 +1,16 @@
 //! Maps a span in a string's value back to the file, allowing for quotes, escapes and folded lines.
 
-use crate::Span;
+use crate::{Fault, Span};
+
+/// Moves a fault in a scalar's `value` to the file, where the scalar is `written` from `start` on.
+pub(crate) fn place_in_file(fault: Fault, value: &str, written: &str, start: usize) -> Fault {
+    let span =
+        if written == value { fault.span } else { place_in_scalar(written, value, &fault.span) };
+    Fault { span: start + span.start..start + span.end, ..fault }
+}
 
 /// Returns the span in `written`, a scalar's source, that corresponds to `part` of its `value`.
-pub(crate) fn place_in_scalar(written: &str, value: &str, part: &Span) -> Span {
+fn place_in_scalar(written: &str, value: &str, part: &Span) -> Span {
     let quote = written.chars().next().filter(|c| matches!(c, '"' | '\''));
     let mut at = block_header(written).unwrap_or(quote.map_or(0, char::len_utf8));
     let mut start = None;

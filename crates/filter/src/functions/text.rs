@@ -49,11 +49,11 @@ pub(crate) fn slice(ranges: Vec<SliceRange>) -> Operation {
     fn part(range: SliceRange, text: &[u8]) -> Option<&[u8]> {
         let at = |offset| usize::try_from(position(offset, text)).ok();
         match range {
-            SliceRange::Length(start, None) => text.get(at(start)?..),
-            SliceRange::Length(start, Some(length)) => {
+            SliceRange::Length { start, length: None } => text.get(at(start)?..),
+            SliceRange::Length { start, length: Some(length) } => {
                 text.get(at(start)?..)?.get(..length.try_into().ok()?)
             }
-            SliceRange::Through(first, last) => {
+            SliceRange::Through { first, last } => {
                 text.get(at(first)?..=at(last)?).filter(|it| !it.is_empty())
             }
         }

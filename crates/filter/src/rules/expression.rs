@@ -6,7 +6,7 @@ use tamis_diagnostic::Source;
 
 use crate::{
     Environment, Fault, Span,
-    document::{Node, place_in_scalar},
+    document::{Node, place_in_file},
     term::Term,
 };
 
@@ -55,9 +55,10 @@ impl Expression {
 }
 
 fn place(fault: Fault, text: &str, source: &Source, written: &Span) -> Fault {
-    let span = match source.text().get(written.clone()).unwrap_or_default() {
-        spelling if spelling == text => fault.span,
-        spelling => place_in_scalar(spelling, text, &fault.span),
-    };
-    Fault { span: written.start + span.start..written.start + span.end, ..fault }
+    place_in_file(
+        fault,
+        text,
+        source.text().get(written.clone()).unwrap_or_default(),
+        written.start,
+    )
 }

@@ -12,7 +12,7 @@ use nom::{
 use tamis_scan::stack::with_stack;
 
 use super::{
-    Accessor, Expr, ExprKind, Operator, Quantifier, SliceRange, integer, strings,
+    Accessor, Expr, ExprKind, Operator, Quantifier, SliceRange, Spanned, integer, strings,
     tokens::{KEYWORDS, Parsed, Stop, expect, expected, fault, keyword, operator, symbol, word},
 };
 use crate::{Fault, Span, expr::Junction};
@@ -33,7 +33,9 @@ pub fn parse(text: &str) -> Result<Expr, Fault> {
 fn expected_after(mut expr: &Expr, closer: &str, rest: &str) -> Fault {
     loop {
         expr = match &expr.kind {
-            ExprKind::Logic(_, operands) => &operands[operands.len() - 1],
+            ExprKind::And(operands) | ExprKind::Xor(operands) | ExprKind::Or(operands) => {
+                &operands[operands.len() - 1]
+            }
             ExprKind::Not(operand) => operand,
             ExprKind::Test { .. } | ExprKind::Group(_) => {
                 return expected(&format!("`and`, `or` or {closer}"), rest);
@@ -60,7 +62,12 @@ fn join(junction: Junction, operands: &mut Vec<Expr>, last: Expr) -> Expr {
     let Some(first) = operands.first() else { return last };
     let span = first.span.start..last.span.end;
     operands.push(last);
-    Expr { kind: ExprKind::Logic(junction, std::mem::take(operands)), span }
+    let kind = match junction {
+        Junction::And => ExprKind::And,
+        Junction::Xor => ExprKind::Xor,
+        Junction::Or => ExprKind::Or,
+    };
+    Expr { kind: kind(std::mem::take(operands)), span }
 }
 
 #[derive(Clone, Copy)]
@@ -175,18 +182,19 @@ impl Grammar {
         if let (ExprKind::Word(name), Ok((inside, _))) = (&mut base.kind, symbol("(").parse(rest)) {
             let arguments;
             (rest, arguments) = self.deeper(input)?.arguments(inside)?;
-            base = self.expr(input, rest, ExprKind::Call(std::mem::take(name), arguments))?.1;
+            let name = std::mem::take(name);
+            base = self.expr(input, rest, ExprKind::Call { name, arguments })?.1;
         }
-        let mut accessors = Vec::new();
+        let mut steps = Vec::new();
         while let Ok((inside, _)) = symbol("[").parse(rest) {
             let (after, accessor) = accessor(inside)?;
-            accessors.push((accessor, self.span(rest, after)));
+            steps.push(Spanned { kind: accessor, span: self.span(rest, after) });
             rest = after;
         }
-        if accessors.is_empty() {
+        if steps.is_empty() {
             return Ok((rest, base));
         }
-        self.expr(input, rest, ExprKind::Access(Box::new(base), accessors))
+        self.expr(input, rest, ExprKind::Access { value: Box::new(base), steps })
     }
 
     /// Parses the arguments of a call, from after the opening parenthesis.
@@ -262,10 +270,10 @@ fn accessor(input: &str) -> Parsed<'_, Accessor> {
 fn slice_range(input: &str) -> Parsed<'_, SliceRange> {
     alt((
         separated_pair(opt(offset), symbol(":"), opt(offset))
-            .map(|(start, length)| SliceRange::Length(start.unwrap_or(0), length)),
+            .map(|(start, length)| SliceRange::Length { start: start.unwrap_or(0), length }),
         separated_pair(offset, symbol("-"), offset)
-            .map(|(first, last)| SliceRange::Through(first, last)),
-        offset.map(|at| SliceRange::Length(at, Some(1))),
+            .map(|(first, last)| SliceRange::Through { first, last }),
+        offset.map(|start| SliceRange::Length { start, length: Some(1) }),
     ))
     .parse(input)
 }

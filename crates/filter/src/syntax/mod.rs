@@ -6,7 +6,7 @@ mod quote;
 mod strings;
 mod tokens;
 
-pub use ast::{Accessor, Comparison, Expr, ExprKind, Operator, Quantifier, SliceRange};
+pub use ast::{Accessor, Comparison, Expr, ExprKind, Operator, Quantifier, SliceRange, Spanned};
 pub use grammar::parse;
 pub(crate) use quote::{quote, quote_regex, visible_regex};
 pub(crate) use tokens::integer;

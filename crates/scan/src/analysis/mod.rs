@@ -67,17 +67,17 @@ fn needs_one_of(matcher: &Matcher, regex: Option<&Hir>, bytes: ByteSet) -> bool 
 }
 
 fn regex_needs_one_of(hir: &Hir, bytes: ByteSet) -> bool {
-    let atom_sets = |hir| regex_needs_one_of(hir, bytes);
+    let needs = |hir| regex_needs_one_of(hir, bytes);
     match hir.kind() {
         HirKind::Empty | HirKind::Look(_) | HirKind::Class(Class::Unicode(_)) => false,
         HirKind::Literal(literal) => literal.0.iter().any(|&byte| bytes.contains(byte)),
         HirKind::Class(Class::Bytes(class)) => {
             class.iter().all(|it| ByteSet::range(it.start(), it.end()).is_subset(bytes))
         }
-        HirKind::Repetition(repetition) => repetition.min > 0 && atom_sets(&repetition.sub),
-        HirKind::Capture(group) => atom_sets(&group.sub),
-        HirKind::Concat(parts) => parts.iter().any(atom_sets),
-        HirKind::Alternation(options) => options.iter().all(atom_sets),
+        HirKind::Repetition(repetition) => repetition.min > 0 && needs(&repetition.sub),
+        HirKind::Capture(group) => needs(&group.sub),
+        HirKind::Concat(parts) => parts.iter().any(needs),
+        HirKind::Alternation(options) => options.iter().all(needs),
     }
 }
 

@@ -106,8 +106,8 @@ impl ChainTrie {
     /// The nodes whose transformation may change a text with these classes.
     #[inline]
     pub fn active(&self, classes: Classes) -> NodeSet {
-        self.transforms.iter().fold(0, |nodes, transform_id| {
-            nodes | if transform_id.required_bytes & classes != 0 { transform_id.nodes } else { 0 }
+        self.transforms.iter().fold(0, |nodes, it| {
+            nodes | if it.required_bytes & classes != 0 { it.nodes } else { 0 }
         })
     }
 }

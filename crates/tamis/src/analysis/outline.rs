@@ -35,12 +35,15 @@ fn add_operators(expression: &Expr, operators: &mut Vec<&'static str>) {
             operators.push(operator.name());
             add_operators(left, operators);
         }
-        ExprKind::Call(name, arguments) => {
+        ExprKind::Call { name, arguments } => {
             operators.extend(["starts_with", "ends_with"].into_iter().find(|it| it == name));
             arguments.iter().for_each(|argument| add_operators(argument, operators));
         }
-        ExprKind::Logic(_, operands) => operands.iter().for_each(|it| add_operators(it, operators)),
         ExprKind::Not(inner) | ExprKind::Group(inner) => add_operators(inner, operators),
-        _ => {}
+        _ => expression
+            .logic()
+            .into_iter()
+            .flat_map(|it| it.1)
+            .for_each(|it| add_operators(it, operators)),
     }
 }

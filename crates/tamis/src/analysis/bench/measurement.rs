@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tamis_diagnostic::{Diagnostic, Source};
 
-use super::meter::{Cost, Meter, peak_memory};
+use super::meter::{Cost, measure, peak_memory};
 use crate::LoadError;
 
 /// What one stage cost. It serialises as a line of `tamis bench --json`, and reads back.
@@ -54,8 +54,8 @@ pub(super) struct Rounds {
 }
 
 impl Rounds {
-    pub fn run<T>(&mut self, meter: &mut Meter, is_measured: bool, work: impl FnOnce() -> T) -> T {
-        let (result, cost) = meter.measure(work);
+    pub fn run<T>(&mut self, is_measured: bool, work: impl FnOnce() -> T) -> T {
+        let (result, cost) = measure(work);
         self.costs.extend(is_measured.then_some(cost));
         // Only the first round counts: by the second, the later stages have raised the peak.
         self.peak_memory = self.peak_memory.or_else(peak_memory);

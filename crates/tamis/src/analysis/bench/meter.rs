@@ -2,6 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+#[cfg(target_os = "linux")]
+use perf_event::{
+    Builder, CountAndTime as Reading,
+    events::{Event, Hardware},
+};
+
 /// What one round of work cost.
 #[derive(Clone, Copy, Debug)]
 pub struct Cost {
@@ -10,31 +16,18 @@ pub struct Cost {
     pub cycles: Option<u64>,
 }
 
-/// Counts the user-mode instructions and cycles of the thread that created it.
-pub struct Meter {
-    instructions: Option<counter::Counter>,
-    cycles: Option<counter::Counter>,
-}
-
-impl Meter {
-    pub fn new() -> Self {
-        let (instructions, cycles) = counter::instructions_and_cycles();
-        Self { instructions, cycles }
-    }
-
-    pub fn measure<T>(&mut self, work: impl FnOnce() -> T) -> (T, Cost) {
-        let before = self.read();
-        let start = Instant::now();
-        let result = work();
-        let time = start.elapsed();
-        let after = self.read();
-        let [instructions, cycles] = [0, 1].map(|i| counter::between(before[i]?, after[i]?));
-        (result, Cost { time, instructions, cycles })
-    }
-
-    fn read(&mut self) -> [Option<counter::Reading>; 2] {
-        [&mut self.instructions, &mut self.cycles].map(|it| counter::read(it.as_mut()?))
-    }
+/// Runs `work` on this thread. Instructions and cycles are counted in user mode.
+pub fn measure<T>(work: impl FnOnce() -> T) -> (T, Cost) {
+    #[cfg(target_os = "linux")]
+    let mut counters = [Hardware::INSTRUCTIONS, Hardware::CPU_CYCLES].map(start_counter);
+    let start = Instant::now();
+    let result = work();
+    let time = start.elapsed();
+    #[cfg(target_os = "linux")]
+    let [instructions, cycles] = counters.each_mut().map(|it| it.as_mut()?());
+    #[cfg(not(target_os = "linux"))]
+    let [instructions, cycles] = [None; 2];
+    (result, Cost { time, instructions, cycles })
 }
 
 /// The most memory that the process has held so far, where the system reports it.
@@ -45,34 +38,28 @@ pub fn peak_memory() -> Option<u64> {
     Some(kibibytes << 10)
 }
 
+/// Returns a function that gives the count of `event` from now on, if the kernel allows that.
 #[cfg(target_os = "linux")]
-mod counter {
-    use perf_event::{
-        Builder,
-        events::{Event, Hardware},
-    };
-    pub use perf_event::{CountAndTime as Reading, Counter};
+fn start_counter(event: impl Event) -> Option<impl FnMut() -> Option<u64>> {
+    let mut counter = Builder::new(event).enabled(true).build().ok()?;
+    let before = counter.read_count_and_time().ok()?;
+    Some(move || between(before, counter.read_count_and_time().ok()?))
+}
 
-    pub fn instructions_and_cycles() -> (Option<Counter>, Option<Counter>) {
-        (open(Hardware::INSTRUCTIONS), open(Hardware::CPU_CYCLES))
-    }
+/// The count between two readings, scaled up for any time in which the kernel had given the
+/// hardware to another counter.
+#[cfg(target_os = "linux")]
+fn between(before: Reading, after: Reading) -> Option<u64> {
+    let count = u128::from(after.count - before.count);
+    let enabled = u128::from(after.time_enabled - before.time_enabled);
+    let running = u128::from(after.time_running - before.time_running);
+    (count * enabled).checked_div(running)?.try_into().ok()
+}
 
-    fn open(event: impl Event) -> Option<Counter> {
-        Builder::new(event).enabled(true).build().ok()
-    }
-
-    pub fn read(counter: &mut Counter) -> Option<Reading> {
-        counter.read_count_and_time().ok()
-    }
-
-    /// The count between two readings, scaled up for any time in which the kernel had given the
-    /// hardware to another counter.
-    pub fn between(before: Reading, after: Reading) -> Option<u64> {
-        let count = u128::from(after.count - before.count);
-        let enabled = u128::from(after.time_enabled - before.time_enabled);
-        let running = u128::from(after.time_running - before.time_running);
-        (count * enabled).checked_div(running)?.try_into().ok()
-    }
+#[cfg(target_os = "linux")]
+#[cfg(test)]
+mod tests {
+    use super::*;
 
     #[test]
     fn counts_are_scaled_to_the_whole_round() {
@@ -86,30 +73,9 @@ mod counter {
     #[test]
     #[ignore = "needs perf_event_open"]
     fn an_open_counter_counts() {
-        let faults = open(perf_event::events::Software::PAGE_FAULTS);
+        let faults = start_counter(perf_event::events::Software::PAGE_FAULTS);
         let mut faults = faults.expect("the kernel does not allow perf_event_open");
-        let before = read(&mut faults).unwrap();
         std::hint::black_box(vec![1_u8; 40 << 20]);
-        assert!(between(before, read(&mut faults).unwrap()).unwrap() > 0);
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod counter {
-    pub enum Counter {}
-
-    #[derive(Clone, Copy)]
-    pub enum Reading {}
-
-    pub fn instructions_and_cycles() -> (Option<Counter>, Option<Counter>) {
-        (None, None)
-    }
-
-    pub fn read(counter: &mut Counter) -> Option<Reading> {
-        match *counter {}
-    }
-
-    pub fn between(before: Reading, _: Reading) -> Option<u64> {
-        match before {}
+        assert!(faults().unwrap() > 0);
     }
 }

@@ -12,8 +12,7 @@ use std::{
 
 use measurement::Rounds;
 pub use measurement::{Comparison, Measurement};
-use meter::Meter;
-use select::{Selection, Subset};
+use select::Subset;
 
 use super::ReplayClock;
 use crate::{Action, Compiler, LoadError, RuleFile, RuleSet, traffic::Record};
@@ -33,30 +32,38 @@ const SHORTEST_ROUND: Duration = Duration::from_millis(20);
 /// assert_eq!((&*execute.stage, execute.matches), ("execute", Some(1)));
 /// # Ok::<(), tamis::LoadError>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Bench {
     compiler: Compiler,
-    schedule: Schedule,
-    selection: Selection,
+    /// How many rounds of each stage run before any is measured.
+    pub warm_up: usize,
+    /// How many rounds are measured. By default up to seven, until three seconds have passed.
+    pub rounds: Option<NonZeroUsize>,
+    /// Whether to drop each rule whose condition repeats an earlier one.
+    pub dedupe: bool,
+    /// How many rules to keep, and a seed, which always picks the same ones.
+    pub sample: Option<(usize, u64)>,
+    /// Whether also to measure the rules that use each operator as a set of their own.
+    pub by_operator: bool,
 }
 
 /// Rules whose loading has been measured.
 #[derive(Debug)]
 pub struct LoadedBench {
-    schedule: Schedule,
+    bench: Bench,
     /// All the selected rules, then each operator's, each set with the measurements of its loading.
     sets: Vec<(RuleSet, Vec<Measurement>)>,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Schedule {
-    warm_up: usize,
-    rounds: Option<NonZeroUsize>,
-}
+impl Bench {
+    /// A benchmark of all the rules, with one round to warm up.
+    pub fn new(compiler: &Compiler) -> Self {
+        Self { compiler: compiler.clone(), warm_up: 1, ..Self::default() }
+    }
 
-impl Schedule {
     /// Yields `false` for each round of warm-up, then `true` for each measured one, at least once.
-    fn rounds(self) -> impl Iterator<Item = bool> {
+    fn schedule(&self) -> impl Iterator<Item = bool> {
         let (start, mut done) = (Instant::now(), 0_usize);
         std::iter::from_fn(move || {
             let is_over = match (done.checked_sub(self.warm_up), self.rounds) {
@@ -68,53 +75,15 @@ impl Schedule {
             (!is_over).then_some(done > self.warm_up)
         })
     }
-}
-
-impl Bench {
-    /// For each stage, one round to warm up and then up to seven, until three seconds have passed.
-    pub fn new(compiler: &Compiler) -> Self {
-        let schedule = Schedule { warm_up: 1, rounds: None };
-        Self { compiler: compiler.clone(), schedule, selection: Selection::default() }
-    }
-
-    /// Sets how many rounds run before any is measured.
-    pub fn warm_up(&mut self, rounds: usize) -> &mut Self {
-        self.schedule.warm_up = rounds;
-        self
-    }
-
-    /// Measures exactly this many rounds.
-    pub fn rounds(&mut self, rounds: NonZeroUsize) -> &mut Self {
-        self.schedule.rounds = Some(rounds);
-        self
-    }
-
-    /// Whether to drop each rule whose condition repeats an earlier one.
-    pub fn dedupe(&mut self, yes: bool) -> &mut Self {
-        self.selection.dedupe = yes;
-        self
-    }
-
-    /// Keeps only `size` rules, always the same ones for a `seed`.
-    pub fn sample(&mut self, size: usize, seed: u64) -> &mut Self {
-        self.selection.sample = Some((size, seed));
-        self
-    }
-
-    /// Whether also to measure the rules that use each operator as a set of their own.
-    pub fn by_operator(&mut self, yes: bool) -> &mut Self {
-        self.selection.by_operator = yes;
-        self
-    }
 
     /// Measures the stages `parse`, `compile` and `analysis`.
     pub fn load(&self, files: &[RuleFile]) -> Result<LoadedBench, LoadError> {
-        let subsets = match self.selection == Selection::default() {
-            true => vec![Subset::default()],
-            false => self.selection.subsets(&self.compiler.compile(files)?),
+        let subsets = match self.dedupe || self.sample.is_some() || self.by_operator {
+            true => self.subsets(&self.compiler.compile(files)?),
+            false => vec![Subset::default()],
         };
         let sets = subsets.iter().map(|subset| self.load_subset(files, subset));
-        Ok(LoadedBench { schedule: self.schedule, sets: sets.collect::<Result<_, _>>()? })
+        Ok(LoadedBench { bench: self.clone(), sets: sets.collect::<Result<_, _>>()? })
     }
 
     fn load_subset(
@@ -122,19 +91,18 @@ impl Bench {
         files: &[RuleFile],
         subset: &Subset,
     ) -> Result<(RuleSet, Vec<Measurement>), LoadError> {
-        let mut meter = Meter::new();
         let [mut parse, mut compile, mut analysis]: [Rounds; 3] = Default::default();
         let (mut last, mut written) = (None, 0);
-        for is_measured in self.schedule.rounds() {
+        for is_measured in self.schedule() {
             // The last round's rules go first, or this round would reuse their compiled regexes.
             drop(last.take());
-            let parsed = parse.run(&mut meter, is_measured, || self.compiler.parse(files))?;
+            let parsed = parse.run(is_measured, || self.compiler.parse(files))?;
             let in_seclang = parsed.seclang.as_ref().map_or(0, |config| config.rule_ids().len());
             written =
                 in_seclang + parsed.filter.lists.iter().map(|it| it.rules.len()).sum::<usize>();
             let parsed = subset.apply(parsed, &self.compiler, files)?;
-            let rules = compile.run(&mut meter, is_measured, || self.compiler.plan(parsed));
-            analysis.run(&mut meter, is_measured, || black_box(super::lint(&rules)).len());
+            let rules = compile.run(is_measured, || self.compiler.plan(parsed));
+            analysis.run(is_measured, || black_box(super::lint(&rules)).len());
             last = Some(rules);
         }
         let rules = last.expect("there is at least one round");
@@ -163,23 +131,23 @@ impl LoadedBench {
         let mut all = Vec::new();
         for (rules, loading) in self.sets {
             let group = loading[0].group.clone();
-            let execute = execute(&rules, &mut records, self.schedule);
+            let execute = execute(&rules, &mut records, &self.bench);
             all.extend(loading.into_iter().chain([Measurement { group, ..execute }]));
         }
         all
     }
 }
 
-fn execute(rules: &RuleSet, records: &mut [Record], schedule: Schedule) -> Measurement {
-    let (mut meter, mut rounds) = (Meter::new(), Rounds::default());
+fn execute(rules: &RuleSet, records: &mut [Record], bench: &Bench) -> Measurement {
+    let mut rounds = Rounds::default();
     let (mut passes, mut counts) = (1, None);
-    for is_measured in schedule.rounds() {
+    for is_measured in bench.schedule() {
         if rules.is_stateful() {
             postpone(records);
         }
         let start = Instant::now();
         let work = || (0..passes).fold(None, |_, _| Some(pass(rules, records)));
-        counts = counts.or(rounds.run(&mut meter, is_measured, work));
+        counts = counts.or(rounds.run(is_measured, work));
         if !is_measured && !rules.is_stateful() {
             let wanted = SHORTEST_ROUND.div_duration_f64(start.elapsed()) * f64::from(passes);
             passes = wanted.clamp(1.0, 1e6) as u32;

@@ -6,14 +6,6 @@ use tamis_filter::Linked;
 
 use crate::{Compiler, LoadError, RuleFile, RuleSet, analysis::outline::outline, rules::Parsed};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Selection {
-    pub dedupe: bool,
-    /// A size and a seed.
-    pub sample: Option<(usize, u64)>,
-    pub by_operator: bool,
-}
-
 /// A set of rules to measure, given by the ids to drop. Rules with no operator, which only control
 /// the others, are never dropped.
 #[derive(Default)]
@@ -22,9 +14,9 @@ pub struct Subset {
     dropped: HashSet<String>,
 }
 
-impl Selection {
+impl super::Bench {
     /// Returns the set of all selected rules, then one for each operator if that was asked for.
-    pub fn subsets(&self, rules: &RuleSet) -> Vec<Subset> {
+    pub(super) fn subsets(&self, rules: &RuleSet) -> Vec<Subset> {
         let mut all = outline(rules);
         all.retain(|rule| !rule.operators.is_empty());
         let mut kept = Vec::from_iter(&all);

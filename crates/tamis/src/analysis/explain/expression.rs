@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use tamis_filter::{
     EntryId,
-    expr::{Arena, Argument, Junction, LazyContext, ValueRef},
+    expr::{Arena, Argument, LazyContext, ValueRef},
     rules::{Effect, Rule},
     term::{Term, TermKind},
 };
@@ -112,9 +112,7 @@ impl<'a> Reading<'a> {
 
     fn condition(&self, term: &Term) -> Part {
         let mut part = Part::new(match &term.kind {
-            TermKind::Logic(Junction::And, _) => "and".into(),
-            TermKind::Logic(Junction::Xor, _) => "xor".into(),
-            TermKind::Logic(Junction::Or, _) => "or".into(),
+            TermKind::Logic(junction, _) => junction.name().into(),
             TermKind::Not(operand) if operand.span != term.span => "not".into(),
             _ => self.spelling(term),
         });
@@ -175,9 +173,9 @@ fn valued(part: Part, value: Argument<'_>, matcher: Option<&Matcher>) -> Part {
             return Part { parts: Part::first_few(entries.to_vec(), entry), ..part };
         }
         Some(text @ ValueRef::Bytes(bytes)) => return part.with_bytes(bytes, find(text)),
-        Some(ValueRef::Int(int)) => Value::Int(int),
-        Some(ValueRef::Bool(truth)) => Value::Bool(truth),
-        Some(ValueRef::Ip(ip)) => Value::Ip(ip),
+        Some(ValueRef::Int(int)) => int.into(),
+        Some(ValueRef::Bool(truth)) => truth.into(),
+        Some(ValueRef::Ip(ip)) => ip.to_string().into(),
     };
-    Part { value: Some(scalar), ..part }
+    Part { value: Some(Value::Scalar(scalar)), ..part }
 }

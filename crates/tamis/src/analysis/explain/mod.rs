@@ -7,16 +7,15 @@ mod run;
 mod seclang;
 mod text;
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
 use tamis_diagnostic::Plain;
 use tamis_http::Services;
 
-use crate::{RuleSet, Verdict, rules::VerdictJson, traffic::Record};
+use crate::{RuleSet, traffic::Record};
 use exclusion::Recorder;
 use run::TracedRun;
-use text::Findings;
+pub use text::Explanation;
 
 /// If nothing matches and there are no more rules than this, all of them are explained.
 const FEW_RULES: usize = 5;
@@ -62,77 +61,12 @@ pub fn explain(
     let place = |id: &str| verdict.matches.iter().position(|found| *found.id == *id);
     explained.sort_by_cached_key(|rule| (!rule.matched, place(&rule.id).unwrap_or(usize::MAX)));
 
-    let findings = Findings {
-        rules: explained,
-        scores: trace.map(|trace| seclang::scores(trace, verdict)).unwrap_or_default(),
-        exclusion: trace.and_then(|trace| exclusion::find(rules, record, trace, &recorder)),
-    };
-    Ok(Explanation { verdict: run.progress.verdict, findings })
-}
-
-/// What [`explain`] found. It displays as a report that is safe to print on a terminal, and
-/// serialises as `tamis explain --json` prints it.
-#[derive(Clone, Debug)]
-pub struct Explanation {
-    verdict: Verdict,
-    findings: Findings,
-}
-
-impl Serialize for Explanation {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Members<'e> {
-            #[serde(flatten)]
-            verdict: VerdictJson<'e>,
-            #[serde(flatten)]
-            findings: &'e Findings,
-        }
-        let mut verdict = VerdictJson::whole(&self.verdict);
-        verdict.notices.get_or_insert_default();
-        Members { verdict, findings: &self.findings }.serialize(serializer)
-    }
-}
-
-impl Explanation {
-    /// The verdict that it explains.
-    pub fn verdict(&self) -> &Verdict {
-        &self.verdict
-    }
-
-    /// If SecLang rules stop the request, the narrowest SecLang that lets it through when it is
-    /// loaded before them. It has been loaded and run to make sure.
-    pub fn exclusion(&self) -> Option<&str> {
-        self.findings.exclusion.as_ref().map(|exclusion| &*exclusion.text)
-    }
-
-    /// The report, with a terminal's colours.
-    pub fn styled(&self) -> impl fmt::Display {
-        fmt::from_fn(|f| {
-            text::Report { verdict: &self.verdict, findings: &self.findings, has_colour: true }
-                .write(f)
-        })
-    }
-}
-
-impl fmt::Display for Explanation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        text::Report { verdict: &self.verdict, findings: &self.findings, has_colour: false }
-            .write(f)
-    }
+    let scores = trace.map(|trace| seclang::scores(trace, verdict)).unwrap_or_default();
+    let exclusion = trace.and_then(|trace| exclusion::find(rules, record, trace, &recorder));
+    Ok(Explanation { verdict: run.progress.verdict, rules: explained, scores, exclusion })
 }
 
 /// [`explain`] was asked about a rule that is not there.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("no rule has the id `{}`, unless a `SecRuleRemove` directive took it away", Plain(.0))]
 pub struct UnknownRuleError(String);
-
-impl fmt::Display for UnknownRuleError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "no rule has the id `{}`, unless a `SecRuleRemove` directive took it away",
-            Plain(&self.0)
-        )
-    }
-}
-
-impl std::error::Error for UnknownRuleError {}

@@ -8,12 +8,16 @@ use serde::{Serialize, Serializer, ser::SerializeMap};
 const MOST_VALUES: usize = 12;
 
 /// A test with its result, or a value.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(super) struct Part {
     pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<bool>,
+    #[serde(flatten)]
     pub value: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
 }
 
@@ -21,9 +25,8 @@ pub(super) struct Part {
 pub(super) enum Value {
     /// With the bytes that made a test pass.
     Bytes(Vec<u8>, Option<Range<usize>>),
-    Int(i64),
-    Bool(bool),
-    Ip(std::net::IpAddr),
+    /// An integer, a boolean, or an address as text.
+    Scalar(serde_json::Value),
 }
 
 impl Part {
@@ -47,31 +50,18 @@ impl Part {
     }
 }
 
-impl Serialize for Part {
+impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("text", &self.text)?;
-        if let Some(result) = self.result {
-            map.serialize_entry("result", &result)?;
-        }
-        match &self.value {
-            Some(Value::Bytes(bytes, matched)) => {
+        match self {
+            Self::Scalar(value) => map.serialize_entry("value", value)?,
+            Self::Bytes(bytes, matched) => {
                 map.serialize_entry("value", &String::from_utf8_lossy(bytes))?;
                 if let Some(span) = matched {
                     map.serialize_entry("found", &String::from_utf8_lossy(&bytes[span.clone()]))?;
                     map.serialize_entry("span", &[span.start, span.end])?;
                 }
             }
-            Some(Value::Int(int)) => map.serialize_entry("value", int)?,
-            Some(Value::Bool(truth)) => map.serialize_entry("value", truth)?,
-            Some(Value::Ip(ip)) => map.serialize_entry("value", &ip.to_string())?,
-            None => {}
-        }
-        if let Some(note) = &self.note {
-            map.serialize_entry("note", note)?;
-        }
-        if !self.parts.is_empty() {
-            map.serialize_entry("parts", &self.parts)?;
         }
         map.end()
     }

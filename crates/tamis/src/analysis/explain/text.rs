@@ -1,11 +1,11 @@
-//! An explanation, for people.
+//! An explanation, as text for people and as JSON.
 
 use std::{
     fmt::{self, Display, Formatter, Write},
     ops::Range,
 };
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use tamis_diagnostic::Plain;
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     part::{ExplainedRule, Part, Value},
     seclang::Score,
 };
-use crate::{Verdict, analysis::shown::clipped};
+use crate::{Verdict, analysis::shown::clipped, rules::VerdictJson};
 
 /// In characters.
 const LONGEST_TEST: usize = 140;
@@ -27,25 +27,58 @@ const RED: &str = "31";
 const GREEN: &str = "32";
 const MARKED: &str = "1;7";
 
-/// What an explanation adds to its verdict.
+/// What [`explain`](super::explain) found. It displays as a report that is safe to print on a
+/// terminal, and serialises as `tamis explain --json` prints it.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Findings {
-    pub rules: Vec<ExplainedRule>,
+pub struct Explanation {
+    #[serde(flatten, serialize_with = "with_notices")]
+    pub(super) verdict: Verdict,
+    pub(super) rules: Vec<ExplainedRule>,
     #[serde(rename = "anomaly_scores")]
-    pub scores: Vec<Score>,
-    pub exclusion: Option<Exclusion>,
+    pub(super) scores: Vec<Score>,
+    pub(super) exclusion: Option<Exclusion>,
+}
+
+/// An explanation has the member `notices` even when there are none.
+fn with_notices<S: Serializer>(verdict: &Verdict, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut json = VerdictJson::whole(verdict);
+    json.notices.get_or_insert_default();
+    json.serialize(serializer)
+}
+
+impl Explanation {
+    /// The verdict that it explains.
+    pub fn verdict(&self) -> &Verdict {
+        &self.verdict
+    }
+
+    /// If SecLang rules stop the request, the narrowest SecLang that lets it through when it is
+    /// loaded before them. It has been loaded and run to make sure.
+    pub fn exclusion(&self) -> Option<&str> {
+        self.exclusion.as_ref().map(|exclusion| &*exclusion.text)
+    }
+
+    /// The report, with a terminal's colours.
+    pub fn styled(&self) -> impl Display {
+        fmt::from_fn(|f| Report { of: self, has_colour: true }.write(f))
+    }
+}
+
+impl Display for Explanation {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        Report { of: self, has_colour: false }.write(f)
+    }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Report<'e> {
-    pub verdict: &'e Verdict,
-    pub findings: &'e Findings,
-    pub has_colour: bool,
+struct Report<'e> {
+    of: &'e Explanation,
+    has_colour: bool,
 }
 
 impl Report<'_> {
-    pub fn write(self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (verdict, Findings { rules, scores, exclusion }) = (self.verdict, self.findings);
+    fn write(self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Explanation { verdict, rules, scores, exclusion } = self.of;
         let action = verdict.action();
         let by = match (verdict.rule(), verdict.status()) {
             (Some(rule), _) => format!(" by {}", Plain(rule)),
@@ -105,9 +138,8 @@ impl Report<'_> {
                 Some(Value::Bytes(bytes, span)) => {
                     write!(f, "  \"{}\"", self.marked(bytes, span.clone()))?
                 }
-                Some(Value::Int(int)) => write!(f, "  {int}")?,
-                Some(Value::Bool(truth)) => write!(f, "  {truth}")?,
-                Some(Value::Ip(ip)) => write!(f, "  {ip}")?,
+                Some(Value::Scalar(serde_json::Value::String(text))) => write!(f, "  {text}")?,
+                Some(Value::Scalar(other)) => write!(f, "  {other}")?,
                 None => {}
             }
             if let Some(note) = &part.note {
@@ -128,7 +160,7 @@ impl Report<'_> {
         }
         for points in &score.points {
             write!(f, "  {:+3}  {}", points.points, points.rule)?;
-            let rule = self.findings.rules.iter().find(|rule| rule.id == points.rule);
+            let rule = self.of.rules.iter().find(|rule| rule.id == points.rule);
             if let Some(message) = rule.and_then(|rule| rule.message.as_ref()) {
                 write!(f, "  {}", clipped(message, 70))?;
             }

@@ -28,6 +28,7 @@ pub(super) struct Totals {
     items: HashMap<Key, WorkTotals>,
 }
 
+#[derive(Default)]
 struct RuleTotals {
     id: String,
     nanos: f64,
@@ -63,8 +64,7 @@ impl Totals {
         let (mut rows, mut by_id) = (Vec::new(), [HashMap::new(), HashMap::new()]);
         let mut row = |language: usize, id: &str| {
             *by_id[language].entry(id.to_owned()).or_insert_with(|| {
-                let [busy, runs, matches] = Default::default();
-                rows.push(RuleTotals { id: id.into(), nanos: 0.0, busy, runs, matches });
+                rows.push(RuleTotals { id: id.into(), ..RuleTotals::default() });
                 rows.len() - 1
             })
         };
@@ -72,15 +72,8 @@ impl Totals {
         let ids = rules.0.seclang.iter().flat_map(|program| program.rule_ids());
         let seclang_rows = ids.map(|id| row(1, id)).collect();
         let (overhead, node_readers) = (Recorder::overhead(), rules.0.filter.node_readers());
-        Self {
-            overhead,
-            requests: 0,
-            node_readers,
-            rows,
-            by_id,
-            seclang_rows,
-            items: HashMap::new(),
-        }
+        let items = HashMap::new();
+        Self { overhead, requests: 0, node_readers, rows, by_id, seclang_rows, items }
     }
 
     /// Adds the work that was recorded for one request.
