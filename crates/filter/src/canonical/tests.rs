@@ -115,13 +115,13 @@ fn a_file_keeps_its_comments_and_is_settled_in_one_pass() {
 
 #[test]
 fn a_word_in_a_tree_cannot_pass_for_syntax() {
-    for json in [
-        r#"{"word": "ssl or true"}"#,
-        r#"{"and": []}"#,
-        r#"{"test": {"left": {"word": "a"}, "operator": "eq 1 or b eq", "right": {"word": "2"}}}"#,
-    ] {
+    for json in [r#"{"word": "ssl or true"}"#, r#"{"and": []}"#] {
         assert_eq!(from_json(json).unwrap_err().message, "no expression has this syntax tree");
     }
+    let json =
+        r#"{"test": {"left": {"word": "a"}, "operator": "eq 1 or b eq", "right": {"word": "2"}}}"#;
+    let message = "this is not a syntax tree: expected an operator in words, such as `eq`";
+    assert_eq!(from_json(json).unwrap_err().message, message);
 }
 
 #[test]

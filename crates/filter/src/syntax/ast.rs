@@ -74,7 +74,7 @@ pub enum Quantifier {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", expecting = "expected an operator in words, such as `eq`")]
 pub enum Operator {
     Contains,
     Matches,
