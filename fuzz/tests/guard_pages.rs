@@ -13,7 +13,6 @@ use tamis::hash::{
     pdq::{Pdq, PixelLayout},
 };
 use tamis_fuzz::hashes;
-use tamis_hash::baseline;
 use tamis_scan::{
     ByteSet, Detector, Matcher, Phrases, RegexPool, SieveBuilder, SieveScratch, Transform, Wildcard,
 };
@@ -130,18 +129,6 @@ fn hash_queries() {
             });
             assert!(found.into_iter().eq(0..count), "{}", index.method());
         }
-    }
-}
-
-#[test]
-fn hash_rows() {
-    let mut fenced = Fenced::new();
-    for count in 0..=70 {
-        let (list, query) =
-            (hashes::list(Kind::L2, hashes::lists::Shape::Uniform, count, 1), [9; 144]);
-        let found =
-            fenced.check(&list, |list| baseline::vector(list.as_chunks().0, &query, u32::MAX));
-        assert_eq!(found, baseline::plain(list.as_chunks().0, &query, u32::MAX));
     }
 }
 

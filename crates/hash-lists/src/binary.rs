@@ -1,31 +1,17 @@
 //! Raw hashes and NumPy arrays.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
 
-use tamis_hash::{Hash, Kind};
+use tamis_hash::Kind;
 
 use crate::{
-    error::{ParseError, Place, Spoils, bad_list, bad_record},
-    parser::{Next, Parser, Record},
-    spelling::HashReader,
-    text::Source,
+    Format, ListError, ListSetting,
+    error::{Place, Result, invalid},
+    record::{Record, Sink},
+    text::Text,
 };
 
 pub(crate) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
-
-/// Rows of integers, one hash each.
-pub(crate) struct Rows<'a> {
-    source: BufReader<Source<'a>>,
-    kind: Kind,
-    integer: Integer,
-    /// One value for each byte of the hash, or for each bit.
-    columns: usize,
-    /// How many rows the header declares.
-    declared: Option<u64>,
-    /// How many rows have been begun, which is the number of the current one.
-    started: u64,
-    row: Vec<u8>,
-}
 
 #[derive(Clone, Copy)]
 struct Integer {
@@ -61,68 +47,85 @@ impl Integer {
     }
 }
 
-impl<'a> Rows<'a> {
-    pub fn raw(source: Source<'a>, kind: Kind) -> Self {
-        Self {
-            source: BufReader::with_capacity(128 << 10, source),
-            kind,
-            integer: Integer::BYTE,
-            columns: kind.width(),
-            declared: None,
-            started: 0,
-            row: Vec::new(),
-        }
-    }
+pub(crate) fn read_raw(bytes: Text, kind: Kind, sink: &mut Sink) -> Result<()> {
+    sink.report.format = Some(Format::Raw);
+    read_rows(bytes, Integer::BYTE, kind.width(), None, sink)
+}
 
-    pub fn npy(mut source: Source<'a>) -> Result<Self, ParseError> {
-        let Ok(header) = npy_header(&mut source) else {
-            return bad_list("expected a NumPy header of at most 64 KiB");
-        };
-        let value = |key: &str| Some(header.split_once(key)?.1.split_once(':')?.1.trim_start());
-        let descr = value("descr").and_then(|descr| descr.split(['\'', '"']).nth(1));
-        let Some(integer) = descr.and_then(Integer::described) else {
-            return bad_list("the array does not hold integers; save it as uint8");
-        };
-        let shape: Option<Vec<u64>> = value("shape")
-            .and_then(|shape| shape.strip_prefix('(')?.split_once(')'))
-            .and_then(|(sizes, _)| {
-                sizes.split_terminator(',').map(|size| size.trim().parse().ok()).collect()
-            });
-        let (rows, columns) = match shape.as_deref() {
-            Some(&[columns @ (144 | 32 | 256)]) => (1, columns as usize),
-            Some(&[rows, columns @ (144 | 32 | 256)]) => (rows, columns as usize),
-            Some(shape) => {
-                return bad_list(format!(
-                    "the array's shape is {shape:?}, expected [N, 144], [N, 32] or [N, 256]"
-                ));
+pub(crate) fn read_npy(mut bytes: Text, sink: &mut Sink) -> Result<()> {
+    let Ok(header) = npy_header(&mut bytes) else {
+        return invalid("expected a NumPy header of at most 64 KiB");
+    };
+    let value = |key: &str| Some(header.split_once(key)?.1.split_once(':')?.1.trim_start());
+    let descr = value("descr").and_then(|descr| descr.split(['\'', '"']).nth(1));
+    let Some(integer) = descr.and_then(Integer::described) else {
+        return invalid("the array does not hold integers; save it as uint8");
+    };
+    let shape = value("shape").and_then(|shape| {
+        let (sizes, _) = shape.strip_prefix('(')?.split_once(')')?;
+        sizes.split_terminator(',').map(|size| size.trim().parse().ok()).collect::<Option<Vec<_>>>()
+    });
+    let (rows, columns) = match shape.unwrap_or_default()[..] {
+        [columns @ (144 | 32 | 256)] => (1, columns as usize),
+        [rows, columns @ (144 | 32 | 256)] => (rows, columns as usize),
+        ref shape => {
+            let expected = "[N, 144], [N, 32] or [N, 256]";
+            return invalid(format!("the array's shape is {shape:?}, expected {expected}"));
+        }
+    };
+    if value("fortran_order").is_some_and(|order| order.starts_with("True")) {
+        bytes = Text::new(Box::new(Cursor::new(transpose(bytes, rows, columns, integer.size)?)));
+    }
+    sink.report.format = Some(Format::Npy);
+    read_rows(bytes, integer, columns, Some(rows), sink)
+}
+
+/// Reads rows that have an integer for each byte of a hash, or for each bit. `declared` is how many
+/// rows the header says there are, if there is one.
+fn read_rows(
+    mut bytes: Text,
+    integer: Integer,
+    columns: usize,
+    declared: Option<u64>,
+    sink: &mut Sink,
+) -> Result<()> {
+    let kind = if columns == 144 { Kind::L2 } else { Kind::Pdq };
+    if let Some(expected) = sink.hashes.kind.replace(kind).filter(|&expected| expected != kind) {
+        let mut error = ListError::new(format!("the hashes are {kind}, expected {expected}"));
+        error.setting = declared.is_none().then_some(ListSetting::Kind);
+        return Err(error);
+    }
+    let (size, mut done) = (columns * integer.size, 0);
+    loop {
+        let place = Place::Record(done + 1);
+        let found = bytes.fill_to(size).map_err(|error| error.at(place))?.len();
+        let whole = declared.map_or(u64::MAX, |rows| rows - done).min((found / size) as u64);
+        let (count, hashes) = match (whole, declared) {
+            (0, Some(rows)) if found > 0 || done < rows => {
+                let cause = format!("the array does not have the {rows} rows that its header says");
+                return Err(ListError::new(cause).at(place));
             }
-            None => return bad_list("the NumPy header has no shape"),
-        };
-        if value("fortran_order").is_some_and(|order| order.starts_with("True")) {
-            source = Box::new(Cursor::new(transpose(source, rows, columns, integer.size)?));
-        }
-        let kind = if columns == 144 { Kind::L2 } else { Kind::Pdq };
-        Ok(Self { integer, columns, declared: Some(rows), ..Self::raw(source, kind) })
-    }
-
-    pub fn kind(&self) -> Kind {
-        self.kind
-    }
-
-    /// Turns the row's integers into the hash's bytes.
-    fn convert_row(&mut self) -> Result<(), ParseError> {
-        let most = if self.columns == self.kind.width() { 255 } else { 1 };
-        let mut values = Vec::with_capacity(self.columns);
-        for (at, bytes) in self.row.chunks_exact(self.integer.size).enumerate() {
-            match self.integer.to_byte(bytes) {
-                Some(value) if value <= most => values.push(value),
-                _ => return bad_record(format!("value {} is not from 0 to {most}", at + 1)),
+            (0, _) if found == 0 => return Ok(()),
+            (0, _) => return sink.take(place, invalid(format!("{found} bytes, expected {size}"))),
+            _ if size == kind.width() && !integer.signed => {
+                (whole, Ok(bytes.take_bytes(whole as usize * size).to_vec()))
             }
-        }
-        let pack = |bits: &[u8]| bits.iter().fold(0, |byte, bit| byte << 1 | bit);
-        self.row = if most == 1 { values.chunks(8).map(pack).collect() } else { values };
-        Ok(())
+            _ => (1, to_hash(bytes.take_bytes(size), integer, columns == 256)),
+        };
+        sink.take(place, hashes.map(|hashes| Record::Hashes(kind, hashes)))?;
+        done += count;
     }
+}
+
+fn to_hash(row: &[u8], integer: Integer, are_bits: bool) -> Result<Vec<u8>> {
+    let most = if are_bits { 1 } else { 255 };
+    let value = |(bytes, number): (&[u8], usize)| match integer.to_byte(bytes) {
+        Some(value) if value <= most => Ok(value),
+        _ => invalid(format!("value {number} is not from 0 to {most}")),
+    };
+    let values: Vec<_> = row.chunks(integer.size).zip(1..).map(value).collect::<Result<_>>()?;
+    let pack = |bits: &[u8]| bits.iter().fold(0, |byte, bit| byte << 1 | bit);
+    Ok(if are_bits { values.chunks(8).map(pack).collect() } else { values })
 }
 
 fn npy_header(source: &mut impl Read) -> io::Result<String> {
@@ -137,63 +140,14 @@ fn npy_header(source: &mut impl Read) -> io::Result<String> {
 }
 
 /// An array stored column by column cannot be streamed: its first hash ends near the file's end.
-fn transpose(
-    source: Source,
-    rows: u64,
-    columns: usize,
-    size: usize,
-) -> Result<Vec<u8>, ParseError> {
+fn transpose(source: Text, rows: u64, columns: usize, size: usize) -> Result<Vec<u8>> {
     let mut stored = Vec::new();
     let declared = rows.saturating_mul((columns * size) as u64);
     source.take(declared.saturating_add(1)).read_to_end(&mut stored)?;
     if stored.len() as u64 != declared {
-        return bad_list("the array's size is not what its header says");
+        return invalid("the array's size is not what its header says");
     }
     let rows = rows as usize;
     let cell = |at: usize| &stored[(at % columns * rows + at / columns) * size..][..size];
     Ok((0..rows * columns).flat_map(cell).copied().collect())
-}
-
-impl Parser for Rows<'_> {
-    fn next(&mut self, _: &mut HashReader) -> Next {
-        let (size, done) = (self.columns * self.integer.size, self.started);
-        self.started += 1;
-        self.row.clear();
-        self.source.by_ref().take(size as u64).read_to_end(&mut self.row)?;
-        match (self.row.len(), self.declared) {
-            (0, declared) if declared.is_none_or(|rows| rows == done) => return Ok(None),
-            (found, Some(rows)) if found < size || done == rows => {
-                return bad_list(format!(
-                    "the array does not have the {rows} rows that its header says"
-                ));
-            }
-            (found, None) if found < size => {
-                return bad_record(format!("{found} bytes, expected {size}"));
-            }
-            _ => {}
-        }
-        if size != self.kind.width() || self.integer.signed {
-            self.convert_row()?;
-        }
-        let hash = Hash::new(&self.row)
-            .map_err(|error| ParseError::new(Spoils::List, error.to_string()))?;
-        Ok(Some(Record::Entry(hash.into(), None)))
-    }
-
-    fn take_bare(&mut self, _: &HashReader, hashes: &mut Vec<u8>) {
-        let width = self.kind.width();
-        if self.columns * self.integer.size != width || self.integer.signed {
-            return;
-        }
-        let left = self.declared.map_or(u64::MAX, |rows| rows.saturating_sub(self.started));
-        let rows = left.min((self.source.buffer().len() / width) as u64);
-        let length = rows as usize * width;
-        hashes.extend_from_slice(&self.source.buffer()[..length]);
-        self.source.consume(length);
-        self.started += rows;
-    }
-
-    fn place(&self) -> Place {
-        Place::Record(self.started)
-    }
 }

@@ -7,18 +7,18 @@ use serde::de::IgnoredAny;
 use tamis_hash::Kind;
 
 use crate::{
-    Format, ListOptions, ListSetting,
-    cells::Cells,
-    error::{ParseError, bad_list},
-    json::{Document, json_lines},
-    layout::{Layout, row_delimiter},
-    lines::{self, LineStart::*, parser},
-    ncmec::Ncmec,
-    parser::{BoxedParser, Opened},
-    spelling::{HashReader, Spelling, hex_or_decimal, is_hex, kind_of},
-    table::read_row,
+    Format, ListError, ListOptions, ListSetting,
+    error::{Result, invalid},
+    fields::Role,
+    json::{read_document, read_json_lines},
+    layout::{Layout, only_digests, row_delimiter},
+    lines,
+    ncmec::read_ncmec,
+    record::Sink,
+    spelling::{Spelling, hex_or_decimal, is_hex, kind_of},
+    table::read_table,
     text::{SAMPLE_BYTES, Text, content_lines},
-    tools::{self, PdqTool},
+    tools,
     wrapped::{read_wrapped, wrapped_format},
 };
 
@@ -60,22 +60,21 @@ fn first_record(lines: &[&str]) -> Option<(usize, Shape)> {
     repeated.map(|(one, _)| one).or_else(|| certain().next()).or_else(|| shapes().next())
 }
 
-/// Whether a line above the records may be passed over. It must have a word, and nothing that
-/// could be a piece of a hash, so that a damaged first record is reported like any other.
+/// Whether a line above the records may be passed over. It must be too small to hold part of a hash,
+/// so that a damaged first record is reported like any other.
 fn is_title(line: &str) -> bool {
     let words = || line.split(|c: char| c.is_whitespace() || ",;:|=.\"".contains(c));
     let is_word = |word: &str| word.chars().all(char::is_alphabetic) && !is_hex(word);
-    let is_base64 = |word: &str| word.len() >= 20 && word.matches(char::is_uppercase).count() > 2;
-    let joined = String::from_iter(words()).replace('+', "");
-    let has_hex = joined.split(|c: char| !c.is_ascii_hexdigit()).any(|digits| digits.len() >= 24);
-    words().any(is_word)
-        && !line.chars().all(char::is_lowercase)
-        && !words().any(is_base64)
-        && !has_hex
+    let numbers = words().filter(|word| !word.is_empty() && is_hex(word)).count();
+    let is_short = |word: &str| word.bytes().filter(u8::is_ascii).count() < 20;
+    let is_snake_case =
+        |word: &str| word.contains('_') && word.bytes().all(|it| matches!(it, b'a'..=b'z' | b'_'));
+    let is_small = numbers < 12 && words().all(|word| is_short(word) || is_snake_case(word));
+    is_small && words().any(is_word) && !line.chars().all(char::is_lowercase)
 }
 
 /// Reads enough to detect from: the whole sample, or one record if the writer waits for answers.
-pub(crate) fn fill_sample(text: &mut Text, interactive: bool) -> Result<(), ParseError> {
+fn fill_sample(text: &mut Text, interactive: bool) -> Result<()> {
     let has_record = |sample: &str| {
         let is_record = |line: &str| line.starts_with(['{', '[', '<']) || Shape::of(line).is_some();
         content_lines(sample).any(|line| is_record(line) || line.len() > 144 && !is_title(line))
@@ -92,17 +91,20 @@ pub(crate) fn fill_sample(text: &mut Text, interactive: bool) -> Result<(), Pars
     }
 }
 
-pub(crate) fn parser_for<'a>(
-    mut text: Text<'a>,
-    options: &ListOptions,
-    hashes: &mut HashReader,
-) -> Result<Opened<'a>, ParseError> {
-    let sample = text.sample();
-    let mut detected = detect(&sample, options.format, hashes.kind);
-    if let Err(ParseError { setting: Some(ListSetting::Format(formats)), .. }) = detected
+/// Detects the format of `text`, and gives `sink` its records.
+pub(crate) fn read_text(mut text: Text, options: &ListOptions, sink: &mut Sink) -> Result<()> {
+    fill_sample(&mut text, options.interactive)?;
+    text.record_line = text.lines_read + 1;
+    parse(&mut text, options, sink).map_err(|error| error.at(text.place()))
+}
+
+fn parse(text: &mut Text, options: &ListOptions, sink: &mut Sink) -> Result<()> {
+    let (sample, hashes) = (&text.sample(), &mut sink.hashes);
+    let mut detected = detect(sample, options.format, hashes.kind);
+    if let Err(ListError { setting: Some(ListSetting::Format(formats)), .. }) = detected
         && options.format_if_ambiguous.is_some_and(|format| formats.contains(&format))
     {
-        detected = detect(&sample, options.format_if_ambiguous, hashes.kind);
+        detected = detect(sample, options.format_if_ambiguous, hashes.kind);
     }
     let Detected { format, titles, layout, shape } = detected?;
     for _ in 0..titles + usize::from(layout.as_ref().is_some_and(|it| it.header.is_some())) {
@@ -112,33 +114,30 @@ pub(crate) fn parser_for<'a>(
     if let Some(Shape::Bare(kind, _)) = shape {
         hashes.kind.get_or_insert(kind);
     }
-    let parser: BoxedParser = match (layout, format) {
-        (Some(layout), _) => {
-            let mut row = Cells::new(layout.delimiter);
-            parser(text, AnyText, move |text, hashes| read_row(text, hashes, &layout, &mut row))
+    (sink.report.format, sink.report.titles) = (Some(format), titles as u64);
+    let first = content_lines(sample).nth(titles);
+    sink.may_have_title = (shape.is_some()
+        || layout.as_ref().is_some_and(|it| it.header.is_none()))
+        && first.and_then(Shape::of).is_none();
+    match (layout, format) {
+        (Some(layout), _) => read_table(text, &layout, sink)?,
+        (_, Format::Signals) => lines::each_line(text, sink, tools::read_signal)?,
+        _ if shape == Some(Shape::NamedDecimals) => {
+            lines::each_line(text, sink, lines::named_decimals)?
         }
-        (_, Format::Ncmec) => Box::new(Ncmec::new(text)),
-        _ if format.is_json() && is_json_lines(&sample) => {
-            parser(text.for_markup(), Other, json_lines(format))
+        (_, Format::Ncmec) => return read_ncmec(text, sink),
+        _ if format.is_json() && is_json_lines(sample) => {
+            return read_json_lines(text, format, sink);
         }
-        _ if format.is_json() => {
-            let lines_before = text.lines_read;
-            Box::new(Document::new(text.for_markup(), format, lines_before))
-        }
-        (_, Format::WrappedHex | Format::WrappedBase64) => {
-            let spelling =
-                if format == Format::WrappedHex { Spelling::Hex } else { Spelling::Base64 };
-            parser(text, Other, move |text, hashes| read_wrapped(text, hashes, spelling))
-        }
-        (_, Format::PdqTool) => {
-            let mut tool = PdqTool::default();
-            parser(text, Other, move |text, hashes| tool.read(text, hashes))
-        }
-        (_, Format::Signals) => parser(text, AnyText, tools::read_signal),
-        _ if shape == Some(Shape::NamedDecimals) => parser(text, AnyText, lines::named_decimals),
-        _ => parser(text, BareHash, lines::bare_hash),
-    };
-    Ok(Opened { parser, format, titles })
+        _ if format.is_json() => return read_document(text, format, sink),
+        (_, Format::WrappedHex) => return read_wrapped(text, Spelling::Hex, sink),
+        (_, Format::WrappedBase64) => return read_wrapped(text, Spelling::Base64, sink),
+        (_, Format::PdqTool) => return tools::read_pdq_tool(text, sink),
+        _ => return lines::read_bare_hashes(text, sink),
+    }
+    // These formats' lines may start with an id. If that starts with `#`, it looks like a comment.
+    sink.report.commented_out = text.commented_out;
+    Ok(())
 }
 
 struct Detected {
@@ -150,7 +149,7 @@ struct Detected {
 }
 
 /// `named` is the format that the caller gave, and `kind` the kind of hash.
-fn detect(sample: &str, named: Option<Format>, kind: Option<Kind>) -> Result<Detected, ParseError> {
+fn detect(sample: &str, named: Option<Format>, kind: Option<Kind>) -> Result<Detected> {
     let plain = |format, titles, shape| Ok(Detected { format, titles, layout: None, shape });
     let table = |titles, layout| Ok(Detected { format: Format::Csv, titles, layout, shape: None });
     let lines = Vec::from_iter(content_lines(sample));
@@ -179,10 +178,14 @@ fn detect(sample: &str, named: Option<Format>, kind: Option<Kind>) -> Result<Det
         layout.refuse_unordered_values()?;
         return table(titles, Some(layout));
     }
-    Layout::refuse_digests(above.last().copied())?;
+    // Digests can look like PDQ hashes, so only their header tells them apart.
+    if above.last().is_some_and(|header| !header.contains(' ') && Role::of(header) == Role::Digest)
+    {
+        return only_digests();
+    }
     let (at, shape) = first_record(&lines).unzip();
     let format = match (shape, named) {
-        (None, Some(Format::Csv)) => return bad_list("no column is named as a hash or holds one"),
+        (None, Some(Format::Csv)) => return invalid("no column is named as a hash or holds one"),
         // No line holds a hash, so the parser will report the first.
         (None, _) => {
             let likeliest = Spelling::of(first).map_or(Format::Hex, Spelling::format);

@@ -3,8 +3,9 @@
 use tamis_hash::{Change, Entry, Hash, Kind};
 
 use crate::{
-    error::{ParseError, Spoils, bad_record},
-    parser::Record,
+    ListError,
+    error::{Result, invalid},
+    record::Record,
     spelling::{HashReader, Spelling, contains_this_hash, holds_hash, to_byte},
 };
 
@@ -80,7 +81,8 @@ pub(crate) struct Fields {
     id_name: String,
     name: Option<String>,
     labels: Vec<String>,
-    hashes: Vec<HashField>,
+    /// The text of each field that is meant to hold a hash, and the kind that its name gives.
+    hashes: Vec<(Option<Kind>, String)>,
     /// Whether some field was meant for a hash or a digest, even if empty.
     pub has_hash_field: bool,
     hash_type: Option<String>,
@@ -90,13 +92,6 @@ pub(crate) struct Fields {
     /// The bytes of names and values so far. Past the limit, no more are kept.
     bytes: usize,
     limit: usize,
-}
-
-/// The text of a field that is meant to hold a hash.
-struct HashField {
-    kind: Option<Kind>,
-    spelling: Option<Spelling>,
-    text: String,
 }
 
 impl Fields {
@@ -119,9 +114,7 @@ impl Fields {
         match role {
             Role::Digest => {}
             _ if value.is_empty() || !self.has_room_for(name.len() + value.len()) => {}
-            Role::Hash(kind) => {
-                self.hashes.push(HashField { kind, spelling: None, text: value.into() })
-            }
+            Role::Hash(kind) => self.hashes.push((kind, value.into())),
             Role::HashType => self.hash_type = Some(value.into()),
             Role::Id if self.id.is_none() || name.trim().eq_ignore_ascii_case("id") => {
                 // A field called `id` wins over an earlier `ref` or `key`, which becomes a label.
@@ -148,30 +141,22 @@ impl Fields {
         }
     }
 
-    pub fn set_decimals(&mut self, kind: Option<Kind>, text: String) {
-        self.has_hash_field = true;
-        if self.has_room_for(text.len()) {
-            self.hashes.push(HashField { kind, spelling: Some(Spelling::Decimal), text });
-        }
-    }
-
     /// Takes the hashes of a nested object that gives their type.
     pub fn take_hashes_of(&mut self, nested: Self) {
         self.has_hash_field = true;
         if self.has_room_for(nested.bytes)
             && let Some(kind) = nested.hash_type.as_deref().and_then(kind_named)
         {
-            let typed = |hash| HashField { kind: Some(kind), ..hash };
-            self.hashes.extend(nested.hashes.into_iter().map(typed));
+            self.hashes.extend(nested.hashes.into_iter().map(|(_, text)| (Some(kind), text)));
         }
     }
 
-    pub fn into_record(self, reader: &mut HashReader) -> Result<Record, ParseError> {
+    pub fn into_record(self, reader: &mut HashReader) -> Result<Record> {
         if self.bytes > self.limit {
-            return Err(ParseError::too_long(Spoils::Record, "the record", self.limit));
+            return Err(ListError::too_long("the record", self.limit));
         }
         if self.id.iter().chain(&self.name).any(|id| id.contains(char::REPLACEMENT_CHARACTER)) {
-            return bad_record("the id is not UTF-8; save the list as UTF-8");
+            return invalid("the id is not UTF-8; save the list as UTF-8");
         }
         if let (true, Some(id)) = (self.deleted, &self.id) {
             return Ok(Record::Change(Change::Remove(id.clone())));
@@ -181,7 +166,7 @@ impl Fields {
             None | Some("active" | "received") => self.deleted,
             Some("withdrawn" | "deleted") => true,
             Some(_) => {
-                return bad_record("hashStatus is not Received, Active, Withdrawn or Deleted");
+                return invalid("hashStatus is not Received, Active, Withdrawn or Deleted");
             }
         };
         // Ids appear in logs and hashes must not, so an id that contains the hash is dropped.
@@ -201,9 +186,9 @@ impl Fields {
         })
     }
 
-    fn without_hash(&self, kind: Option<Kind>) -> Result<Record, ParseError> {
+    fn without_hash(&self, kind: Option<Kind>) -> Result<Record> {
         if self.deleted {
-            return bad_record("a deletion has no id");
+            return invalid("a deletion has no id");
         }
         let is_wanted =
             |name| kind_named(name).is_some_and(|it| kind.is_none_or(|kind| kind == it));
@@ -218,27 +203,28 @@ impl Fields {
     }
 
     /// The record's one hash of the kind being read, and its text.
-    fn hash(&self, reader: &mut HashReader) -> Result<Option<(Hash, &str)>, ParseError> {
+    fn hash(&self, reader: &mut HashReader) -> Result<Option<(Hash, &str)>> {
         let typed = self.hash_type.as_deref().map(kind_named);
-        let any_named = self.hashes.iter().any(|hash| hash.kind.is_some());
+        let any_named = self.hashes.iter().any(|(kind, _)| kind.is_some());
         let mut wanted = Vec::new();
-        for field in &self.hashes {
-            let is_wanted = match (field.kind, typed) {
+        for (kind, text) in &self.hashes {
+            let is_wanted = match (*kind, typed) {
                 (Some(kind), _) | (None, Some(Some(kind))) => reader.wants(kind)?,
                 (None, Some(None)) => false,
                 // Beside a `pdq` member, a plain `hash` is taken for a cryptographic digest.
                 (None, None) => !any_named,
             };
-            wanted.extend(is_wanted.then_some(field));
+            wanted.extend(is_wanted.then_some(text));
         }
         let mut found = None;
-        for HashField { spelling, text, .. } in wanted {
-            let hash = match spelling {
-                Some(spelling) => reader.read_as(*spelling, text)?,
-                None => reader.read(text)?,
+        for text in wanted {
+            // An array or a run of cells is decimal, however the list spells its other hashes.
+            let hash = match text.contains(',') {
+                true => reader.read_as(Spelling::Decimal, text)?,
+                false => reader.read(text)?,
             };
             if found.replace((hash, &**text)).is_some_and(|(earlier, _)| earlier != hash) {
-                return bad_record("the record has two different hashes of one kind");
+                return invalid("the record has two different hashes of one kind");
             }
         }
         Ok(found)

@@ -1,9 +1,10 @@
 //! The formats of lists, and their names.
 
-use std::fmt;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// The format of a list of hashes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Format {
     /// Hex digits, one hash a line; bytes may be parted by spaces or colons.
@@ -21,8 +22,10 @@ pub enum Format {
     /// JSON or JSON Lines.
     Json,
     /// ThreatExchange updates, in JSON.
+    #[strum(serialize = "threatexchange")]
     ThreatExchange,
     /// StopNCII pages, in JSON.
+    #[strum(serialize = "stopncii")]
     StopNcii,
     /// Project VIC, in JSON.
     ProjectVic,
@@ -40,43 +43,11 @@ pub enum Format {
 
 impl Format {
     /// Every format.
-    pub const ALL: &[Self] = &[
-        Self::Hex,
-        Self::WrappedHex,
-        Self::Base64,
-        Self::WrappedBase64,
-        Self::Decimal,
-        Self::Csv,
-        Self::Json,
-        Self::ThreatExchange,
-        Self::StopNcii,
-        Self::ProjectVic,
-        Self::Ncmec,
-        Self::PdqTool,
-        Self::Signals,
-        Self::Npy,
-        Self::Raw,
-    ];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     /// The name that `--format` takes, such as `wrapped-hex`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Hex => "hex",
-            Self::WrappedHex => "wrapped-hex",
-            Self::Base64 => "base64",
-            Self::WrappedBase64 => "wrapped-base64",
-            Self::Decimal => "decimal",
-            Self::Csv => "csv",
-            Self::Json => "json",
-            Self::ThreatExchange => "threatexchange",
-            Self::StopNcii => "stopncii",
-            Self::ProjectVic => "project-vic",
-            Self::Ncmec => "ncmec",
-            Self::PdqTool => "pdq-tool",
-            Self::Signals => "signals",
-            Self::Npy => "npy",
-            Self::Raw => "raw",
-        }
+        self.into()
     }
 
     pub(crate) fn is_json(self) -> bool {
@@ -86,16 +57,5 @@ impl Format {
     /// Whether a file is one page of a provider's changes.
     pub(crate) fn is_update(self) -> bool {
         matches!(self, Self::Ncmec | Self::ThreatExchange | Self::StopNcii)
-    }
-
-    /// The format that has this [`name`](Self::name).
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|format| format.name() == name)
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use crate::{
     ListError, ListOptions,
-    error::{ParseError, Place, bad_list},
+    error::{Place, Result, invalid},
     text::Text,
 };
 
@@ -12,24 +12,23 @@ use crate::{
 ///
 /// The text may have any encoding and line ends that a list may have. Blank lines are passed over,
 /// but `#` starts no comment.
-pub fn read_ids(name: &str, source: impl Read + Send) -> Result<Vec<String>, ListError> {
+pub fn read_ids(name: &str, source: impl Read + Send) -> Result<Vec<String>> {
     let mut text = Text::decoded(source, ListOptions::DEFAULT_MAX_RECORD_BYTES);
-    ids_in(&mut text).map_err(|mut error| {
-        // No option applies to a file of ids.
-        error.setting = None;
-        ListError::new(name, Some(Place::Line(text.lines_read.max(1))), error)
+    ids_in(&mut text).map_err(|error| {
+        // No option applies to a file of ids, so only the cause is kept.
+        ListError::new(error.cause).in_list(name).at(Place::Line(text.lines_read.max(1)))
     })
 }
 
-fn ids_in(text: &mut Text) -> Result<Vec<String>, ParseError> {
+fn ids_in(text: &mut Text) -> Result<Vec<String>> {
     let mut ids = Vec::new();
     while let Some(line) = text.line()? {
         if line.contains(['\0', char::REPLACEMENT_CHARACTER]) {
-            return bad_list("ids must be UTF-8, or UTF-16 with a byte-order mark");
+            return invalid("ids must be UTF-8, or UTF-16 with a byte-order mark");
         }
         let id = line.trim();
         if id.starts_with(['“', '„']) {
-            return bad_list("replace the curly quotes by plain ones: \"");
+            return invalid("replace the curly quotes by plain ones: \"");
         }
         // A spreadsheet may quote the id, and then doubles each quote inside it.
         let quoted = id.strip_prefix('"').and_then(|id| id.strip_suffix('"'));

@@ -3,7 +3,7 @@
 use tamis_hash::{Change, Changes, Entry, Error, HashIndex, Kind};
 use tamis_picture::{ImageError, Pdq};
 
-use crate::{ListError, ListOptions, ListReader, ListReport};
+use crate::{ListError, ListOptions, ListReader, ListReport, record::Record};
 
 /// The entries and withdrawals of several lists, read in full before any index is touched.
 ///
@@ -12,7 +12,7 @@ use crate::{ListError, ListOptions, ListReader, ListReport};
 pub struct Import {
     options: ListOptions,
     changes: Option<Changes>,
-    /// Withdrawals by id that came before the first hash, while the kind was unknown.
+    /// Withdrawals that came before the first hash, while the kind was unknown.
     early_removals: Vec<Change>,
     reports: Vec<ListReport>,
 }
@@ -40,14 +40,30 @@ impl Import {
     }
 
     /// Reads a list to its end.
-    pub fn read(&mut self, mut list: ListReader) -> Result<&ListReport, ListError> {
-        if let Some(kind) = list.kind()? {
-            list.read_into(self.changes_of(kind))?;
+    pub fn read(&mut self, list: ListReader) -> Result<&ListReport, ListError> {
+        let name = list.name.clone();
+        self.changes.iter_mut().for_each(Changes::start_list);
+        let report = list.for_each_record(false, |record, kind| {
+            self.add(record, kind).map_err(|error| ListError::new(error).in_list(&name))
+        })?;
+        // Even a list with no entries can tell the kind.
+        report.kind.inspect(|&kind| _ = self.changes_of(kind));
+        Ok(self.finish(report))
+    }
+
+    #[inline]
+    fn add(&mut self, record: Record, kind: Option<Kind>) -> Result<(), Error> {
+        if let Record::Hashes(kind, hashes) = record {
+            self.changes_of(kind).kind().require(kind)?;
+            return self.changes_of(kind).add_hashes(hashes);
         }
-        while let Some(change) = list.next_change()? {
-            self.early_removals.push(change);
-        }
-        Ok(self.finish(list.report().clone()))
+        record.for_each_change(kind, |change| {
+            match kind.or(self.kind()) {
+                Some(kind) => self.changes_of(kind).push(change)?,
+                None => self.early_removals.push(change),
+            }
+            Ok(())
+        })
     }
 
     /// Takes hashed pictures, each with its id, as a list called `name`.
@@ -61,15 +77,13 @@ impl Import {
             match hashed {
                 Ok(pdq) if pdq.quality() < self.options.min_quality => report.low_quality += 1,
                 Ok(pdq) => Entry::new(&pdq.to_bytes())
-                    .and_then(|entry| {
-                        self.changes_of(Kind::Pdq).push(Change::Add(entry.with_id(id)))
-                    })
-                    .map_err(|error| ListError::about(name, error))?,
+                    .and_then(|it| self.add(Record::Entry(it.with_id(id), None), Some(Kind::Pdq)))
+                    .map_err(|error| ListError::new(error).in_list(name))?,
                 Err(error) if self.options.skip_invalid => {
-                    report.skip(ListError::about(&id, error));
+                    report.skip(ListError::new(error).in_list(&id));
                     continue;
                 }
-                Err(error) => return Err(ListError::about(&id, error)),
+                Err(error) => return Err(ListError::new(error).in_list(&id)),
             }
             report.hashes += 1;
         }
@@ -79,7 +93,7 @@ impl Import {
     fn changes_of(&mut self, kind: Kind) -> &mut Changes {
         self.changes.get_or_insert_with(|| {
             let mut changes = Changes::new(kind);
-            // Only a hash of the wrong kind is refused, and these have none.
+            // Only the withdrawal of a hash of the other kind is refused, and it withdraws nothing.
             self.early_removals.drain(..).for_each(|change| _ = changes.push(change));
             changes
         })

@@ -1,16 +1,15 @@
 //! JSON lists, plain or from a provider, read one record at a time however deep they are wrapped.
 
-use std::io::{Cursor, Read};
+use std::{borrow::Cow, io::Read};
 
 use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
 use tamis_hash::Kind;
 
 use crate::{
-    Format,
-    error::{ParseError, Place, Spoils, bad_list, bad_record},
+    Format, ListError,
+    error::{Place, Result, invalid},
     fields::{Fields, Role, normalize},
-    parser::{MAX_DEPTH, Next, Parser, Record, too_deep},
-    spelling::HashReader,
+    record::{MAX_DEPTH, Record, Sink, too_deep},
     text::Text,
 };
 
@@ -21,28 +20,7 @@ const CONTAINERS: [&str; 9] =
 /// The members of a provider's record that become labels. The others are dropped.
 const PROVIDER_LABELS: [&str; 5] = ["category", "classification", "series", "status", "severity"];
 
-/// An array or object whose end has not been read yet.
-enum Open {
-    /// Records, of the kind that the array's name gives.
-    Array(Option<Kind>),
-    Object {
-        fields: Box<Fields>,
-        line: u64,
-        wraps_records: bool,
-    },
-}
-
-/// One JSON value, or several in a row.
-pub(crate) struct Document<R: Read> {
-    json: JsonStreamReader<R>,
-    format: Format,
-    open: Vec<Open>,
-    has_started: bool,
-    lines_before: u64,
-    line: u64,
-}
-
-impl From<ReaderError> for ParseError {
+impl From<ReaderError> for ListError {
     fn from(error: ReaderError) -> Self {
         // The parser's own message could quote a hash.
         match error {
@@ -51,22 +29,48 @@ impl From<ReaderError> for ParseError {
                     |c: char| [c.is_uppercase().then_some(' '), Some(c.to_ascii_lowercase())];
                 let words: String =
                     error.kind.to_string().chars().flat_map(word_start).flatten().collect();
-                Self::new(
-                    Spoils::Document,
-                    format!("bad JSON:{}", words.trim_end_matches(" not enabled")),
-                )
+                Self::new(format!("bad JSON:{}", words.trim_end_matches(" not enabled")))
             }
             ReaderError::IoError { error, .. } => Self::unreadable(&error),
-            ReaderError::MaxNestingDepthExceeded { .. } => {
-                Self::new(Spoils::List, too_deep("JSON"))
-            }
-            _ => Self::new(Spoils::Document, "bad JSON: a value is not of the type expected"),
+            ReaderError::MaxNestingDepthExceeded { .. } => too_deep("JSON"),
+            _ => Self::new("bad JSON: a value is not of the type expected"),
         }
     }
 }
 
-impl<R: Read> Document<R> {
-    pub fn new(source: R, format: Format, lines_before: u64) -> Self {
+pub(crate) fn read_document(text: &mut Text, format: Format, sink: &mut Sink) -> Result<()> {
+    text.allow_markup();
+    Document::read(text.lines_read + 1, text, |text| text.start_record(), format, sink)
+}
+
+/// Reads JSON Lines, in which broken JSON spoils only its own line. A line may hold many records.
+pub(crate) fn read_json_lines(text: &mut Text, format: Format, sink: &mut Sink) -> Result<()> {
+    text.allow_markup();
+    while let Some(line) = text.content_line()?.map(Cow::into_owned) {
+        Document::read(text.record_line, line.as_bytes(), |_| (), format, sink)
+            .or_else(|error| sink.take(text.place(), Err(error)))?;
+    }
+    Ok(())
+}
+
+/// One JSON value, or several in a row.
+struct Document<'a, 'b, R: Read> {
+    json: JsonStreamReader<R>,
+    first_line: u64,
+    /// Renews the source's limit on the bytes of one record.
+    start_record: fn(&mut R),
+    format: Format,
+    sink: &'a mut Sink<'b>,
+}
+
+impl<R: Read> Document<'_, '_, R> {
+    fn read(
+        first_line: u64,
+        source: R,
+        start_record: fn(&mut R),
+        format: Format,
+        sink: &mut Sink,
+    ) -> Result<()> {
         let settings = ReaderSettings {
             allow_multiple_top_level: true,
             track_path: false,
@@ -75,122 +79,95 @@ impl<R: Read> Document<R> {
             ..ReaderSettings::default()
         };
         let json = JsonStreamReader::new_custom(source, settings);
-        Self { json, format, open: Vec::new(), has_started: false, lines_before, line: 0 }
+        let mut document = Document { json, first_line, start_record, format, sink };
+        let read = document.record(None, true).and_then(|()| document.records(None, true));
+        read.map_err(|error| error.at(document.place()))
     }
 
-    fn mark_line(&mut self) {
+    fn place(&self) -> Place {
         let position = self.json.current_position(false).line_pos;
-        self.line = self.lines_before + position.map_or(0, |at| at.line) + 1;
+        Place::Line(self.first_line + position.map_or(0, |at| at.line))
     }
 
-    fn next_record(&mut self, reader: &mut HashReader) -> Next {
-        loop {
-            let has_next =
-                !std::mem::replace(&mut self.has_started, true) || self.json.has_next()?;
-            let record = match (self.open.pop(), has_next) {
-                (None, false) => return Ok(None),
-                (None, true) => self.record(None, reader)?,
-                (Some(Open::Array(_)), false) => self.json.end_array().map(|()| None)?,
-                (Some(Open::Array(kind)), true) => {
-                    self.open.push(Open::Array(kind));
-                    self.record(kind, reader)?
-                }
-                (Some(Open::Object { mut fields, line, wraps_records }), true) => {
-                    let records = self.member(&mut fields, true, reader)?;
-                    let wraps_records = wraps_records || records.is_some();
-                    self.open.push(Open::Object { fields, line, wraps_records });
-                    self.open.extend(records);
-                    None
-                }
-                (Some(Open::Object { fields, line, wraps_records }), false) => {
-                    self.json.end_object()?;
-                    self.line = line;
-                    if self.format == Format::Json && !fields.has_hash_field && !wraps_records {
-                        return bad_record(
-                            "no member holds a hash; expected hash, pdq or photodna",
-                        );
-                    }
-                    let record = (fields.has_hash_field || !wraps_records)
-                        .then(|| fields.into_record(reader))
-                        .transpose()?;
-                    record
-                        .filter(|record| !(wraps_records && matches!(record, Record::EmptyHash(_))))
-                }
-            };
-            if record.is_some() {
-                return Ok(record);
-            }
+    /// Reads the rest of the document, or of an open array whose name gives the `kind` of its hashes.
+    fn records(&mut self, kind: Option<Kind>, is_top: bool) -> Result<()> {
+        while self.json.has_next()? {
+            self.record(kind, is_top)?;
         }
+        Ok(if is_top { Ok(()) } else { self.json.end_array() }?)
     }
 
-    /// Reads a bare hash, or opens the object or array that comes instead.
-    fn record(&mut self, kind: Option<Kind>, reader: &mut HashReader) -> Next {
-        let value_type = self.json.peek()?;
-        self.mark_line();
-        let mut fields = Fields::new(reader);
+    /// Reads a bare hash or an object, or else the records that this value wraps.
+    fn record(&mut self, kind: Option<Kind>, is_top: bool) -> Result<()> {
+        let (value_type, place) = (self.json.peek()?, self.place());
+        let (mut fields, mut wraps_records) = (Fields::new(&self.sink.hashes), false);
         match value_type {
-            ValueType::String => fields.set(Role::Hash(kind), "", self.json.next_str()?),
+            ValueType::String | ValueType::Null => fields.set(Role::Hash(kind), "", self.scalar()?),
             ValueType::Array if self.begin_array()? == Some(ValueType::Number) => {
-                fields.set_decimals(kind, self.decimals()?);
+                fields.set(Role::Hash(kind), "", &self.decimals()?);
             }
-            ValueType::Array => {
-                self.open.push(Open::Array(kind));
-                return Ok(None);
-            }
-            ValueType::Object => {
-                self.json.begin_object()?;
-                self.open.push(Open::Object {
-                    fields: fields.into(),
-                    line: self.line,
-                    wraps_records: false,
-                });
-                return Ok(None);
-            }
-            ValueType::Null => fields.set(Role::Hash(kind), "", self.scalar()?),
-            ValueType::Number | ValueType::Boolean => {
-                self.json.skip_value()?;
-                return bad_record("expected a hash or an object");
-            }
+            ValueType::Array => return self.records(kind, false),
+            ValueType::Object => wraps_records = self.object(&mut fields, true, is_top)?,
+            ValueType::Number | ValueType::Boolean => self.json.skip_value()?,
         }
-        fields.into_record(reader).map(Some)
+        (self.start_record)(self.json.reader_mut());
+        let record = match (fields.has_hash_field, value_type) {
+            (false, _) if wraps_records => return Ok(()),
+            (false, ValueType::Number | ValueType::Boolean) => {
+                invalid("expected a hash or an object")
+            }
+            (false, _) if self.format == Format::Json => {
+                invalid("no member holds a hash; expected hash, pdq or photodna")
+            }
+            _ => fields.into_record(&mut self.sink.hashes),
+        };
+        match record {
+            Ok(Record::EmptyHash(_)) if wraps_records => Ok(()),
+            record => self.sink.take(place, record),
+        }
     }
 
-    /// Reads one member into `fields`, or opens the array of records that it holds.
-    fn member(
-        &mut self,
-        fields: &mut Fields,
-        may_wrap: bool,
-        reader: &HashReader,
-    ) -> Result<Option<Open>, ParseError> {
+    /// Reads an object's members into `fields`, and says whether it wrapped records of their own.
+    fn object(&mut self, fields: &mut Fields, may_wrap: bool, is_top: bool) -> Result<bool> {
+        let mut wraps_records = false;
+        self.json.begin_object()?;
+        while self.json.has_next()? {
+            wraps_records |= self.member(fields, may_wrap, is_top)?;
+        }
+        self.json.end_object()?;
+        Ok(wraps_records)
+    }
+
+    fn member(&mut self, fields: &mut Fields, may_wrap: bool, is_top: bool) -> Result<bool> {
         let name = self.json.next_name_owned()?;
         let key = normalize(&name);
         let role = match Role::of(&key) {
             Role::Label if key == "type" && self.format == Format::ThreatExchange => Role::HashType,
             role => role,
         };
-        let kind = if let Role::Hash(kind) = role { kind } else { None };
+        let (is_hash, kind) =
+            if let Role::Hash(kind) = role { (true, kind) } else { (false, None) };
         let is_kept =
             role != Role::Label || self.format == Format::Json || PROVIDER_LABELS.contains(&&*key);
         match self.json.peek()? {
             ValueType::Object
                 if may_wrap && ["hash", "hashes", "fingerprints"].contains(&&*key) =>
             {
-                self.nested_object(fields, reader)?;
+                self.object(fields, false, false)?;
             }
             ValueType::Array => {
                 let first = self.begin_array()?;
-                let is_hash = matches!(role, Role::Hash(_));
                 let is_unnamed_wrapper = self.format == Format::Json
-                    && self.open.is_empty()
+                    && is_top
                     && !fields.has_id()
                     && !fields.has_hash_field;
                 let holds_objects = first.is_none_or(|first| first == ValueType::Object);
                 if is_hash && first == Some(ValueType::Number) {
-                    fields.set_decimals(kind, self.decimals()?);
+                    fields.set(Role::Hash(kind), "", &self.decimals()?);
                 } else if may_wrap && key == "alternativehashes" && holds_objects {
                     while self.json.has_next()? {
-                        let mut alternative = Fields::new(reader);
-                        self.nested_object(&mut alternative, reader)?;
+                        let mut alternative = Fields::new(&self.sink.hashes);
+                        self.object(&mut alternative, false, false)?;
                         fields.take_hashes_of(alternative);
                     }
                     self.json.end_array()?;
@@ -199,34 +176,18 @@ impl<R: Read> Document<R> {
                         || CONTAINERS.contains(&&*key) && (holds_objects || !fields.has_hash_field)
                         || is_unnamed_wrapper && first == Some(ValueType::Object))
                 {
-                    return Ok(Some(Open::Array(kind)));
+                    return self.records(kind, false).map(|()| true);
                 } else {
                     self.each_scalar(|value| {
-                        if is_kept {
-                            fields.set(role, &name, value);
-                        }
+                        fields.set(role, &name, if is_kept { value } else { "" })
                     })?;
                 }
             }
-            ValueType::Object if matches!(role, Role::Hash(_)) => {
-                return bad_list("a hash is an object");
-            }
+            ValueType::Object if is_hash => return invalid("a hash is an object"),
             _ if is_kept => fields.set(role, &name, self.scalar()?),
             _ => self.json.skip_value()?,
         }
-        Ok(None)
-    }
-
-    fn nested_object(
-        &mut self,
-        fields: &mut Fields,
-        reader: &HashReader,
-    ) -> Result<(), ParseError> {
-        self.json.begin_object()?;
-        while self.json.has_next()? {
-            self.member(fields, false, reader)?;
-        }
-        Ok(self.json.end_object()?)
+        Ok(false)
     }
 
     /// Opens an array, and gives the type of its first item.
@@ -262,37 +223,5 @@ impl<R: Read> Document<R> {
             ValueType::Boolean => Ok(if self.json.next_bool()? { "true" } else { "false" }),
             _ => self.json.skip_value().map(|()| ""),
         }
-    }
-}
-
-impl Parser for Document<Text<'_>> {
-    fn next(&mut self, reader: &mut HashReader) -> Next {
-        self.json.reader_mut().start_record();
-        self.next_record(reader).inspect_err(|error| {
-            if error.spoils != Spoils::Record {
-                self.mark_line();
-            }
-        })
-    }
-
-    fn place(&self) -> Place {
-        Place::Line(self.line)
-    }
-}
-
-/// Reads JSON Lines, in which broken JSON spoils only its own line. A line may hold many records.
-pub(crate) fn json_lines(format: Format) -> impl FnMut(&mut Text, &mut HashReader) -> Next {
-    let mut current: Option<Document<Cursor<String>>> = None;
-    move |text, reader| loop {
-        match current.as_mut().map_or(Ok(None), |line| line.next_record(reader)) {
-            Ok(None) => {}
-            Err(mut error) if error.spoils == Spoils::Document => {
-                (current, error.spoils) = (None, Spoils::Record);
-                return Err(error);
-            }
-            other => return other,
-        }
-        let Some(line) = text.content_line()? else { return Ok(None) };
-        current = Some(Document::new(Cursor::new(line.into_owned()), format, 0));
     }
 }

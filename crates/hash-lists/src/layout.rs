@@ -6,7 +6,7 @@ use tamis_hash::Kind;
 
 use crate::{
     cells::Cells,
-    error::{ParseError, bad_list},
+    error::{Result, invalid},
     fields::Role,
     spelling::{is_number, kind_of},
     tools::is_pdq_tool_line,
@@ -91,35 +91,18 @@ impl Layout {
     }
 
     /// Fails if the columns of values do not count up, as when a program sorted `h10` before `h2`.
-    pub fn refuse_unordered_values(&self) -> Result<(), ParseError> {
+    pub fn refuse_unordered_values(&self) -> Result<()> {
         let names = Cells::of(self.header.as_deref().unwrap_or_default(), self.delimiter);
         let run = numbered_names(&names).map_or(&[][..], |start| &names[start..start + RUN]);
         let number =
             |name: &String| name.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok();
-        if run.is_sorted_by_key(number) {
-            Ok(())
-        } else {
-            bad_list("the 144 columns of values are out of order")
-        }
-    }
-
-    /// Fails if `header` says that the only column holds digests, which can look like PDQ hashes.
-    pub fn refuse_digests(header: Option<&str>) -> Result<(), ParseError> {
-        match header {
-            Some(header) if !header.contains(' ') && Role::of(header) == Role::Digest => {
-                only_digests()
-            }
-            _ => Ok(()),
-        }
+        let cause = "the 144 columns of values are out of order";
+        if run.is_sorted_by_key(number) { Ok(()) } else { invalid(cause) }
     }
 
     /// Finds the columns from what the rows hold. The line `above` them is their header if it has
     /// as many cells.
-    pub fn from_rows(
-        above: Option<&str>,
-        rows: &[&str],
-        delimiter: u8,
-    ) -> Result<Self, ParseError> {
+    pub fn from_rows(above: Option<&str>, rows: &[&str], delimiter: u8) -> Result<Self> {
         let mut rows: Vec<_> = rows.iter().take(256).map(|row| Cells::of(row, delimiter)).collect();
         let run = run_start(&rows[0]);
         if let Some(start) = run {
@@ -170,15 +153,15 @@ impl Layout {
                 Ok(layout)
             }
             [first, second] if first != second => Ok(layout),
-            _ => bad_list(
+            _ => invalid(
                 "several columns could be the hash; add a header that names one pdq or photodna",
             ),
         }
     }
 }
 
-fn only_digests<T>() -> Result<T, ParseError> {
-    bad_list("the header names cryptographic digests, and no column of perceptual hashes")
+pub(crate) fn only_digests<T>() -> Result<T> {
+    invalid("the header names cryptographic digests, and no column of perceptual hashes")
 }
 
 /// The first column whose cells all differ. A label must not be taken for the id, since entries

@@ -1,7 +1,7 @@
 //! Internal to tamis: readers of providers' lists of hashes.
 //!
 //! `open` unpacks a stream, and `detect` chooses a parser for it from its first lines. Each parser
-//! turns one format into `Record`s, which [`ListReader`] counts and hands on as changes or queries.
+//! is a function that puts `Record`s in a `Sink`. [`ListReader`] hands them on as changes or queries.
 
 #![forbid(unsafe_code)]
 
@@ -20,9 +20,9 @@ mod lines;
 mod ncmec;
 mod open;
 mod options;
-mod parser;
 mod query;
 mod reader;
+mod record;
 mod spelling;
 mod table;
 #[cfg(test)]
@@ -36,7 +36,8 @@ pub use self::{
     format::Format,
     ids::read_ids,
     import::Import,
+    open::ListReader,
     options::ListOptions,
     query::Query,
-    reader::{ListReader, ListReport},
+    record::ListReport,
 };

@@ -1,80 +1,47 @@
-//! The parser for every format that is made of lines, and the two simplest such formats.
+//! The formats that have a hash on each line, alone or after a name.
 
 use crate::{
-    error::{Place, bad_record},
+    error::{Result, invalid},
     fields::{Fields, Role},
-    parser::{BoxedParser, Next, Parser, Record},
+    record::{Record, Sink},
     spelling::{DECIMAL_SEPARATORS, HashReader, Spelling, kind_of, unquote},
     text::Text,
 };
 
-/// What the lines of a format start with.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum LineStart {
-    /// A hash, and nothing follows it. Such lists have a fast path.
-    BareHash,
-    /// Any text, such as an id. If that starts with `#`, the record looks like a comment.
-    AnyText,
-    /// Something that never starts with `#`.
-    Other,
-}
-
-struct Lines<'a, F> {
-    text: Text<'a>,
-    start: LineStart,
-    read_record: F,
-}
-
-/// A parser that calls `read_record` to take each record's lines from `text`.
-pub(crate) fn parser<'a>(
-    text: Text<'a>,
-    start: LineStart,
-    read_record: impl FnMut(&mut Text, &mut HashReader) -> Next + Send + 'a,
-) -> BoxedParser<'a> {
-    Box::new(Lines { text, start, read_record })
-}
-
-impl<F: FnMut(&mut Text, &mut HashReader) -> Next> Parser for Lines<'_, F> {
-    fn next(&mut self, reader: &mut HashReader) -> Next {
-        (self.read_record)(&mut self.text, reader)
+/// Makes a record of each line with `read`.
+pub(crate) fn each_line(
+    text: &mut Text,
+    sink: &mut Sink,
+    read: impl Fn(&str, &mut HashReader) -> Result<Record>,
+) -> Result<()> {
+    while let Some(line) = text.content_line()? {
+        let record = read(&line, &mut sink.hashes);
+        sink.take(text.place(), record)?;
     }
-
-    fn take_bare(&mut self, reader: &HashReader, hashes: &mut Vec<u8>) {
-        let is_bare_hex =
-            self.start == LineStart::BareHash && reader.spelling == Some(Spelling::Hex);
-        let Some(kind) = reader.kind.filter(|_| is_bare_hex) else { return };
-        self.text.take_lines_of(2 * kind.width(), |digits| {
-            let start = hashes.len();
-            hashes.resize(start + kind.width(), 0);
-            const_hex::decode_to_slice(digits, &mut hashes[start..])
-                .inspect_err(|_| hashes.truncate(start))
-                .is_ok()
-        });
-    }
-
-    fn commented_out(&self) -> u64 {
-        if self.start == LineStart::AnyText { self.text.commented_out } else { 0 }
-    }
-
-    fn place(&self) -> Place {
-        Place::Line(self.text.record_line)
-    }
+    Ok(())
 }
 
-pub(crate) fn bare_hash(text: &mut Text, reader: &mut HashReader) -> Next {
-    let Some(line) = text.content_line()? else { return Ok(None) };
-    Ok(Some(Record::Entry(reader.read(&line)?.into(), None)))
+pub(crate) fn read_bare_hashes(text: &mut Text, sink: &mut Sink) -> Result<()> {
+    while let Some(line) = text.content_line()? {
+        let record = sink.hashes.read(&line).map(|hash| Record::Entry(hash.into(), None));
+        sink.take(text.place(), record)?;
+        // The fast path: it takes the buffered lines that are nothing but hex digits.
+        if let (Some(Spelling::Hex), Some(kind)) = (sink.hashes.spelling, sink.hashes.kind) {
+            let hashes = text.take_hex_lines(kind.width());
+            sink.take(text.place(), Ok(Record::Hashes(kind, hashes)))?;
+        }
+    }
+    Ok(())
 }
 
-pub(crate) fn named_decimals(text: &mut Text, reader: &mut HashReader) -> Next {
-    let Some(line) = text.content_line()? else { return Ok(None) };
+pub(crate) fn named_decimals(line: &str, reader: &mut HashReader) -> Result<Record> {
     let Some((name, values)) = split_name(line.trim()) else {
-        return bad_record("expected a name and 144 values");
+        return invalid("expected a name and 144 values");
     };
     let mut fields = Fields::new(reader);
     fields.set(Role::Name, "", name);
-    fields.set_decimals(None, values.into());
-    fields.into_record(reader).map(Some)
+    fields.set(Role::Hash(None), "", values);
+    fields.into_record(reader)
 }
 
 pub(crate) fn is_named_decimals(line: &str) -> bool {

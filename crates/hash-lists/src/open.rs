@@ -1,71 +1,95 @@
 //! From a stream of bytes to the parser for it: decompression, binary formats and text encodings.
 
+use std::{fs::File, io::Read, path::Path};
+
 use tamis_diagnostic::{other_file_type, why_not_text};
 use tamis_hash::{HashIndex, Kind};
 
 use crate::{
-    Format, ListOptions, ListSetting,
-    binary::{NPY_MAGIC, Rows},
+    Format, ListError, ListOptions, ListSetting,
+    binary::{NPY_MAGIC, read_npy, read_raw},
     detect,
-    error::{ParseError, Place, bad_list},
+    error::{Result, invalid},
     gzip::Gunzip,
-    parser::Opened,
-    spelling::HashReader,
-    text::{Source, Text},
+    record::Sink,
+    text::Text,
 };
 
-/// Finds the format of the list called `name`, and sets `place` to the line that an error is on.
-pub(crate) fn open<'a>(
-    options: &ListOptions,
-    name: &str,
-    source: Source<'a>,
-    mut size: Option<u64>,
-    hashes: &mut HashReader,
-    place: &mut Option<Place>,
-) -> Result<Opened<'a>, ParseError> {
-    let (name, format) = (name.to_lowercase(), options.format);
-    // With no bytes left, only its name tells an index from an empty list.
-    if size == Some(0) && [".idx", "index", ".tamis"].iter().any(|end| name.ends_with(end)) {
-        return bad_list("the file is empty; if it was an index, it is truncated");
-    }
-    let is_bin = name.ends_with(".bin") || name.ends_with(".bin.gz");
-    let is_raw = format.map_or(is_bin, |format| format == Format::Raw);
-    let enough = if options.interactive { 8 } else { 1024 };
-    let mut bytes = Text::new(source);
-    // Raw hashes can start with any bytes, so only their name says that they are gzipped.
-    if !is_raw || name.ends_with(".gz") {
-        bytes.fill_to(enough)?;
-        if infer::archive::is_gz(bytes.buffered()) {
-            (bytes, size) = (Text::new(Box::new(Gunzip::new(bytes))), None);
-        }
-    }
-    if is_raw {
-        let kind = options.kind.or(format.and(options.expected_kind)).unwrap_or(Kind::L2);
-        return binary(Rows::raw(bytes.into_source(), kind), Format::Raw, hashes);
-    }
-    bytes.fill_to(enough)?;
-    let start = bytes.buffered();
-    if format.map_or(start.starts_with(NPY_MAGIC), |format| format == Format::Npy) {
-        return binary(Rows::npy(Box::new(bytes))?, Format::Npy, hashes);
-    }
-    if HashIndex::is_index(start) {
-        return bad_list("not a list of hashes: this is an index");
-    }
-    let is_raw = format.is_none() && is_binary(start);
-    if let Some(cause) = if is_raw { other_file_type(start) } else { why_not_text(start) } {
-        return bad_list(format!("not a list of hashes: {cause}"));
-    }
-    if is_raw {
-        let kind = kind_of_raw(options, size)?;
-        return binary(Rows::raw(bytes.into_source(), kind), Format::Raw, hashes);
-    }
-    let mut text = Text::decoded(bytes, options.max_record_bytes);
-    detect::fill_sample(&mut text, options.interactive)?;
-    *place = Some(Place::Line(text.lines_read + 1));
-    detect::parser_for(text, options, hashes)
+/// A list that is ready to be read, in constant memory. [`ListOptions`] opens one.
+#[derive(derive_more::Debug)]
+#[debug("ListReader({name:?})")]
+pub struct ListReader<'a> {
+    pub(crate) name: String,
+    pub(crate) options: ListOptions,
+    bytes: Text<'a>,
+    size: Option<u64>,
+    /// Whether its name or the caller says that it holds raw hashes.
+    is_raw: bool,
 }
 
-fn kind_of_raw(options: &ListOptions, size: Option<u64>) -> Result<Kind, ParseError> {
+impl ListOptions {
+    /// Opens a file.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<ListReader<'static>> {
+        let name = path.as_ref().display().to_string();
+        let file = File::open(path).map_err(|error| ListError::unopened(error).in_list(&name))?;
+        let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
+        self.read(&name, file, size)
+    }
+
+    /// Starts on a stream. Errors cite `name`, which marks raw bytes if it ends in `.bin`. Other
+    /// raw bytes are recognised if their `size` fits one kind only.
+    pub fn read<'a>(
+        &self,
+        name: &str,
+        source: impl Read + Send + 'a,
+        mut size: Option<u64>,
+    ) -> Result<ListReader<'a>> {
+        let (ending, mut bytes) = (name.to_lowercase(), Text::new(Box::new(source)));
+        let ends_in = |ends: &[&str]| ends.iter().any(|end| ending.ends_with(end));
+        // With no bytes left, only its name tells an index from an empty list.
+        if size == Some(0) && ends_in(&[".idx", "index", ".tamis"]) {
+            let cause = "the file is empty; if it was an index, it is truncated";
+            return Err(ListError::new(cause).in_list(name));
+        }
+        let is_raw = self.format.map_or(ends_in(&[".bin", ".bin.gz"]), |it| it == Format::Raw);
+        // Raw hashes can start with any bytes, so only their name says that they are gzipped.
+        if (!is_raw || ends_in(&[".gz"]))
+            && infer::archive::is_gz(bytes.fill_to(8).map_err(|error| error.in_list(name))?)
+        {
+            (bytes, size) = (Text::new(Box::new(Gunzip::new(bytes))), None);
+        }
+        Ok(ListReader { name: name.into(), options: self.clone(), bytes, size, is_raw })
+    }
+}
+
+impl ListReader<'_> {
+    /// Finds the list's format, and gives `sink` its records.
+    pub(crate) fn parse(self, sink: &mut Sink) -> Result<()> {
+        let Self { ref options, mut bytes, size, is_raw, .. } = self;
+        let format = options.format;
+        if is_raw {
+            let kind = options.kind.or(format.and(options.expected_kind)).unwrap_or(Kind::L2);
+            return read_raw(bytes, kind, sink);
+        }
+        let start = bytes.fill_to(if options.interactive { 8 } else { 1024 })?;
+        if format.map_or(start.starts_with(NPY_MAGIC), |format| format == Format::Npy) {
+            return read_npy(bytes, sink);
+        }
+        if HashIndex::is_index(start) {
+            return invalid("not a list of hashes: this is an index");
+        }
+        let is_raw = format.is_none() && is_binary(start);
+        if let Some(cause) = if is_raw { other_file_type(start) } else { why_not_text(start) } {
+            return invalid(format!("not a list of hashes: {cause}"));
+        }
+        if is_raw {
+            return read_raw(bytes, kind_of_raw(options, size)?, sink);
+        }
+        detect::read_text(Text::decoded(bytes, options.max_record_bytes), options, sink)
+    }
+}
+
+fn kind_of_raw(options: &ListOptions, size: Option<u64>) -> Result<Kind> {
     let fits = |kind: Kind| size.is_some_and(|size| size.is_multiple_of(kind.width() as u64));
     match (options.kind, fits(Kind::L2), fits(Kind::Pdq)) {
         (Some(kind), ..) => Ok(kind),
@@ -74,27 +98,10 @@ fn kind_of_raw(options: &ListOptions, size: Option<u64>) -> Result<Kind, ParseEr
         _ if options.format_if_ambiguous == Some(Format::Raw) => {
             Ok(options.expected_kind.unwrap_or(Kind::L2))
         }
-        _ => Err(ParseError::needs(
+        _ => Err(ListError::needs(
             ListSetting::Format(&[Format::Raw]),
             "the list is not text, and may be raw hashes",
         )),
-    }
-}
-
-fn binary<'a>(
-    rows: Rows<'a>,
-    format: Format,
-    hashes: &mut HashReader,
-) -> Result<Opened<'a>, ParseError> {
-    match hashes.kind.replace(rows.kind()) {
-        Some(expected) if expected != rows.kind() => {
-            let cause = format!("the hashes are {}, expected {expected}", rows.kind());
-            match format {
-                Format::Raw => Err(ParseError::needs(ListSetting::Kind, cause)),
-                _ => bad_list(cause),
-            }
-        }
-        _ => Ok(Opened { parser: Box::new(rows), format, titles: 0 }),
     }
 }
 

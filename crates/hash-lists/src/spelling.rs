@@ -8,8 +8,8 @@ use tamis_diagnostic::pasted;
 use tamis_hash::{Hash, Kind};
 
 use crate::{
-    Format, ListSetting,
-    error::{ParseError, bad_record},
+    Format, ListError, ListSetting,
+    error::{Result, invalid},
 };
 
 /// How the bytes of a hash are written as text.
@@ -26,9 +26,9 @@ const SHORTEST: usize = 43;
 const HEX_SEPARATORS: [char; 3] = [' ', ':', '\t'];
 pub(crate) const DECIMAL_SEPARATORS: [char; 4] = [',', ';', ' ', '\t'];
 
-pub(crate) fn hex_or_decimal() -> ParseError {
+pub(crate) fn hex_or_decimal() -> ListError {
     let formats = ListSetting::Format(&[Format::Hex, Format::Decimal]);
-    ParseError::needs(formats, "two-digit numbers may be hex or decimal")
+    ListError::needs(formats, "two-digit numbers may be hex or decimal")
 }
 
 impl Format {
@@ -72,7 +72,7 @@ impl Spelling {
         }
     }
 
-    fn decode(self, text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
+    fn decode(self, text: &str, bytes: &mut Vec<u8>) -> Result<()> {
         bytes.clear();
         match self {
             Self::Hex => decode_hex(unquote(text), bytes),
@@ -121,7 +121,7 @@ fn without_hex_prefix(text: &str) -> &str {
     text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text)
 }
 
-fn decode_hex(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
+fn decode_hex(text: &str, bytes: &mut Vec<u8>) -> Result<()> {
     let digits = without_hex_prefix(text);
     bytes.resize(digits.len() / 2, 0);
     if const_hex::decode_to_slice(digits, bytes).is_ok() {
@@ -130,22 +130,22 @@ fn decode_hex(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
     let is_stray = |c: char| !c.is_ascii_hexdigit() && !HEX_SEPARATORS.contains(&c);
     if let Some(at) = digits.chars().position(is_stray) {
         let at = at + 1 + text.len() - digits.len();
-        return bad_record(format!("character {at} of the hash is not a hex digit"));
+        return invalid(format!("character {at} of the hash is not a hex digit"));
     }
     if !digits.contains(HEX_SEPARATORS) {
-        return bad_record(format!("an odd number of hex digits, {}", digits.len()));
+        return invalid(format!("an odd number of hex digits, {}", digits.len()));
     }
     bytes.clear();
     for (at, pair) in tokens(digits, &HEX_SEPARATORS).enumerate() {
         match u8::from_str_radix(pair, 16) {
             Ok(byte) if pair.len() == 2 => bytes.push(byte),
-            _ => return bad_record(format!("byte {} of the hash is not two hex digits", at + 1)),
+            _ => return invalid(format!("byte {} of the hash is not two hex digits", at + 1)),
         }
     }
     Ok(())
 }
 
-fn decode_base64(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
+fn decode_base64(text: &str, bytes: &mut Vec<u8>) -> Result<()> {
     const CONFIG: GeneralPurposeConfig =
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
     static STANDARD: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, CONFIG);
@@ -155,20 +155,20 @@ fn decode_base64(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
     match if url_safe { &URL_SAFE } else { &STANDARD }.decode_vec(text, bytes) {
         Ok(()) => Ok(()),
         Err(base64::DecodeError::InvalidByte(at, _)) => {
-            bad_record(format!("character {} of the hash is not base64", at + 1))
+            invalid(format!("character {} of the hash is not base64", at + 1))
         }
-        Err(_) => bad_record(format!("{} characters do not make a hash in base64", text.len())),
+        Err(_) => invalid(format!("{} characters do not make a hash in base64", text.len())),
     }
 }
 
-fn decode_decimal(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
+fn decode_decimal(text: &str, bytes: &mut Vec<u8>) -> Result<()> {
     let text = text.trim_end_matches(DECIMAL_SEPARATORS);
     let mut push = |number: &str| match to_byte(number.trim()) {
         Some(byte) => {
             bytes.push(byte);
             Ok(())
         }
-        None => bad_record(format!("value {} is not an integer from 0 to 255", bytes.len() + 1)),
+        None => invalid(format!("value {} is not an integer from 0 to 255", bytes.len() + 1)),
     };
     if text.contains([',', ';']) {
         text.split([',', ';']).try_for_each(&mut push)?;
@@ -177,7 +177,7 @@ fn decode_decimal(text: &str, bytes: &mut Vec<u8>) -> Result<(), ParseError> {
     }
     match bytes.len() {
         144 => Ok(()),
-        count => bad_record(format!("{count} values, expected 144")),
+        count => invalid(format!("{count} values, expected 144")),
     }
 }
 
@@ -218,57 +218,51 @@ pub(crate) fn contains_this_hash(text: &str, hash: &Hash) -> bool {
 }
 
 /// Reads the hashes of one list, and checks that they all have the same spelling and kind.
+#[derive(Default)]
 pub(crate) struct HashReader {
     pub spelling: Option<Spelling>,
     pub kind: Option<Kind>,
     /// The caller named the kind, so a hash marked as the other kind is passed over.
     kind_was_named: bool,
-    pub saw_other_kind: bool,
+    /// The kind of the hashes that were passed over, if any were.
+    pub other_kind: Option<Kind>,
     pub max_record_bytes: usize,
     bytes: Vec<u8>,
 }
 
 impl HashReader {
     pub fn new(kind: Option<Kind>, max_record_bytes: usize) -> Self {
-        let kind_was_named = kind.is_some();
-        Self {
-            spelling: None,
-            kind,
-            kind_was_named,
-            saw_other_kind: false,
-            max_record_bytes,
-            bytes: Vec::new(),
-        }
+        Self { kind, kind_was_named: kind.is_some(), max_record_bytes, ..Self::default() }
     }
 
     /// Whether to read a hash that the list marks as being of `kind`.
-    pub fn wants(&mut self, kind: Kind) -> Result<bool, ParseError> {
+    pub fn wants(&mut self, kind: Kind) -> Result<bool> {
         if *self.kind.get_or_insert(kind) == kind {
             Ok(true)
         } else if self.kind_was_named {
-            self.saw_other_kind = true;
+            self.other_kind = Some(kind);
             Ok(false)
         } else {
-            Err(ParseError::needs(ListSetting::Kind, "the list has both l2-144 and pdq hashes"))
+            Err(ListError::needs(ListSetting::Kind, "the list has both l2-144 and pdq hashes"))
         }
     }
 
-    pub fn read(&mut self, text: &str) -> Result<Hash, ParseError> {
+    pub fn read(&mut self, text: &str) -> Result<Hash> {
         let Some(spelling) = self.spelling.or_else(|| Spelling::of(text)) else {
             return Err(hex_or_decimal());
         };
         if self.spelling.is_none() && text.len() < SHORTEST && !is_hex(text) {
-            return bad_record("expected a hash in hex, base64 or decimal");
+            return invalid("expected a hash in hex, base64 or decimal");
         }
         let hash = self.read_as(spelling, text)?;
         self.spelling = Some(spelling);
         Ok(hash)
     }
 
-    pub fn read_as(&mut self, spelling: Spelling, text: &str) -> Result<Hash, ParseError> {
+    pub fn read_as(&mut self, spelling: Spelling, text: &str) -> Result<Hash> {
         if let Err(error) = spelling.decode(text, &mut self.bytes) {
             // A curly quote or an invisible character is the likelier cause, and hard to spot.
-            return pasted(text).next().map_or(Err(error), |found| bad_record(found.help));
+            return pasted(text).next().map_or(Err(error), |found| invalid(found.help));
         }
         let found = self.bytes.len();
         match (Hash::new(&self.bytes), self.kind) {
@@ -276,13 +270,13 @@ impl HashReader {
                 self.kind = Some(hash.kind());
                 Ok(hash)
             }
-            (Ok(hash), Some(kind)) => bad_record(format!(
+            (Ok(hash), Some(kind)) => invalid(format!(
                 "{found} bytes, expected {}: this hash is {}, not {kind}",
                 kind.width(),
                 hash.kind()
             )),
-            (_, Some(kind)) => bad_record(format!("{found} bytes, expected {}", kind.width())),
-            (_, None) => bad_record(format!("{found} bytes, expected 144 (or 32 for PDQ)")),
+            (_, Some(kind)) => invalid(format!("{found} bytes, expected {}", kind.width())),
+            (_, None) => invalid(format!("{found} bytes, expected 144 (or 32 for PDQ)")),
         }
     }
 }

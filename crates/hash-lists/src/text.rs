@@ -9,11 +9,12 @@ use std::{
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::{
-    error::{ParseError, Spoils},
+    ListError,
+    error::{Place, Result},
     spelling::may_be_record,
 };
 
-pub(crate) type Source<'a> = Box<dyn Read + Send + 'a>;
+type Source<'a> = Box<dyn Read + Send + 'a>;
 
 /// How much of a list its format is detected from.
 pub(crate) const SAMPLE_BYTES: usize = 64 << 10;
@@ -51,7 +52,7 @@ impl<'a> Text<'a> {
             end: 0,
             ended: false,
             lines_read: 0,
-            record_line: 0,
+            record_line: 1,
             commented_out: 0,
             after_carriage_return: false,
             limit: usize::MAX,
@@ -67,8 +68,12 @@ impl<'a> Text<'a> {
     }
 
     /// Raises the limit, for JSON or XML.
-    pub fn for_markup(self) -> Self {
-        Self { limit: self.limit.saturating_mul(MARKUP_FACTOR), ..self }
+    pub fn allow_markup(&mut self) {
+        self.limit = self.limit.saturating_mul(MARKUP_FACTOR);
+    }
+
+    pub fn place(&self) -> Place {
+        Place::Line(self.record_line)
     }
 
     pub fn start_record(&mut self) {
@@ -114,19 +119,20 @@ impl<'a> Text<'a> {
         Ok(false)
     }
 
-    /// Waits until `count` bytes are buffered or the stream ends.
-    pub fn fill_to(&mut self, count: usize) -> io::Result<()> {
+    /// Waits until `count` bytes are buffered or the stream ends, and gives all that are.
+    pub fn fill_to(&mut self, count: usize) -> Result<&[u8]> {
         while self.buffered().len() < count && self.read_more()? {}
-        Ok(())
+        Ok(self.buffered())
     }
 
-    /// The bytes not yet taken.
-    pub fn into_source(self) -> Source<'a> {
-        Box::new(io::Cursor::new(self.buffered().to_vec()).chain(self.source))
+    /// Takes `count` of the buffered bytes.
+    pub fn take_bytes(&mut self, count: usize) -> &[u8] {
+        self.start += count;
+        &self.buffer[self.start - count..self.start]
     }
 
     /// Takes the blank lines and comments that are buffered, up to the first other line.
-    pub fn skip_to_content(&mut self) -> Result<(), ParseError> {
+    pub fn skip_to_content(&mut self) -> Result<()> {
         loop {
             self.finish_line_end();
             match memchr::memchr2(b'\n', b'\r', self.buffered()) {
@@ -138,22 +144,19 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// Takes buffered lines of `length` bytes for as long as `accept` does. It must refuse bytes
-    /// that hold a line end, since none is looked for there.
-    pub fn take_lines_of(&mut self, length: usize, mut accept: impl FnMut(&[u8]) -> bool) {
+    /// Decodes buffered lines for as long as each is `width` bytes in hex and nothing else.
+    pub fn take_hex_lines(&mut self, width: usize) -> Vec<u8> {
         self.finish_line_end();
-        while let Some((line, after)) = self.buffered().split_at_checked(length) {
-            let ending = match after {
-                [b'\n', ..] => 1,
-                [b'\r', b'\n', ..] => 2,
-                _ => return,
-            };
-            if !accept(line) {
-                return;
-            }
-            self.start += length + ending;
+        let (mut bytes, mut hash) = (Vec::with_capacity(self.buffered().len() / 2), [0; 144]);
+        while let Some((digits, after)) = self.buffered().split_at_checked(2 * width)
+            && let Some(ending) = [&b"\n"[..], b"\r\n"].iter().find(|it| after.starts_with(it))
+            && const_hex::decode_to_slice(digits, &mut hash[..width]).is_ok()
+        {
+            bytes.extend_from_slice(&hash[..width]);
+            self.start += 2 * width + ending.len();
             self.lines_read += 1;
         }
+        bytes
     }
 
     /// Takes the LF of a CRLF, if it has come.
@@ -165,12 +168,12 @@ impl<'a> Text<'a> {
     }
 
     /// The next line, without its LF, CRLF or CR.
-    pub fn line(&mut self) -> Result<Option<Cow<'_, str>>, ParseError> {
+    pub fn line(&mut self) -> Result<Option<Cow<'_, str>>> {
         Ok(self.take_line()?.map(|(from, to)| decode(&self.buffer[from..to])))
     }
 
     /// The next line that is neither blank nor a comment, which starts a record.
-    pub fn content_line(&mut self) -> Result<Option<Cow<'_, str>>, ParseError> {
+    pub fn content_line(&mut self) -> Result<Option<Cow<'_, str>>> {
         loop {
             self.record_line = self.lines_read + 1;
             let Some((from, to)) = self.take_line()? else { return Ok(None) };
@@ -185,7 +188,7 @@ impl<'a> Text<'a> {
         self.commented_out += u64::from(may_be_record(&decode(&self.buffer[from..to])));
     }
 
-    fn take_line(&mut self) -> Result<Option<(usize, usize)>, ParseError> {
+    fn take_line(&mut self) -> Result<Option<(usize, usize)>> {
         if std::mem::take(&mut self.after_carriage_return) && self.fill_buf()?.starts_with(b"\n") {
             self.start += 1;
         }
@@ -209,7 +212,7 @@ impl<'a> Text<'a> {
         self.start = (from + length + 1).min(self.end);
         self.lines_read += 1;
         if length > self.limit {
-            return Err(ParseError::too_long(Spoils::List, "the line", self.limit));
+            return Err(ListError::too_long("the line", self.limit));
         }
         // Files joined end to end keep their byte-order marks.
         let is_marked = self.buffer[from..from + length].starts_with(BYTE_ORDER_MARK);
@@ -248,11 +251,8 @@ impl Read for Text<'_> {
 impl BufRead for Text<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.streamed > self.limit {
-            return Err(io::Error::other(ParseError::too_long(
-                Spoils::List,
-                "the markup of one record",
-                self.limit,
-            )));
+            let error = ListError::too_long("the markup of one record", self.limit);
+            return Err(io::Error::other(error));
         }
         if self.start == self.end {
             self.read_more()?;

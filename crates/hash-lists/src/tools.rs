@@ -1,14 +1,14 @@
 //! What the PDQ reference tools and the `threatexchange` command print.
 
-use std::collections::VecDeque;
+use std::borrow::Cow;
 
 use tamis_hash::Kind;
 use tamis_picture::Orientation;
 
 use crate::{
-    error::bad_record,
+    error::{Result, invalid},
     fields::{Fields, Role, is_digest, kind_named},
-    parser::{Next, Record},
+    record::{Record, Sink},
     spelling::{HashReader, is_number, kind_of},
     text::Text,
 };
@@ -84,49 +84,40 @@ pub(crate) fn is_pdq_tool_line(line: &str) -> bool {
     is_detailed(line) || is_pdq && (names_a_file || hashes.len() == 8)
 }
 
-#[derive(Default)]
-pub(crate) struct PdqTool {
-    /// The hashes of the current line that have not been returned yet.
-    pending: VecDeque<Fields>,
-    last_file: String,
-    /// How many hashes in a row have named `last_file`.
-    run: usize,
-}
-
-impl PdqTool {
-    pub fn read(&mut self, text: &mut Text, reader: &mut HashReader) -> Next {
-        if self.pending.is_empty() {
-            let Some(line) = text.content_line()? else { return Ok(None) };
-            let ToolLine { hashes, quality, file } = ToolLine::parse(line.trim());
-            let file = file.trim().trim_end_matches(',');
-            if hashes.len() > MAX_HASHES_A_LINE {
-                return bad_record(format!("{} hashes on one line, expected 1 or 8", hashes.len()));
-            }
-            if file != self.last_file {
-                (self.last_file, self.run) = (file.into(), 0);
-            }
-            for (hash, orientation) in hashes {
-                // An id holds one hash, so each orientation of a picture needs its own.
-                let id = match (orientation, Orientation::ALL.get(self.run)) {
-                    _ if file.is_empty() => String::new(),
-                    (Some("orig"), _) | (None, Some(Orientation::Original)) => file.into(),
-                    (Some(name), _) => format!("{file}#{name}"),
-                    (None, Some(turn)) => format!("{file}#{}", turn.name()),
-                    (None, None) => format!("{file}#{}", self.run),
-                };
-                let mut fields = Fields::new(reader);
-                fields.set(Role::Id, "", &id);
-                fields.set(Role::Quality, "quality", quality);
-                fields.set(Role::Hash(None), "", hash);
-                self.pending.push_back(fields);
-                self.run += 1;
-            }
+pub(crate) fn read_pdq_tool(text: &mut Text, sink: &mut Sink) -> Result<()> {
+    // `run` counts the hashes in a row that have named `last_file`.
+    let (mut last_file, mut run) = (String::new(), 0);
+    while let Some(line) = text.content_line()?.map(Cow::into_owned) {
+        let ToolLine { hashes, quality, file } = ToolLine::parse(line.trim());
+        let file = file.trim().trim_end_matches(',');
+        if hashes.len() > MAX_HASHES_A_LINE {
+            let cause = format!("{} hashes on one line, expected 1 or 8", hashes.len());
+            sink.take(text.place(), invalid(cause))?;
+            continue;
         }
-        match self.pending.pop_front().map(|fields| fields.into_record(reader)).transpose()? {
-            Some(Record::Other | Record::EmptyHash(_)) => bad_record("the hash is missing"),
-            record => Ok(record),
+        if file != last_file {
+            (last_file, run) = (file.into(), 0);
+        }
+        for (hash, orientation) in hashes {
+            // An id holds one hash, so each orientation of a picture needs its own.
+            let id = match orientation.or(Orientation::ALL.get(run).map(|turn| turn.name())) {
+                Some(name) if name != "orig" && !file.is_empty() => format!("{file}#{name}"),
+                None if !file.is_empty() => format!("{file}#{run}"),
+                _ => file.into(),
+            };
+            let mut fields = Fields::new(&sink.hashes);
+            fields.set(Role::Id, "", &id);
+            fields.set(Role::Quality, "quality", quality);
+            fields.set(Role::Hash(None), "", hash);
+            let record = match fields.into_record(&mut sink.hashes) {
+                Ok(Record::Other | Record::EmptyHash(_)) => invalid("the hash is missing"),
+                record => record,
+            };
+            sink.take(text.place(), record)?;
+            run += 1;
         }
     }
+    Ok(())
 }
 
 fn is_signal_type(word: &str) -> bool {
@@ -167,14 +158,13 @@ pub(crate) fn is_signal_line(line: &str) -> bool {
 }
 
 /// Reads a line of the form `[PREPROCESSING] [TYPE] HASH [LABEL...]`.
-pub(crate) fn read_signal(text: &mut Text, reader: &mut HashReader) -> Next {
-    let Some(line) = text.content_line()? else { return Ok(None) };
-    let words = words(&line);
+pub(crate) fn read_signal(line: &str, reader: &mut HashReader) -> Result<Record> {
+    let words = words(line);
     let mut fields = Fields::new(reader);
     let typed = words.iter().take(2).position(|word| is_signal_type(word));
     let hash_at = typed.map_or(0, |at| at + 1);
     if words.get(hash_at).is_none_or(|hash| hash.is_empty()) {
-        return bad_record("the hash is missing");
+        return invalid("the hash is missing");
     }
     for (at, word) in words.into_iter().enumerate() {
         match at {
@@ -183,5 +173,5 @@ pub(crate) fn read_signal(text: &mut Text, reader: &mut HashReader) -> Next {
             _ => word.split(',').for_each(|tag| fields.set(Role::Tags, "", tag)),
         }
     }
-    fields.into_record(reader).map(Some)
+    fields.into_record(reader)
 }

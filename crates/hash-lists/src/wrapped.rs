@@ -3,10 +3,10 @@
 use tamis_hash::Kind;
 
 use crate::{
-    Format, ListSetting,
-    error::ParseError,
-    parser::{Next, Record},
-    spelling::{HashReader, Spelling, is_hex, kind_of},
+    Format, ListError, ListSetting,
+    error::Result,
+    record::{Record, Sink},
+    spelling::{Spelling, is_hex, kind_of},
     text::{Text, content_lines, has_content},
 };
 
@@ -19,28 +19,28 @@ fn without_separators(line: &str) -> impl Iterator<Item = char> {
     line.chars().filter(|&c| !c.is_whitespace() && c != ':')
 }
 
-pub(crate) fn read_wrapped(text: &mut Text, reader: &mut HashReader, spelling: Spelling) -> Next {
-    let Some(first) = text.content_line()? else { return Ok(None) };
-    let mut joined = String::from_iter(without_separators(&first));
-    let width = joined.len();
-    // A short line ends its hash, so that a damaged hash takes nothing from the next.
-    let mut last_width = width;
-    while joined.len() < wrapped_length(spelling)
-        && last_width >= width
-        && let Some(line) = text.line()?.filter(|line| has_content(line.as_bytes()))
-    {
-        let before = joined.len();
-        joined.extend(without_separators(&line));
-        last_width = joined.len() - before;
+pub(crate) fn read_wrapped(text: &mut Text, spelling: Spelling, sink: &mut Sink) -> Result<()> {
+    while let Some(first) = text.content_line()? {
+        let mut joined = String::from_iter(without_separators(&first));
+        let width = joined.len();
+        // A short line ends its hash, so that a damaged hash takes nothing from the next.
+        let mut last_width = width;
+        while joined.len() < wrapped_length(spelling)
+            && last_width >= width
+            && let Some(line) = text.line()?.filter(|line| has_content(line.as_bytes()))
+        {
+            let before = joined.len();
+            joined.extend(without_separators(&line));
+            last_width = joined.len() - before;
+        }
+        let hash = sink.hashes.read_as(spelling, &joined);
+        sink.take(text.place(), hash.map(|hash| Record::Entry(hash.into(), None)))?;
     }
-    Ok(Some(Record::Entry(reader.read_as(spelling, &joined)?.into(), None)))
+    Ok(())
 }
 
 /// The wrapped format, if the first lines add up to one 144-byte hash.
-pub(crate) fn wrapped_format(
-    sample: &str,
-    kind: Option<Kind>,
-) -> Result<Option<Format>, ParseError> {
+pub(crate) fn wrapped_format(sample: &str, kind: Option<Kind>) -> Result<Option<Format>> {
     let block = Vec::from_iter(sample.lines().take_while(|line| has_content(line.as_bytes())));
     let lines = || block.iter().map(|line| String::from_iter(without_separators(line)));
     // Hex with a wrong character in it is valid base64, so one line of hex digits settles it.
@@ -58,7 +58,7 @@ pub(crate) fn wrapped_format(
     let formats: &[Format] =
         if is_hex { &[Format::WrappedHex, Format::Hex] } else { &[Format::WrappedBase64] };
     let has_gap_after = block.len() == count && content_lines(sample).count() > count;
-    let ask = |formats, cause: &str| Err(ParseError::needs(ListSetting::Format(formats), cause));
+    let ask = |formats, cause: &str| Err(ListError::needs(ListSetting::Format(formats), cause));
     match width * Kind::L2.width() / length {
         32 if is_hex && kind != Some(Kind::L2) => {
             ask(formats, "the lines may be PDQ hashes, or 144-byte hashes wrapped at 64 digits")

@@ -1,7 +1,15 @@
-//! Why a file was refused as an index.
+//! Why an index file could not be read or written.
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+use std::{io, path::Path};
+
+use crate::Error;
+
+/// An [`Error`] that has not been given its path yet.
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum BadFile {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+
     #[error("not a tamis hash index")]
     NotAnIndex,
 
@@ -27,4 +35,13 @@ pub(crate) enum BadFile {
     /// The checksums match, but the part named here makes no sense.
     #[error("the index is damaged: malformed {0}")]
     Malformed(&'static str),
+}
+
+impl BadFile {
+    pub fn at(self, path: &Path) -> Error {
+        match self {
+            BadFile::Io(cause) => Error::Io { path: path.into(), cause },
+            bad => Error::BadFile { path: path.into(), cause: bad.to_string() },
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Changes to an index.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use foldhash::HashMap;
 
@@ -30,7 +30,8 @@ pub enum Change {
 }
 
 /// Changes that take effect together, with the result of applying them in order.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Changes({}, {} added)", self.kind(), added.len())]
 pub struct Changes {
     /// Every entry added, whether or not a later change undoes it.
     pub(crate) added: Table,
@@ -111,14 +112,5 @@ impl Changes {
         self.kind().require(entry.kind())?;
         self.added.push_entry(entry);
         Ok(())
-    }
-}
-
-impl fmt::Debug for Changes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Changes")
-            .field("kind", &self.kind())
-            .field("added", &self.added.len())
-            .finish_non_exhaustive()
     }
 }

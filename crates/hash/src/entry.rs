@@ -1,11 +1,10 @@
 //! What an index holds: hashes, with their ids and labels.
 
-use std::fmt;
-
 use crate::{Error, Kind, kind::L2_WIDTH};
 
 /// One hash. Its `Debug` output shows only the kind, since listed hashes are secret.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, derive_more::Debug)]
+#[debug("Hash({kind})")]
 pub struct Hash {
     kind: Kind,
     padded: [u8; L2_WIDTH],
@@ -28,12 +27,6 @@ impl Hash {
     /// The bytes of this hash.
     pub fn as_bytes(&self) -> &[u8] {
         &self.padded[..self.kind.width()]
-    }
-}
-
-impl fmt::Debug for Hash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Hash").field("kind", &self.kind).finish_non_exhaustive()
     }
 }
 

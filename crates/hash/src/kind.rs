@@ -1,17 +1,19 @@
 //! The kinds of hash.
 
-use std::fmt;
+use strum::{Display, IntoStaticStr};
 
 pub(crate) const L2_WIDTH: usize = 144;
 pub(crate) const PDQ_WIDTH: usize = 32;
 
 /// A kind of hash: its size, and how two of them are compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, IntoStaticStr)]
 #[non_exhaustive]
 pub enum Kind {
     /// 144 unsigned bytes, compared by Euclidean distance. Its name is `l2-144`.
+    #[strum(serialize = "l2-144")]
     L2,
     /// 256 bits, compared by Hamming distance. Its name is `pdq`.
+    #[strum(serialize = "pdq")]
     Pdq,
 }
 
@@ -20,10 +22,7 @@ impl Kind {
 
     /// The name used on the command line and in output.
     pub fn name(self) -> &'static str {
-        match self {
-            Kind::L2 => "l2-144",
-            Kind::Pdq => "pdq",
-        }
+        self.into()
     }
 
     /// The size of one hash in bytes.
@@ -37,11 +36,5 @@ impl Kind {
     /// The kind whose hashes have `width` bytes, if there is one.
     pub fn from_width(width: usize) -> Option<Kind> {
         Kind::ALL.into_iter().find(|kind| kind.width() == width)
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

@@ -4,7 +4,6 @@
 //! structures of `find` and the vector kernels of `simd`, and saves them through `file`.
 
 mod bad_file;
-pub mod baseline;
 mod change;
 mod entry;
 mod error;

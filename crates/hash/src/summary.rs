@@ -2,64 +2,29 @@
 
 /// What a set of [`Changes`](crate::Changes) did to an index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Summary {
-    pub(crate) added: usize,
-    pub(crate) replaced: usize,
-    pub(crate) unchanged: usize,
-    pub(crate) superseded: usize,
-    pub(crate) kept_disabled: usize,
-    pub(crate) removed: usize,
-    pub(crate) disabled: usize,
-    pub(crate) enabled: usize,
-    pub(crate) unknown: usize,
+    /// Entries that are new.
+    pub added: usize,
+    /// Entries that took the place of a different one with the same id.
+    pub replaced: usize,
+    /// Entries that the index already held, with the same id, hash and labels.
+    pub unchanged: usize,
+    /// Entries that a later change of the same set replaced or retracted.
+    pub superseded: usize,
+    /// Entries, of those added, replaced or unchanged, whose id was disabled before and still is.
+    pub kept_disabled: usize,
+    /// Entries retracted.
+    pub removed: usize,
+    /// Ids newly disabled.
+    pub disabled: usize,
+    /// Ids no longer disabled.
+    pub enabled: usize,
+    /// Ids and hashes to retract, disable or enable that named no entry.
+    pub unknown: usize,
 }
 
 impl Summary {
-    /// Entries that are new.
-    pub fn added(&self) -> usize {
-        self.added
-    }
-
-    /// Entries that took the place of a different one with the same id.
-    pub fn replaced(&self) -> usize {
-        self.replaced
-    }
-
-    /// Entries that the index already held, with the same id, hash and labels.
-    pub fn unchanged(&self) -> usize {
-        self.unchanged
-    }
-
-    /// Entries that a later change of the same set replaced or retracted.
-    pub fn superseded(&self) -> usize {
-        self.superseded
-    }
-
-    /// Entries, of those added, replaced or unchanged, whose id was disabled before and still is.
-    pub fn kept_disabled(&self) -> usize {
-        self.kept_disabled
-    }
-
-    /// Entries retracted.
-    pub fn removed(&self) -> usize {
-        self.removed
-    }
-
-    /// Ids newly disabled.
-    pub fn disabled(&self) -> usize {
-        self.disabled
-    }
-
-    /// Ids no longer disabled.
-    pub fn enabled(&self) -> usize {
-        self.enabled
-    }
-
-    /// Ids and hashes to retract, disable or enable that named no entry.
-    pub fn unknown(&self) -> usize {
-        self.unknown
-    }
-
     /// Every count, with the name that `--json` and the audit log give it, such as `added`.
     pub fn counts(&self) -> [(&'static str, usize); 9] {
         [

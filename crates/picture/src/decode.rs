@@ -11,9 +11,7 @@ use image::{DynamicImage, ImageDecoder as _, ImageFormat, ImageReader, Limits};
 use rayon::prelude::*;
 
 use crate::{
-    ImageError,
-    ImageErrorKind::*,
-    Pdq, PixelLayout,
+    ImageError, Pdq, PixelLayout,
     limit::{METADATA_BYTES, PixelLimit},
     tiff,
 };
@@ -79,10 +77,7 @@ impl ImageDecoder {
             .read_to_end(&mut bytes)
             .map_err(unreadable)?;
         if bytes.len() as u64 > limit {
-            return Err(ImageError::new(
-                TooLarge,
-                format!("the file is over the limit of {limit} bytes"),
-            ));
+            return Err(ImageError::new(format!("the file is over the limit of {limit} bytes")));
         }
         self.hash_bytes(&bytes)
     }
@@ -90,9 +85,8 @@ impl ImageDecoder {
     /// Hashes a picture file that is in memory.
     pub fn hash_bytes(&self, bytes: &[u8]) -> Result<Pdq, ImageError> {
         // Uploads are untrusted, so a panic in a decoder must fail only this picture.
-        let picture = panic::catch_unwind(|| self.decode(bytes)).unwrap_or_else(|_| {
-            Err(ImageError::new(Damaged, "the decoder failed on this picture"))
-        })?;
+        let picture = panic::catch_unwind(|| self.decode(bytes))
+            .unwrap_or_else(|_| Err(ImageError::new("the decoder failed on this picture")))?;
         let (width, height) = (picture.width() as usize, picture.height() as usize);
         let (pixels, layout) = match picture {
             DynamicImage::ImageRgba8(pixels) => (pixels.into_raw(), PixelLayout::Rgba),
@@ -123,7 +117,7 @@ impl ImageDecoder {
         self.limit.check_size(decoder.dimensions())?;
         // The JPEG decoder would fill the missing part with grey, which then matches nothing.
         if format == ImageFormat::Jpeg && !is_whole_jpeg(bytes) {
-            return Err(ImageError::new(Damaged, "the JPEG file is cut short"));
+            return Err(ImageError::new("the JPEG file is cut short"));
         }
         DynamicImage::from_decoder(decoder).map_err(undecodable)
     }
@@ -148,8 +142,8 @@ fn format_of(start: &[u8]) -> Result<ImageFormat, ImageError> {
     match image::guess_format(start) {
         Ok(format @ (Jpeg | Png | WebP | Gif | Bmp | Tiff)) => Ok(format),
         _ if is_tiff(start) => Ok(Tiff),
-        _ if start.is_empty() => Err(ImageError::new(Unsupported, "the file is empty")),
-        _ => Err(ImageError::new(Unsupported, "not a JPEG, PNG, WebP, GIF, BMP or TIFF picture")),
+        _ if start.is_empty() => Err(ImageError::new("the file is empty")),
+        _ => Err(ImageError::new("not a JPEG, PNG, WebP, GIF, BMP or TIFF picture")),
     }
 }
 
@@ -170,14 +164,9 @@ fn is_whole_jpeg(bytes: &[u8]) -> bool {
 }
 
 fn unreadable(error: std::io::Error) -> ImageError {
-    ImageError::new(Unreadable, format!("cannot read the file: {error}"))
+    ImageError::new(format!("cannot read the file: {error}"))
 }
 
 fn undecodable(error: image::ImageError) -> ImageError {
-    let kind = match error {
-        image::ImageError::Limits(_) => TooLarge,
-        image::ImageError::Unsupported(_) => Unsupported,
-        _ => Damaged,
-    };
-    ImageError::new(kind, format!("cannot decode the picture: {}", error.to_string().trim()))
+    ImageError::new(format!("cannot decode the picture: {}", error.to_string().trim()))
 }

@@ -4,35 +4,17 @@
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct ImageError {
-    kind: ImageErrorKind,
-    message: String,
+    pub(crate) message: String,
+    pub(crate) has_too_many_pixels: bool,
 }
 
 impl ImageError {
-    pub(crate) fn new(kind: ImageErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), has_too_many_pixels: false }
     }
 
-    /// The cause, for a program to act on. The wording of the message may change.
-    pub fn kind(&self) -> ImageErrorKind {
-        self.kind
+    /// Whether the picture was refused only for having more pixels than `max_pixels` allows.
+    pub fn has_too_many_pixels(&self) -> bool {
+        self.has_too_many_pixels
     }
-}
-
-/// The cause of an [`ImageError`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ImageErrorKind {
-    /// The operating system could not read the file.
-    Unreadable,
-    /// The file is not a picture, or has a format or a pixel mode that cannot be decoded.
-    Unsupported,
-    /// The picture has more pixels than the decoder's `max_pixels` allows.
-    TooManyPixels,
-    /// The picture is over another limit: on the length of a side, of the file or of a buffer.
-    TooLarge,
-    /// The file is cut short or malformed.
-    Damaged,
-    /// A buffer of pixels does not have the length that its width, height and layout imply.
-    WrongLength,
 }

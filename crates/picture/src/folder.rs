@@ -1,7 +1,6 @@
 //! Finding the pictures in a folder.
 
 use std::{
-    fmt,
     fs::File,
     io::Read,
     iter::Flatten,
@@ -24,19 +23,15 @@ const EXTENSIONS: [&str; 17] = [
 /// A file counts if its name or its first bytes are those of a picture. Links are followed. A file
 /// or folder that cannot be read is given too, so that hashing it reports why. A path that is not a
 /// folder gives itself.
+#[derive(Debug)]
 pub struct ImageFiles {
     walk: Flatten<vec::IntoIter<WalkDir>>,
     passed_over: u64,
 }
 
 impl ImageFiles {
-    /// Starts at `path`.
-    pub fn under(path: impl AsRef<Path>) -> Self {
-        Self::under_each([path])
-    }
-
     /// Starts at each of `paths` in turn.
-    pub fn under_each(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+    pub fn under(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let walk = |path| WalkDir::new(path).follow_links(true).sort_by_file_name();
         let walks: Vec<_> = paths.into_iter().map(walk).collect();
         Self { walk: walks.into_iter().flatten(), passed_over: 0 }
@@ -78,12 +73,6 @@ impl Iterator for ImageFiles {
                 Err(error) => return Some(error.path().map(PathBuf::from).unwrap_or_default()),
             }
         }
-    }
-}
-
-impl fmt::Debug for ImageFiles {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ImageFiles").field("passed_over", &self.passed_over).finish_non_exhaustive()
     }
 }
 

@@ -19,9 +19,9 @@ mod tests;
 mod tiff;
 mod transform;
 
-use std::{array, fmt};
+use std::array;
 
-pub use self::error::{ImageError, ImageErrorKind};
+pub use self::error::ImageError;
 #[cfg(feature = "decode")]
 pub use self::{
     decode::{ImageDecoder, is_picture},
@@ -34,7 +34,8 @@ const GRID: usize = 64;
 type Grid = [[f32; GRID]; GRID];
 
 /// The PDQ hash of a picture, with its quality. `Debug` shows only the quality.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Pdq {{ quality: {quality}, .. }}")]
 pub struct Pdq {
     /// The lowest frequencies, of which each gives one bit.
     spectrum: [[f32; 16]; 16],
@@ -55,12 +56,12 @@ impl Pdq {
         height: usize,
         layout: PixelLayout,
     ) -> Result<Self, ImageError> {
-        let needed = width.checked_mul(height).and_then(|area| area.checked_mul(layout.channels()));
+        let needed = width.checked_mul(height).and_then(|area| area.checked_mul(layout as usize));
         if needed != Some(pixels.len()) {
-            let (found, channels) = (pixels.len(), layout.channels());
+            let (found, channels) = (pixels.len(), layout as usize);
             let message =
                 format!("{found} bytes of pixels, expected {width} x {height} x {channels}");
-            return Err(ImageError::new(ImageErrorKind::WrongLength, message));
+            return Err(ImageError::new(message));
         }
         if width < 5 || height < 5 {
             return Ok(Self { spectrum: [[0.0; 16]; 16], quality: 0 });
@@ -108,35 +109,18 @@ impl Pdq {
     }
 }
 
-impl fmt::Debug for Pdq {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pdq").field("quality", &self.quality).finish_non_exhaustive()
-    }
-}
-
-/// The bytes of one pixel. Alpha is ignored.
+/// The bytes of one pixel, numbered by how many they are. Alpha is ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PixelLayout {
     /// Brightness.
-    Gray,
+    Gray = 1,
     /// Brightness, alpha.
-    GrayAlpha,
+    GrayAlpha = 2,
     /// Red, green, blue.
-    Rgb,
+    Rgb = 3,
     /// Red, green, blue, alpha.
-    Rgba,
-}
-
-impl PixelLayout {
-    fn channels(self) -> usize {
-        match self {
-            Self::Gray => 1,
-            Self::GrayAlpha => 2,
-            Self::Rgb => 3,
-            Self::Rgba => 4,
-        }
-    }
+    Rgba = 4,
 }
 
 /// One of the eight ways to turn or mirror a picture.

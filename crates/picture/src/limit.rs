@@ -2,7 +2,7 @@
 
 use image::ImageFormat;
 
-use crate::{ImageError, ImageErrorKind::*};
+use crate::ImageError;
 
 const MAX_SIDE: u32 = 65_535;
 
@@ -15,17 +15,14 @@ pub(crate) struct PixelLimit(pub u64);
 
 impl PixelLimit {
     pub fn check_size(self, (width, height): (u32, u32)) -> Result<(), ImageError> {
-        let (kind, limit) = if u64::from(width) * u64::from(height) > self.0 {
-            (TooManyPixels, format!("{} pixels", self.0))
-        } else if width.max(height) > MAX_SIDE {
-            (TooLarge, format!("{MAX_SIDE} pixels a side"))
-        } else {
-            return Ok(());
+        let has_too_many_pixels = u64::from(width) * u64::from(height) > self.0;
+        let limit = match width.max(height) {
+            _ if has_too_many_pixels => format!("{} pixels", self.0),
+            ..=MAX_SIDE => return Ok(()),
+            _ => format!("{MAX_SIDE} pixels a side"),
         };
-        Err(ImageError::new(
-            kind,
-            format!("{width} x {height} pixels is over the limit of {limit}"),
-        ))
+        let message = format!("{width} x {height} pixels is over the limit of {limit}");
+        Err(ImageError { message, has_too_many_pixels })
     }
 
     /// The limit on a file, and on a decoder's buffers: a GIF's frame can be larger than its screen.

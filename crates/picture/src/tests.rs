@@ -121,7 +121,7 @@ mod files {
     fn check_folder(folder: &Path) {
         let expected = fs::read_to_string(folder.join("expected.csv")).unwrap();
         let decoder = ImageDecoder::new();
-        let found = decoder.hash_files(ImageFiles::under(folder)).map(|(path, pdq)| {
+        let found = decoder.hash_files(ImageFiles::under([folder])).map(|(path, pdq)| {
             let (name, pdq) = (path.file_name().unwrap().display(), pdq.unwrap());
             format!("{name},{},{}", pdq.to_hex(), pdq.quality())
         });
@@ -155,7 +155,7 @@ mod files {
 
     #[test]
     fn a_picture_cut_short_is_undecodable() {
-        for path in ImageFiles::under(SAMPLES) {
+        for path in ImageFiles::under([SAMPLES]) {
             let bytes = fs::read(&path).unwrap();
             assert!(ImageDecoder::new().hash_bytes(&bytes[..bytes.len() / 2]).is_err(), "{path:?}");
         }
@@ -188,7 +188,7 @@ mod files {
         let (screen, side) = (b"GIF89a\x0a\0\x0a\0\x80\0\0\0\0\0\0\0\0", 22_000_u16.to_le_bytes());
         let file = [&screen[..], b",\0\0\0\0", &side, &side, b"\0\x02\x02\x44\x01\0;"].concat();
         let error = ImageDecoder::new().hash_bytes(&file).unwrap_err();
-        assert_eq!(error.kind(), ImageErrorKind::TooLarge, "{error}");
+        assert!(!error.has_too_many_pixels() && error.to_string().contains("limit"), "{error}");
     }
 
     #[cfg(unix)]
@@ -199,7 +199,7 @@ mod files {
         fs::create_dir_all(&deep).unwrap();
         fs::write(deep.join("a.png"), "").unwrap();
         std::os::unix::fs::symlink(&folder, deep.join("loop")).unwrap();
-        assert_eq!(Vec::from_iter(ImageFiles::under(&folder)), [deep.join("a.png")]);
+        assert_eq!(Vec::from_iter(ImageFiles::under([&folder])), [deep.join("a.png")]);
     }
 
     #[test]
@@ -208,16 +208,16 @@ mod files {
         bytes[18..26].copy_from_slice(&[60_000u32.to_le_bytes(); 2].concat());
         let error = ImageDecoder::new().hash_bytes(&bytes).unwrap_err();
         assert_eq!(error.to_string(), "60000 x 60000 pixels is over the limit of 120000000 pixels");
-        for path in ImageFiles::under(SAMPLES) {
+        for path in ImageFiles::under([SAMPLES]) {
             let error = ImageDecoder::new().max_pixels(99).hash_file(&path).unwrap_err();
             assert!(error.to_string().ends_with("over the limit of 99 pixels"), "{path:?}");
-            assert_eq!(error.kind(), ImageErrorKind::TooManyPixels);
+            assert!(error.has_too_many_pixels());
         }
     }
 
     #[test]
     fn pictures_are_told_from_text_that_starts_like_one() {
-        for path in ImageFiles::under(SAMPLES) {
+        for path in ImageFiles::under([SAMPLES]) {
             assert!(is_picture(&fs::read(&path).unwrap()), "{path:?}");
         }
         assert!(is_picture(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"));

@@ -10,7 +10,7 @@ use tiff::{
     tags::Tag,
 };
 
-use crate::{ImageError, ImageErrorKind, limit::PixelLimit};
+use crate::{ImageError, limit::PixelLimit};
 
 /// The tag that says how to interpret samples, and some of its values.
 const PHOTOMETRIC: u16 = 262;
@@ -23,8 +23,7 @@ pub(crate) fn decode_other_mode(
     bytes: &[u8],
     limit: PixelLimit,
 ) -> Result<DynamicImage, ImageError> {
-    let unsupported =
-        || ImageError::new(ImageErrorKind::Unsupported, "this TIFF pixel mode is not supported");
+    let unsupported = || ImageError::new("this TIFF pixel mode is not supported");
     let mut decoder = Decoder::new(Cursor::new(bytes)).map_err(damaged)?;
     let (width, height) = decoder.dimensions().map_err(damaged)?;
     limit.check_size((width, height))?;
@@ -55,8 +54,8 @@ pub(crate) fn decode_other_mode(
         _ => return Err(unsupported()),
     };
 
-    let grey = |pixels| GrayImage::from_vec(width, height, pixels).map(DynamicImage::from);
-    let rgb = |pixels| RgbImage::from_vec(width, height, pixels).map(DynamicImage::from);
+    let rgb =
+        |pixels| Ok(RgbImage::from_vec(width, height, pixels).ok_or_else(unsupported)?.into());
     let (values, depth) = match mode {
         ColorType::Gray(depth @ (1 | 2 | 4 | 8)) => {
             (unpack(&samples, width as usize, depth), depth)
@@ -67,34 +66,31 @@ pub(crate) fn decode_other_mode(
             (samples.into_iter().step_by(2).collect(), 8)
         }
         ColorType::YCbCr(8) => {
-            return rgb(samples.as_chunks().0.iter().flat_map(from_ycbcr).collect())
-                .ok_or_else(unsupported);
+            return rgb(samples.as_chunks().0.iter().flat_map(from_ycbcr).collect());
         }
         ColorType::RGB(8) if is_lab => {
-            return rgb(samples.as_chunks().0.iter().flat_map(from_lab).collect())
-                .ok_or_else(unsupported);
+            return rgb(samples.as_chunks().0.iter().flat_map(from_lab).collect());
         }
         ColorType::CMYKA(8 | 16) => {
-            return rgb(samples.as_chunks().0.iter().flat_map(from_cmyka).collect())
-                .ok_or_else(unsupported);
+            return rgb(samples.as_chunks().0.iter().flat_map(from_cmyka).collect());
         }
         _ => return Err(unsupported()),
     };
     let levels = 1 << depth;
-    let picture = if palette.is_empty() {
-        grey(values.into_iter().map(|value| value * (255 / (levels - 1)) as u8).collect())
+    if palette.is_empty() {
+        let pixels = values.into_iter().map(|value| value * (255 / (levels - 1)) as u8).collect();
+        Ok(GrayImage::from_vec(width, height, pixels).ok_or_else(unsupported)?.into())
     } else if palette.len() == 3 * levels {
         let colour =
             |value| [0, 1, 2].map(|i| (palette[i * levels + usize::from(value)] >> 8) as u8);
         rgb(values.into_iter().flat_map(colour).collect())
     } else {
-        None
-    };
-    picture.ok_or_else(unsupported)
+        Err(unsupported())
+    }
 }
 
 fn damaged(error: tiff::TiffError) -> ImageError {
-    ImageError::new(ImageErrorKind::Damaged, format!("cannot decode the picture: {error}"))
+    ImageError::new(format!("cannot decode the picture: {error}"))
 }
 
 /// The `tiff` crate refuses palette and Lab pictures, but reads the same bytes as grey and RGB ones.

@@ -49,8 +49,12 @@ fn read(
     file: impl Read + Send,
     size: Option<u64>,
 ) -> Result<Vec<Change>, ListError> {
-    let mut list = options.read("list", file, size)?;
-    std::iter::from_fn(|| list.next_change().transpose()).take(MOST_CHANGES).collect()
+    let mut changes = Vec::new();
+    let read = options.read("list", file, size)?.for_each_change(|change| {
+        changes.push(change);
+        if changes.len() < MOST_CHANGES { Ok(()) } else { Err(None) }
+    });
+    read.err().flatten().map_or(Ok(changes), Err)
 }
 
 fn seeds() -> Vec<Vec<u8>> {

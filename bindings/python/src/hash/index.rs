@@ -47,14 +47,13 @@ fn applied(
     let interrupt = interrupt.clone();
     changes.on_progress(move |_| interrupt.check());
     let it = index.apply(changes)?;
-    let (added, replaced, unchanged) = (it.added(), it.replaced(), it.unchanged());
     let counts =
-        [added, replaced, unchanged, it.removed(), it.disabled(), it.enabled(), it.unknown()];
+        [it.added, it.replaced, it.unchanged, it.removed, it.disabled, it.enabled, it.unknown];
     Ok((Index(index), counts))
 }
 
 fn format_named(name: &str) -> PyResult<Format> {
-    Format::from_name(name).ok_or_else(|| {
+    name.parse().map_err(|_| {
         let known = Vec::from_iter(Format::ALL.iter().map(|it| it.name())).join(", ");
         PyValueError::new_err(format!("unknown format {name:?}, expected one of {known}"))
     })

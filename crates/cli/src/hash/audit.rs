@@ -6,7 +6,12 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure};
-use tamis::hash::{HashIndex, list::ListOptions, pdq::ImageFiles, review::AuditLog};
+use tamis::hash::{
+    HashIndex,
+    list::{ListError, ListOptions},
+    pdq::ImageFiles,
+    review::AuditLog,
+};
 
 use crate::terminal::{Plain, note};
 
@@ -29,6 +34,7 @@ impl Audit {
         );
         ensure!(!holds_hashes(path), "{name} is a list or a picture; {advice}");
         let log = AuditLog::open(path).map_err(|error| unwritable(&name, error))?;
+        #[cfg(unix)]
         if is_open_to_all(path) {
             note(format_args!(
                 "warning: every user may read or write the audit log {}; `chmod o-rw` stops that",
@@ -76,17 +82,13 @@ fn is_same_file(log: &Path, other: &Path) -> bool {
 }
 
 fn holds_hashes(path: &Path) -> bool {
-    let first = || ListOptions::new().open(path).and_then(|mut list| list.next_change());
-    path.is_file() && (ImageFiles::is_folder_or_picture(path) || matches!(first(), Ok(Some(_))))
+    // The first entry stops the reading, with `None` for an error.
+    let first = || ListOptions::new().open(path)?.for_each_change(|_| Err(None::<ListError>));
+    path.is_file() && (ImageFiles::is_folder_or_picture(path) || matches!(first(), Err(None)))
 }
 
 #[cfg(unix)]
 fn is_open_to_all(path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
     path.metadata().is_ok_and(|log| log.is_file() && log.mode() & 0o006 != 0)
-}
-
-#[cfg(not(unix))]
-fn is_open_to_all(_: &Path) -> bool {
-    false
 }

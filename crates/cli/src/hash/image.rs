@@ -1,12 +1,11 @@
 //! `image`: prints the PDQ hashes of pictures.
 
 use std::{
-    collections::BTreeMap,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use serde::Serialize;
+use serde_json::json;
 use tamis::hash::pdq::{ImageError, ImageFiles, Orientation, Pdq};
 
 use super::{
@@ -37,23 +36,6 @@ pub struct Arguments {
 
     #[command(flatten)]
     limit: PixelLimit,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Line<'a> {
-    Hashed {
-        file: &'a str,
-        pdq: &'a str,
-        quality: u8,
-        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-        orientations: BTreeMap<&'static str, &'a str>,
-    },
-    Failed {
-        file: &'a str,
-        outcome: &'static str,
-        error: String,
-    },
 }
 
 impl Arguments {
@@ -90,7 +72,7 @@ impl Arguments {
                 print(&group[0], decoder.hash_reader(io::stdin()))?;
                 continue;
             }
-            let mut pictures = ImageFiles::under_each(group);
+            let mut pictures = ImageFiles::under(group);
             decoder.hash_files(&mut pictures).try_for_each(|(path, pdq)| print(&path, pdq))?;
             passed_over += pictures.passed_over();
         }
@@ -119,12 +101,14 @@ impl Arguments {
         let others = || hashes[1..].iter().map(String::as_str);
         match pdq.as_ref().map(Pdq::quality).map_err(ImageError::to_string) {
             Ok(quality) if self.style.json => {
-                let orientations =
-                    turns[1..].iter().map(|turn| turn.name()).zip(others()).collect();
-                json_line(out, &Line::Hashed { file, pdq: &hashes[0], quality, orientations })?;
+                let mut line = json!({"file": file, "pdq": hashes[0], "quality": quality});
+                for (turn, hash) in turns[1..].iter().zip(others()) {
+                    line["orientations"][turn.name()] = hash.into();
+                }
+                json_line(out, &line)?;
             }
             Err(error) if self.style.json => {
-                json_line(out, &Line::Failed { file, outcome: "undecodable", error })?;
+                json_line(out, &json!({"file": file, "outcome": "undecodable", "error": error}))?;
             }
             result if self.style.csv => {
                 let quality = result.as_ref().map_or(String::new(), u8::to_string);

@@ -44,7 +44,7 @@ impl ListArgument {
                 "name" => list.name = Some(value.into()),
                 "threshold" => list.threshold = Some(parse_threshold(value)?),
                 "threshold-squared" => list.threshold = Some(Threshold::squared(value.parse()?)),
-                "format" => list.format = Some(Format::from_name(value).context("unknown format")?),
+                "format" => list.format = Some(value.parse().ok().context("unknown format")?),
                 "kind" => list.kind = Some(value.parse()?),
                 "for" => list.covers.push(value.into()),
                 _ => bail!(
@@ -91,8 +91,8 @@ impl ListArgument {
             (import.reports().to_vec(), threshold(import.kind().unwrap_or(Kind::L2)));
         let (list, summary) =
             Watchlist::from_import(&name, import, threshold).with_context(|| name.clone())?;
-        if summary.superseded() > 0 {
-            let entries = counted(summary.superseded(), "entry was", "entries were");
+        if summary.superseded > 0 {
+            let entries = counted(summary.superseded, "entry was", "entries were");
             note(format_args!(
                 "{}: {entries} superseded by a later record with the same id",
                 Plain(&name)

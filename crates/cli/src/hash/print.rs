@@ -1,9 +1,6 @@
 //! Decisions as a table, JSON Lines or CSV.
 
-use std::{
-    borrow::Cow,
-    io::{self, BufWriter, StdoutLock, Write},
-};
+use std::io::{self, BufWriter, StdoutLock, Write};
 
 use serde::Serialize;
 use tamis::hash::{
@@ -25,20 +22,7 @@ pub struct Style {
     pub csv: bool,
 }
 
-const CSV_HEADER: [&str; 12] = [
-    "query",
-    "outcome",
-    "list",
-    "id",
-    "distance",
-    "distance_squared",
-    "labels",
-    "orientation",
-    "quality",
-    "allowed_by",
-    "note",
-    "source",
-];
+const CSV_HEADER: &str = "query,outcome,list,id,distance,distance_squared,labels,orientation,quality,allowed_by,note,source";
 
 /// The `source` that is reported for pictures, which are named by their own paths.
 pub const IMAGES: &str = "images";
@@ -49,13 +33,14 @@ const MAX_WIDTH: usize = 60;
 pub struct Printer {
     out: BufWriter<StdoutLock<'static>>,
     style: Style,
-    pub verdict_only: bool,
+    verdict_only: bool,
     pub names_lists: bool,
     pub names_sources: bool,
     has_header: bool,
     widths: [usize; 4],
 }
 
+/// All that an uploader may be told.
 #[derive(Serialize)]
 struct Verdict<'a> {
     query: &'a str,
@@ -66,109 +51,90 @@ struct Verdict<'a> {
 struct Sourced<'a, T> {
     #[serde(flatten)]
     line: T,
-    source: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<&'a str>,
 }
 
-/// A line of the table or of CSV: one hit, or a query that has none.
+/// A line of the table or of CSV: one hit, or a query that has none. What does not apply is empty.
+#[derive(Clone, Default)]
 struct Row<'a> {
-    decision: &'a Decision<'a>,
-    outcome: Outcome,
-    hit: Option<&'a ListHit<'a>>,
+    query: &'a str,
+    outcome: &'a str,
+    list: &'a str,
+    id: String,
+    distance: String,
+    squared: String,
+    labels: Vec<&'a str>,
+    orientation: &'a str,
+    quality: String,
+    allowed_by: String,
+    note: &'a str,
 }
 
 impl Printer {
-    pub fn new(style: Style) -> Self {
-        Self {
-            out: BufWriter::with_capacity(64 << 10, io::stdout().lock()),
-            style,
-            verdict_only: false,
-            names_lists: false,
-            names_sources: false,
-            has_header: false,
-            widths: [0; 4],
-        }
+    pub fn new(style: Style, verdict_only: bool) -> Self {
+        let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+        let (names_lists, names_sources, has_header, widths) = Default::default();
+        Self { out, style, verdict_only, names_lists, names_sources, has_header, widths }
     }
 
     /// Prints and flushes one batch.
-    pub fn print(&mut self, source: &str, decisions: &[Decision]) -> anyhow::Result<()> {
+    pub fn print(&mut self, source: &str, decisions: &[Decision]) -> io::Result<()> {
+        let verdict_only = self.verdict_only;
+        let rows = decisions.iter().flat_map(|decision| rows(decision, verdict_only));
         if self.style.json {
-            decisions.iter().try_for_each(|decision| self.print_json(source, decision))?;
+            let source = self.names_sources.then_some(source);
+            for decision in decisions {
+                match verdict_only {
+                    true => json_line(&mut self.out, &Sourced { line: verdict(decision), source })?,
+                    false => json_line(&mut self.out, &Sourced { line: decision, source })?,
+                }
+            }
         } else if self.style.csv {
-            self.print_csv(source, decisions)?;
+            self.print_csv(source, rows)?;
         } else if !decisions.is_empty() {
-            self.print_table(source, decisions)?;
+            self.print_table(rows.map(|row| self.table_cells(source, row)).collect())?;
         }
-        Ok(self.out.flush()?)
+        self.out.flush()
     }
 
-    fn print_json(&mut self, source: &str, decision: &Decision) -> io::Result<()> {
-        if self.verdict_only {
-            self.write_json(source, verdict(decision))
-        } else {
-            self.write_json(source, decision)
-        }
-    }
-
-    fn write_json(&mut self, source: &str, line: impl Serialize) -> io::Result<()> {
-        if self.names_sources {
-            json_line(&mut self.out, &Sourced { line, source })
-        } else {
-            json_line(&mut self.out, &line)
-        }
-    }
-
-    fn print_csv(&mut self, source: &str, decisions: &[Decision]) -> io::Result<()> {
+    fn print_csv<'a>(
+        &mut self,
+        source: &str,
+        rows: impl Iterator<Item = Row<'a>>,
+    ) -> io::Result<()> {
+        let columns = if self.verdict_only { 2 } else { usize::MAX };
         if !std::mem::replace(&mut self.has_header, true) {
-            write_csv_row(
-                &mut self.out,
-                CSV_HEADER.into_iter().take(if self.verdict_only { 2 } else { usize::MAX }),
-            )?;
+            write_csv_row(&mut self.out, CSV_HEADER.split(',').take(columns))?;
         }
-        if self.verdict_only {
-            let mut verdicts = decisions.iter().map(verdict);
-            return verdicts.try_for_each(|Verdict { query, outcome }| {
-                write_csv_row(&mut self.out, [query, outcome])
-            });
-        }
-        for row in decisions.iter().flat_map(rows) {
-            let query = row.decision.query();
-            let is_euclidean = |hit: &&ListHit| hit.list().kind() == Some(Kind::L2);
-            let squared = row.hit.filter(is_euclidean).map(|hit| hit.hit().measure().to_string());
+        for row in rows {
             let cells = [
-                query.name(),
-                row.outcome.name(),
-                row.hit.map_or("", |hit| hit.list().name()),
-                &row.id(),
-                &row.distance(),
-                &squared.unwrap_or_default(),
-                &row.labels().join("; "),
-                row.orientation().unwrap_or_default(),
-                &query.quality().map(|quality| quality.to_string()).unwrap_or_default(),
-                &row.allowed_by().unwrap_or_default(),
-                &row.remark().unwrap_or_default(),
+                row.query,
+                row.outcome,
+                row.list,
+                &row.id,
+                &row.distance,
+                &row.squared,
+                &row.labels.join("; "),
+                row.orientation,
+                &row.quality,
+                &row.allowed_by,
+                row.note,
                 source,
             ];
-            write_csv_row(&mut self.out, cells)?;
+            write_csv_row(&mut self.out, cells.into_iter().take(columns))?;
         }
         Ok(())
     }
 
-    fn print_table(&mut self, source: &str, decisions: &[Decision]) -> io::Result<()> {
-        let header = ["QUERY", "OUTCOME", "DISTANCE", "ID", "DETAILS"].map(String::from);
-        let mut lines =
-            Vec::from_iter((!std::mem::replace(&mut self.has_header, true)).then_some(header));
-        if self.verdict_only {
-            lines.iter_mut().for_each(|header| header[2..].fill(String::new()));
-            let cells = |Verdict { query, outcome }| [query, outcome, "", "", ""].map(String::from);
-            lines.extend(decisions.iter().map(verdict).map(cells));
-        } else {
-            lines.extend(decisions.iter().flat_map(rows).map(|row| self.table_cells(source, &row)));
+    fn print_table(&mut self, mut lines: Vec<[String; 5]>) -> io::Result<()> {
+        if !std::mem::replace(&mut self.has_header, true) {
+            lines.insert(0, ["QUERY", "OUTCOME", "DISTANCE", "ID", "DETAILS"].map(String::from));
+            lines[0][if self.verdict_only { 2 } else { 5 }..].fill(String::new());
         }
         for (column, width) in self.widths.iter_mut().enumerate() {
-            *width = lines
-                .iter()
-                .map(|line| line[column].chars().count().min(MAX_WIDTH))
-                .fold(*width, usize::max);
+            let cells = lines.iter().map(|line| line[column].chars().count().min(MAX_WIDTH));
+            *width = cells.fold(*width, usize::max);
         }
         let [a, b, c, d] = self.widths;
         for line in &lines {
@@ -179,29 +145,23 @@ impl Printer {
         Ok(())
     }
 
-    fn table_cells(&self, source: &str, row: &Row) -> [String; 5] {
-        let query = row.decision.query();
-        let is_listed = self.names_sources && source != IMAGES;
-        let name =
-            if is_listed { format!("{source}:{}", query.name()) } else { query.name().into() };
-        let mut details = Vec::from_iter(
-            row.hit.filter(|_| self.names_lists).map(|hit| format!("in {}", hit.list().name())),
-        );
-        details.extend(row.labels().into_iter().map(String::from));
-        details.extend(row.orientation().map(String::from));
-        details.extend(row.allowed_by().map(|entry| format!("allowed by {entry}")));
-        details.extend(
-            query
-                .quality()
-                .filter(|_| row.outcome == Outcome::LowQuality)
-                .map(|quality| format!("quality {quality}")),
-        );
-        details.extend(row.remark());
-        [name, row.outcome.name().into(), row.distance(), row.id().into(), details.join(", ")]
+    fn table_cells(&self, source: &str, row: Row) -> [String; 5] {
+        let is_listed = self.names_sources && source != IMAGES && !self.verdict_only;
+        let name = if is_listed { format!("{source}:{}", row.query) } else { row.query.into() };
+        let list = if self.names_lists { row.list } else { "" };
+        let quality = if row.outcome == Outcome::LowQuality.name() { &*row.quality } else { "" };
+        let details = [("in ", list)]
+            .into_iter()
+            .chain(row.labels.iter().chain([&row.orientation]).map(|&text| ("", text)))
+            .chain([("allowed by ", &*row.allowed_by), ("quality ", quality), ("", row.note)])
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(before, text)| format!("{before}{text}"));
+        let details = Vec::from_iter(details).join(", ");
+        [name, row.outcome.into(), row.distance, row.id, details]
     }
 }
 
-/// What an uploader may be told. It does not reveal that a hit was suppressed.
+/// It does not reveal that a hit was suppressed.
 fn verdict<'a>(decision: &'a Decision) -> Verdict<'a> {
     let outcome = match decision.outcome() {
         Outcome::Suppressed => Outcome::NoMatch,
@@ -210,55 +170,37 @@ fn verdict<'a>(decision: &'a Decision) -> Verdict<'a> {
     Verdict { query: decision.query().name(), outcome: outcome.name() }
 }
 
-fn rows<'a>(decision: &'a Decision<'a>) -> impl Iterator<Item = Row<'a>> {
-    let of = move |outcome| move |hit| Row { decision, outcome, hit: Some(hit) };
-    let (matches, suppressed) = (decision.matches(), decision.suppressed());
-    let alone = (matches.is_empty() && suppressed.is_empty()).then(|| Row {
-        decision,
-        outcome: decision.outcome(),
-        hit: None,
-    });
-    matches
-        .iter()
-        .map(of(Outcome::Match))
-        .chain(suppressed.iter().map(of(Outcome::Suppressed)))
-        .chain(alone)
-}
-
-impl<'a> Row<'a> {
-    fn id(&self) -> Cow<'a, str> {
-        self.hit.map(|hit| hit.hit().id()).unwrap_or_default()
+fn rows<'a>(decision: &'a Decision, verdict_only: bool) -> Vec<Row<'a>> {
+    if verdict_only {
+        let Verdict { query, outcome } = verdict(decision);
+        return vec![Row { query, outcome, ..Row::default() }];
     }
-
-    fn distance(&self) -> String {
-        let decimals = |hit: &ListHit| if hit.list().kind() == Some(Kind::Pdq) { 0 } else { 3 };
-        self.hit
-            .map(|hit| format!("{:.*}", decimals(hit), hit.hit().distance()))
-            .unwrap_or_default()
+    let query = decision.query();
+    let alone = Row {
+        query: query.name(),
+        outcome: decision.outcome().name(),
+        quality: query.quality().map(|quality| quality.to_string()).unwrap_or_default(),
+        note: query.error().unwrap_or(if query.is_constant() { "constant hash" } else { "" }),
+        ..Row::default()
+    };
+    let row = |found: &ListHit<'a>| {
+        let (hit, is_pdq) = (found.hit, found.list.kind() == Some(Kind::Pdq));
+        Row {
+            list: found.list.name(),
+            id: hit.id().into(),
+            distance: format!("{:.*}", if is_pdq { 0 } else { 3 }, hit.distance()),
+            squared: if is_pdq { String::new() } else { hit.measure().to_string() },
+            labels: hit.entry().labels().collect(),
+            orientation: found.orientation.map_or("", |turn| turn.name()),
+            ..alone.clone()
+        }
+    };
+    let mut rows = Vec::from_iter(decision.matches().iter().map(row));
+    let entries =
+        decision.allowed_by().iter().map(row).map(|it| format!("{} in {}", it.id, it.list));
+    let (outcome, allowed_by) = (Outcome::Suppressed.name(), Vec::from_iter(entries).join("; "));
+    for hit in decision.suppressed() {
+        rows.push(Row { outcome, allowed_by: allowed_by.clone(), ..row(hit) });
     }
-
-    fn labels(&self) -> Vec<&'a str> {
-        self.hit.iter().flat_map(|hit| hit.hit().entry().labels()).collect()
-    }
-
-    fn orientation(&self) -> Option<&'static str> {
-        Some(self.hit?.orientation()?.name())
-    }
-
-    fn allowed_by(&self) -> Option<String> {
-        let entries = self
-            .decision
-            .allowed_by()
-            .iter()
-            .map(|hit| format!("{} in {}", hit.hit().id(), hit.list().name()));
-        (self.outcome == Outcome::Suppressed).then(|| entries.collect::<Vec<_>>().join("; "))
-    }
-
-    fn remark(&self) -> Option<String> {
-        let query = self.decision.query();
-        query
-            .error()
-            .map(ToString::to_string)
-            .or_else(|| query.is_constant().then(|| "constant hash".into()))
-    }
+    if rows.is_empty() { vec![alone] } else { rows }
 }

@@ -58,7 +58,7 @@ impl PixelLimit {
 
 pub fn formats() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name()))
-        .try_map(|name| Format::from_name(&name).ok_or("unknown format"))
+        .try_map(|name| name.parse::<Format>())
 }
 
 impl Reading {
@@ -92,7 +92,7 @@ impl Reading {
 
     fn import_images(&self, import: &mut Import, path: &Path) -> anyhow::Result<()> {
         let (name, decoder) = (path.display().to_string(), self.pixels.decoder());
-        let mut files = ImageFiles::under(path);
+        let mut files = ImageFiles::under([path]);
         let hashed = progress::of_images(&name).wrap_iter(decoder.hash_files(&mut files));
         describe(
             import

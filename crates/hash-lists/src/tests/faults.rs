@@ -2,6 +2,12 @@
 
 use super::*;
 
+impl ListError {
+    fn line(&self) -> Option<u64> {
+        self.detail().strip_prefix("line ")?.split_once(':')?.0.parse().ok()
+    }
+}
+
 fn error(text: &str) -> ListError {
     read(&ListOptions::new(), "list", text.as_bytes()).expect_err(text)
 }
@@ -43,8 +49,9 @@ fn titles_are_passed_over_and_other_lines_are_not() {
         "BLOCKLIST",
         "Exported: 2026-03-01 12:30:45",
         "our list;;",
-        "From https://example.com/lists/hash_export_2026-03-01.txt",
+        "From https://example.com/lists/2026.txt",
         "一覧",
+        "Our perceptual_hash_blocklist",
     ] {
         for record in [x.clone(), format!("a1,{x}"), format!("{x},90,a.jpg"), format!("pdq {x}")] {
             let text = format!("{title}\n{record}\n");
@@ -52,6 +59,8 @@ fn titles_are_passed_over_and_other_lines_are_not() {
             assert_eq!((changes.len(), report.titles), (1, 1), "{text}");
         }
     }
+    let long = error(&format!("From hash_export_2026-03-01\n{x}\n")).to_string();
+    assert!(long.ends_with("if this line is a title, put # before it"), "{long}");
     for line in ["zzzz", "not-a-hash", "DEADBEEF", "12 34", &format!("Our hash {}", &x[..24])] {
         assert_eq!(error(&format!("{line}\n{x}\n")).line(), Some(1), "{line}");
     }
@@ -62,8 +71,11 @@ fn two_readings_ask_for_the_format() {
     let x = hex(&hashes(Kind::L2, 1)[0]);
     let pairs = vec!["12"; 144].join(" ");
     let at_64 = [&x[..64], &x[64..128], &x[128..192], &x[192..256], &x[256..]].join("\n");
-    assert_eq!(error(&pairs).possible_formats(), [Format::Hex, Format::Decimal]);
-    assert_eq!(error(&at_64).possible_formats(), [Format::WrappedHex, Format::Hex]);
+    assert_eq!(error(&pairs).setting(), Some(ListSetting::Format(&[Format::Hex, Format::Decimal])));
+    assert_eq!(
+        error(&at_64).setting(),
+        Some(ListSetting::Format(&[Format::WrappedHex, Format::Hex]))
+    );
     let halves = error(&format!("{}\n{}\n", &x[..144], &x[144..]));
     assert!(halves.to_string().starts_with("list, line 1: 72 bytes, expected 144"), "{halves}");
     for (format, byte) in [(Format::Hex, 0x12), (Format::Decimal, 12)] {
@@ -73,8 +85,8 @@ fn two_readings_ask_for_the_format() {
     }
     let both_sizes = hashes(Kind::L2, 2).concat();
     assert_eq!(
-        read(&ListOptions::new(), "a", &both_sizes).unwrap_err().possible_formats(),
-        [Format::Raw]
+        read(&ListOptions::new(), "a", &both_sizes).unwrap_err().setting(),
+        Some(ListSetting::Format(&[Format::Raw]))
     );
 }
 

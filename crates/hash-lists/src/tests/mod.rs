@@ -37,10 +37,13 @@ fn read(
     name: &str,
     bytes: &[u8],
 ) -> Result<(Vec<Change>, ListReport), ListError> {
-    let mut reader = options.read(name, bytes, Some(bytes.len() as u64))?;
-    let changes =
-        std::iter::from_fn(|| reader.next_change().transpose()).collect::<Result<_, _>>()?;
-    Ok((changes, reader.report().clone()))
+    let mut changes = Vec::new();
+    let list = options.read(name, bytes, Some(bytes.len() as u64))?;
+    let report = list.for_each_change(|change| {
+        changes.push(change);
+        Ok::<_, ListError>(())
+    })?;
+    Ok((changes, report))
 }
 
 fn changes(text: &str) -> Vec<Change> {

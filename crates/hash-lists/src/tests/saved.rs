@@ -88,9 +88,12 @@ fn a_query_whose_hash_is_empty_keeps_its_place() {
         ("signal_type,signal_str\nvideo_md5,00\npdq,\npdq,@\n", "0! 1"),
     ] {
         let text = text.replace('@', &hash).replace('\'', "\"");
-        let mut reader = ListOptions::new().read("queries", text.as_bytes(), None).unwrap();
-        let queries = std::iter::from_fn(|| reader.next_query().unwrap());
-        let names = queries.map(|it| format!("{}{}", it.name(), it.error().map_or("", |_| "!")));
-        assert_eq!(names.collect::<Vec<_>>().join(" "), expected, "{text}");
+        let mut names = Vec::new();
+        let list = ListOptions::new().read("queries", text.as_bytes(), None).unwrap();
+        let report = list.for_each_query(|it| {
+            names.push(format!("{}{}", it.name(), it.error().map_or("", |_| "!")));
+            Ok::<_, ListError>(())
+        });
+        assert!(report.is_ok() && names.join(" ") == expected, "{names:?}\n{text}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use tamis_hash::{Changes, HashIndex};
+use tamis_hash::HashIndex;
 
 use super::*;
 
@@ -225,14 +225,21 @@ fn reading_in_bulk_equals_reading_record_by_record() {
             npy("|u1", "False", &format!("({}, {})", list.len(), kind.width()), &list.concat());
         for (name, bytes) in [("a", text.as_bytes()), ("a.bin", &raw), ("a", &array)] {
             let options = ListOptions::new().kind(kind).skip_invalid(true);
-            let (expected, report) = read(&options, name, bytes).unwrap();
-            let (mut reader, mut changes) =
-                (options.read(name, bytes, None).unwrap(), Changes::new(kind));
-            reader.read_into(&mut changes).unwrap();
+            // No hex line is taken in bulk if it ends in a space.
+            let spaced = text.replace("\r\n", "\n").replace(['\r', '\n'], " \n");
+            let plain = if bytes == text.as_bytes() { spaced.as_bytes() } else { bytes };
+            let (expected, report) = read(&options, name, plain).unwrap();
+            let mut import = Import::new(options.clone());
+            let found = import.read(options.read(name, bytes, None).unwrap()).unwrap();
+            assert_eq!(format!("{found:?}"), format!("{report:?}"));
             let mut index = HashIndex::scan_only(kind);
-            index.apply(changes).unwrap();
+            index.apply(import.into_changes()).unwrap();
             assert!(index.entries().map(|entry| add(entry.hash(), "", &[])).eq(expected));
-            assert_eq!(format!("{:?}", reader.report()), format!("{report:?}"));
+            if bytes != text.as_bytes() {
+                let listed =
+                    list.iter().cycle().take(bytes.len() / list.concat().len() * list.len());
+                assert!(index.entries().map(|entry| entry.hash()).eq(listed));
+            }
         }
     }
 }
@@ -257,8 +264,10 @@ fn an_interactive_reader_asks_for_no_more_than_one_record() {
         for Spelled { text, format, .. } in spellings(kind, &hashes(kind, 1)) {
             let text = format!("{text}\n");
             let options = ListOptions::new().interactive(true).format_if_ambiguous(format);
-            let mut reader = options.read("pipe", text.as_bytes().chain(Waiting), None).unwrap();
-            assert!(reader.next_query().unwrap().is_some(), "{text}");
+            let list = options.read("pipe", text.as_bytes().chain(Waiting), None).unwrap();
+            // The first query stops the reading, with `None` for an error.
+            let stopped = list.for_each_query(|_| Err(None::<ListError>));
+            assert!(matches!(stopped, Err(None)), "{text}");
         }
     }
 }

@@ -9,7 +9,6 @@ use std::{
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::FileError;
 use crate::{
     BadFile, Kind,
     store::{Mapping, ensure},
@@ -102,23 +101,20 @@ impl Header {
         self.log.end - self.base.end > (self.base.end / 8).max(4 << 20)
     }
 
-    pub fn map_base(&self, file: &File) -> Result<Mapping, FileError> {
+    pub fn map_base(&self, file: &File) -> Result<Mapping, BadFile> {
         map_verified(file, PAGE..self.base.end, self.base.sum, "entries and search structure")
     }
 
-    pub fn map_log(&self, file: &File) -> Result<Mapping, FileError> {
+    pub fn map_log(&self, file: &File) -> Result<Mapping, BadFile> {
         map_verified(file, self.base.end..self.log.end, self.log.sum, "log of changes")
     }
 
     /// Reads the header, and checks the file's length against it.
-    pub(super) fn read(mut file: &File) -> Result<Header, FileError> {
+    pub(super) fn read(mut file: &File) -> Result<Header, BadFile> {
         let mut page = Vec::with_capacity(PAGE as usize);
         file.rewind()?;
         file.take(PAGE).read_to_end(&mut page)?;
-        Ok(Header::parse(&page, file.metadata()?.len())?)
-    }
-
-    fn parse(page: &[u8], found: u64) -> Result<Header, BadFile> {
+        let (page, found) = (&page[..], file.metadata()?.len());
         if !resembles_index(page) {
             return Err(BadFile::NotAnIndex);
         }
@@ -178,7 +174,7 @@ fn map_verified(
     range: Range<u64>,
     sum: u64,
     part: &'static str,
-) -> Result<Mapping, FileError> {
+) -> Result<Mapping, BadFile> {
     let mapping = Mapping::new(file, range)?;
-    if xxh3_64(&mapping) == sum { Ok(mapping) } else { Err(BadFile::Checksum(part).into()) }
+    if xxh3_64(&mapping) == sum { Ok(mapping) } else { Err(BadFile::Checksum(part)) }
 }

@@ -1,7 +1,6 @@
 //! Opens, locks and appends to index files, in an order that keeps them valid through crashes and
 //! with several writers.
 
-mod error;
 mod header;
 mod replace;
 
@@ -11,16 +10,15 @@ use std::{
     path::Path,
 };
 
-pub(crate) use error::FileError;
 use header::Part;
 pub(crate) use header::{HEADER_BYTES, Header, resembles_index};
-pub(crate) use replace::{Access, replace};
+pub(crate) use replace::replace;
 use same_file::Handle;
 
 use crate::{BadFile, store::Writer};
 
 /// Opens an index file for reading. This waits for no writer unless the file looks damaged.
-pub(crate) fn open(path: &Path) -> Result<(File, Header), FileError> {
+pub(crate) fn open(path: &Path) -> Result<(File, Header), BadFile> {
     let file = open_regular(path, OpenOptions::new().read(true))?;
     let header = Header::read(&file).or_else(|_| {
         // An append may have fallen between reading the header and the length. With the lock, none
@@ -49,24 +47,22 @@ fn open_regular(path: &Path, options: &OpenOptions) -> io::Result<File> {
 pub(crate) struct Locked(File);
 
 impl Locked {
-    pub fn for_writing(path: &Path) -> Result<Locked, FileError> {
+    pub fn for_writing(path: &Path) -> Result<Locked, BadFile> {
         Ok(Locked::wait(path, OpenOptions::new().read(true).write(true))?)
     }
 
     /// Locks the file, if there is one, unless replacing it would lose something that is not an
     /// index of this version.
-    pub fn for_replacing(path: &Path) -> Result<Option<Locked>, FileError> {
+    pub fn for_replacing(path: &Path) -> Result<Option<Locked>, BadFile> {
         match Locked::wait(path, OpenOptions::new().read(true)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             locked => {
                 let locked = locked?;
                 match locked.header() {
-                    Err(FileError::Bad(BadFile::NotAnIndex)) if locked.0.metadata()?.len() > 0 => {
-                        Err(BadFile::Occupied.into())
+                    Err(BadFile::NotAnIndex) if locked.0.metadata()?.len() > 0 => {
+                        Err(BadFile::Occupied)
                     }
-                    Err(failure @ (FileError::Bad(BadFile::Newer(_)) | FileError::Io(_))) => {
-                        Err(failure)
-                    }
+                    Err(failure @ (BadFile::Newer(_) | BadFile::Io(_))) => Err(failure),
                     _ => Ok(Some(locked)),
                 }
             }
@@ -88,7 +84,7 @@ impl Locked {
         &self.0
     }
 
-    pub fn header(&self) -> Result<Header, FileError> {
+    pub fn header(&self) -> Result<Header, BadFile> {
         Header::read(&self.0)
     }
 
@@ -98,7 +94,7 @@ impl Locked {
         &self,
         old: Header,
         record: impl FnOnce(&mut Writer) -> io::Result<()>,
-    ) -> Result<Header, FileError> {
+    ) -> Result<Header, BadFile> {
         let (mut file, mut bytes) = (&self.0, Vec::new());
         let mut out = Writer::after(&old.map_log(file)?, &mut bytes);
         record(&mut out)?;

@@ -8,27 +8,22 @@ use std::{
 };
 
 use super::{
-    FileError, Header,
+    Header,
     header::{PAGE, Part},
 };
-use crate::{Kind, store::Writer};
+use crate::{BadFile, Kind, store::Writer};
 
 const DRAFT_SUFFIX: &str = ".tamis-draft";
 
-/// Who may read the new file.
-pub(crate) enum Access<'a> {
-    OwnerOnly,
-    /// Whoever may read this one: an update must not lock out workers that were let in.
-    Like(&'a File),
-}
-
+/// Only its owner may read the new file, unless it takes its permissions from the file `like`: an
+/// update must not lock out workers that were let in.
 pub(crate) fn replace(
     path: &Path,
-    access: Access,
+    like: Option<&File>,
     kind: Kind,
     base: impl FnOnce(&mut Writer) -> io::Result<()>,
     log: impl FnOnce(&mut Writer) -> io::Result<()>,
-) -> Result<Header, FileError> {
+) -> Result<Header, BadFile> {
     // Through a link, it is the target that is replaced.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
@@ -46,7 +41,7 @@ pub(crate) fn replace(
     let base = write_part(&mut out, PAGE, base)?;
     let log = write_part(&mut out, base.end, log)?;
     out.into_inner().map_err(io::IntoInnerError::into_error)?;
-    if let Access::Like(old) = access {
+    if let Some(old) = like {
         copy_access(old, file)?;
     }
     let header = Header::new(kind, base, log).commit(file)?;

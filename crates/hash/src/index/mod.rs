@@ -11,7 +11,7 @@ mod segment;
 mod tests;
 mod view;
 
-use std::{borrow::Cow, fmt, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
 pub use search::Search;
 pub use view::{EntryRef, Hit};
@@ -41,7 +41,8 @@ use crate::{
 /// assert_eq!((&*hit.id(), hit.distance()), ("a17", 12.0));
 /// # Ok::<(), tamis_hash::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("HashIndex({}, {} entries)", self.kind(), self.len())]
 pub struct HashIndex {
     base: Arc<Segment>,
     /// Entries added since `base` was built. Their slots follow its slots.
@@ -271,14 +272,5 @@ impl HashIndex {
 
     fn is_disabled(&self, id: Id) -> bool {
         !self.disabled.is_empty() && self.disabled.contains_key(&*id.text())
-    }
-}
-
-impl fmt::Debug for HashIndex {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HashIndex")
-            .field("kind", &self.kind())
-            .field("len", &self.len())
-            .finish_non_exhaustive()
     }
 }

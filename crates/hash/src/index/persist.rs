@@ -10,7 +10,7 @@ use std::{
 use super::{Delta, HashIndex, Segment};
 use crate::{
     BadFile, Changes, Error, Summary,
-    file::{self, Access, FileError, Header, Locked},
+    file::{self, Header, Locked},
     find::BuildMode,
     store::{Reader, ensure},
 };
@@ -49,7 +49,7 @@ impl HashIndex {
         HashIndex::open_file(path.as_ref()).map_err(|failure| failure.at(path.as_ref()))
     }
 
-    pub(super) fn open_file(path: &Path) -> Result<HashIndex, FileError> {
+    pub(super) fn open_file(path: &Path) -> Result<HashIndex, BadFile> {
         let (file, header) = file::open(path)?;
         HashIndex::load(path, &file, header, None)
     }
@@ -79,24 +79,25 @@ impl HashIndex {
     /// [`update`](Self::update) is the way to change a file that has other writers.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        if self.build_mode == BuildMode::ScanOnly {
-            self.optimize();
+        let locked = self.prepare_to_save(path)?;
+        let origin = self.origin.as_ref().filter(|origin| file::same_file(&origin.path, path));
+        if let (Some(locked), Some(origin)) = (&locked, origin)
+            && locked.header().is_ok_and(|header| !header.same_content(&origin.header))
+        {
+            return Err(Error::Conflict { path: path.into() });
         }
-        let save = || {
-            let locked = Locked::for_replacing(path)?;
-            if let (Some(locked), Some(origin)) = (&locked, &self.origin)
-                && file::same_file(&origin.path, path)
-                && locked.header().is_ok_and(|header| !header.same_content(&origin.header))
-            {
-                return Err(FileError::Conflict);
-            }
-            self.write_whole(path, Access::OwnerOnly)
-        };
-        let header = save().map_err(|failure| failure.at(path))?;
+        let header = self.write_whole(path, None).map_err(|failure| failure.at(path))?;
         if self.origin.as_ref().is_some_and(|origin| file::same_file(&origin.path, path)) {
             self.origin = Some(Origin::new(path, header, &self.base));
         }
         Ok(())
+    }
+
+    fn prepare_to_save(&mut self, path: &Path) -> Result<Option<Locked>, Error> {
+        if self.build_mode == BuildMode::ScanOnly {
+            self.optimize();
+        }
+        Locked::for_replacing(path).map_err(|failure| failure.at(path))
     }
 
     /// Like [`save`](Self::save), for an index that was rebuilt from its lists: whatever is disabled
@@ -105,15 +106,12 @@ impl HashIndex {
     /// The file is locked throughout, so no other writer can disable an entry in between.
     pub fn save_keeping_disabled(&mut self, path: impl AsRef<Path>) -> Result<usize, Error> {
         let path = path.as_ref();
-        if self.build_mode == BuildMode::ScanOnly {
-            self.optimize();
-        }
-        let locked = Locked::for_replacing(path).map_err(|failure| failure.at(path))?;
+        let locked = self.prepare_to_save(path)?;
         let old = locked
             .as_ref()
             .and_then(|it| HashIndex::load(path, it.file(), it.header().ok()?, None).ok());
         let kept = old.map_or(0, |old| self.keep_disabled(&old));
-        self.write_whole(path, Access::OwnerOnly).map_err(|failure| failure.at(path))?;
+        self.write_whole(path, None).map_err(|failure| failure.at(path))?;
         Ok(kept)
     }
 
@@ -124,7 +122,7 @@ impl HashIndex {
     /// rebuilt and replaced.
     pub fn update(path: impl AsRef<Path>, changes: Changes) -> Result<(HashIndex, Summary), Error> {
         let path = path.as_ref();
-        let at_path = |failure: FileError| failure.at(path);
+        let at_path = |failure: BadFile| failure.at(path);
         let locked = Locked::for_writing(path).map_err(at_path)?;
         let header = locked.header().map_err(at_path)?;
         let mut index = HashIndex::load(path, locked.file(), header, None).map_err(at_path)?;
@@ -138,7 +136,7 @@ impl HashIndex {
         {
             index.apply_delta(delta);
             index.update_finders(&*progress);
-            index.write_whole(path, Access::Like(locked.file()))
+            index.write_whole(path, Some(locked.file()))
         } else {
             let header = locked.append(header, |out| delta.write(out));
             index.apply_delta(delta);
@@ -154,7 +152,7 @@ impl HashIndex {
         file: &File,
         header: Header,
         base: Option<Arc<Segment>>,
-    ) -> Result<HashIndex, FileError> {
+    ) -> Result<HashIndex, BadFile> {
         let base = match base {
             Some(base) => base,
             None => Arc::new(read_base(Reader::new(header.map_base(file)?), &header)?),
@@ -171,14 +169,9 @@ impl HashIndex {
         Ok(index)
     }
 
-    fn write_whole(&self, path: &Path, access: Access) -> Result<Header, FileError> {
-        file::replace(
-            path,
-            access,
-            self.kind(),
-            |out| self.base.write(out),
-            |out| Delta::since_base(self).write(out),
-        )
+    fn write_whole(&self, path: &Path, like: Option<&File>) -> Result<Header, BadFile> {
+        let log = Delta::since_base(self);
+        file::replace(path, like, self.kind(), |out| self.base.write(out), |out| log.write(out))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Answers queries, one at a time or in parallel batches.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -21,7 +21,8 @@ type Filter<'a> = Arc<dyn Fn(EntryRef<'_>) -> bool + Send + Sync + 'a>;
 /// Hits come nearest first, and ties go to the earliest entry. The `_batch` methods take hashes
 /// that lie end to end and answer them in order, faster than one by one, on all the threads of the
 /// current rayon pool. Every method refuses queries of another kind than the index.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Search({index:?}, limit {limit})")]
 pub struct Search<'a> {
     index: &'a HashIndex,
     limit: u32,
@@ -169,14 +170,5 @@ impl<'a> Search<'a> {
         hits.into_sorted()
             .into_iter()
             .map(move |(measure, slot)| Hit::new(EntryRef::new(index, slot), measure))
-    }
-}
-
-impl fmt::Debug for Search<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Search")
-            .field("index", self.index)
-            .field("limit", &self.limit)
-            .finish_non_exhaustive()
     }
 }

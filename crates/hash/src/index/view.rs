@@ -1,12 +1,13 @@
 //! Borrowed views of the entries of an index, and of hits. Their `Debug` output shows no hash.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
 use super::HashIndex;
 use crate::{Kind, store::Slot};
 
 /// An entry of a [`HashIndex`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug)]
+#[debug("EntryRef({:?}, {:?})", self.id(), Vec::from_iter(self.labels()))]
 pub struct EntryRef<'a> {
     index: &'a HashIndex,
     slot: Slot,
@@ -52,16 +53,6 @@ impl<'a> EntryRef<'a> {
     /// Whether it is kept out of every answer.
     pub fn is_disabled(&self) -> bool {
         self.index.is_disabled(self.index.row(self.slot).id)
-    }
-}
-
-impl fmt::Debug for EntryRef<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let labels: Vec<_> = self.labels().collect();
-        f.debug_struct("EntryRef")
-            .field("id", &self.id())
-            .field("labels", &labels)
-            .finish_non_exhaustive()
     }
 }
 

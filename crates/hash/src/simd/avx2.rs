@@ -61,11 +61,6 @@ impl Simd for Avx2 {
     type Vector = __m256i;
 
     #[inline(always)]
-    fn load(self, bytes: &[u8; LANES]) -> __m256i {
-        cast(*bytes)
-    }
-
-    #[inline(always)]
     fn splat(self, byte: u8) -> __m256i {
         avx2!(self, _mm256_set1_epi8(byte as i8))
     }

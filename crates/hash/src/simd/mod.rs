@@ -16,7 +16,7 @@ mod tests;
 
 use std::{env, sync::LazyLock};
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable, cast};
 
 use crate::kind::L2_WIDTH;
 
@@ -29,12 +29,27 @@ pub(crate) const LANES: usize = 32;
 /// A vector is read as 32 bytes, 16 little-endian *pairs* or 4 *words*, all unsigned. In a mask,
 /// bit `i` is lane `i`.
 pub(crate) trait Simd: Copy {
-    type Vector: Copy;
+    type Vector: Pod;
 
-    fn load(self, bytes: &[u8; LANES]) -> Self::Vector;
-    fn splat(self, byte: u8) -> Self::Vector;
-    fn splat_pair(self, pair: u16) -> Self::Vector;
-    fn splat_word(self, word: u64) -> Self::Vector;
+    #[inline(always)]
+    fn load(self, bytes: &[u8; LANES]) -> Self::Vector {
+        cast(*bytes)
+    }
+
+    #[inline(always)]
+    fn splat(self, byte: u8) -> Self::Vector {
+        cast([byte; LANES])
+    }
+
+    #[inline(always)]
+    fn splat_pair(self, pair: u16) -> Self::Vector {
+        cast([pair; LANES / 2])
+    }
+
+    #[inline(always)]
+    fn splat_word(self, word: u64) -> Self::Vector {
+        cast([word; LANES / 8])
+    }
 
     fn or(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;

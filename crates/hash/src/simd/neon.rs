@@ -4,7 +4,7 @@ use std::arch::{aarch64::*, asm};
 
 use bytemuck::cast;
 
-use super::{L2_WIDTH, LANES, Simd};
+use super::{L2_WIDTH, Simd};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Neon;
@@ -40,26 +40,6 @@ fn mask(flags: Halves) -> u32 {
 
 impl Simd for Neon {
     type Vector = Halves;
-
-    #[inline(always)]
-    fn load(self, bytes: &[u8; LANES]) -> Halves {
-        cast(*bytes)
-    }
-
-    #[inline(always)]
-    fn splat(self, byte: u8) -> Halves {
-        cast([byte; 32])
-    }
-
-    #[inline(always)]
-    fn splat_pair(self, pair: u16) -> Halves {
-        cast([pair; 16])
-    }
-
-    #[inline(always)]
-    fn splat_word(self, word: u64) -> Halves {
-        cast([word; 4])
-    }
 
     #[inline(always)]
     fn or(self, a: Halves, b: Halves) -> Halves {

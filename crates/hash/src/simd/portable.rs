@@ -30,26 +30,6 @@ impl Simd for Portable {
     type Vector = Bytes;
 
     #[inline(always)]
-    fn load(self, bytes: &[u8; LANES]) -> Bytes {
-        *bytes
-    }
-
-    #[inline(always)]
-    fn splat(self, byte: u8) -> Bytes {
-        [byte; LANES]
-    }
-
-    #[inline(always)]
-    fn splat_pair(self, pair: u16) -> Bytes {
-        cast([pair; 16])
-    }
-
-    #[inline(always)]
-    fn splat_word(self, word: u64) -> Bytes {
-        cast([word; 4])
-    }
-
-    #[inline(always)]
     fn or(self, a: Bytes, b: Bytes) -> Bytes {
         each(a, b, |a, b| a | b)
     }

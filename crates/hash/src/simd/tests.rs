@@ -1,16 +1,13 @@
 //! Holds each instruction set to the portable definitions.
 
-use bytemuck::{Pod, cast};
+use bytemuck::cast;
 use fastrand::Rng;
 
 use super::*;
 
 /// The result of every operation on one set of inputs.
 #[inline(always)]
-fn results<S: Simd<Vector: Pod>>(
-    simd: S,
-    [a, b, c]: [[u8; LANES]; 3],
-) -> (Vec<[u8; LANES]>, [u32; 3]) {
+fn results<S: Simd>(simd: S, [a, b, c]: [[u8; LANES]; 3]) -> (Vec<[u8; LANES]>, [u32; 3]) {
     let (table, word): (&[u8; 16], u64) = (c.first_chunk().unwrap(), cast::<_, [u64; 4]>(c)[0]);
     let (small_a, small_b) =
         (simd.load(&a.map(|byte| byte >> 1)), simd.load(&b.map(|byte| byte >> 1)));

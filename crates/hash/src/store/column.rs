@@ -11,7 +11,8 @@ use bytemuck::Pod;
 use memmap2::{Mmap, MmapOptions};
 
 /// A part of a file, mapped read-only and so shared with every other process that maps it.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref)]
+#[deref(forward)]
 pub(crate) struct Mapping(Arc<Mmap>);
 
 impl Mapping {
@@ -27,14 +28,6 @@ impl Mapping {
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Mapping(Arc::new(map)))
-    }
-}
-
-impl Deref for Mapping {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.0
     }
 }
 
@@ -65,8 +58,9 @@ pub(crate) fn large_filled<T: Clone>(item: T, len: usize) -> Vec<T> {
     items
 }
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::From)]
 pub(crate) enum Column<T> {
+    #[from]
     Owned(Vec<T>),
     /// The range is aligned for `T` and holds a whole number of them.
     Mapped(Mapping, Range<usize>),
@@ -87,12 +81,6 @@ impl<T: Pod> Column<T> {
 impl<T> Default for Column<T> {
     fn default() -> Self {
         Column::Owned(Vec::new())
-    }
-}
-
-impl<T> From<Vec<T>> for Column<T> {
-    fn from(items: Vec<T>) -> Self {
-        Column::Owned(items)
     }
 }
 

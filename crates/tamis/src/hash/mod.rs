@@ -59,7 +59,7 @@ pub mod list {
 pub mod pdq {
     #[cfg(feature = "image")]
     pub use tamis_picture::{ImageDecoder, ImageFiles, is_picture};
-    pub use tamis_picture::{ImageError, ImageErrorKind, Orientation, Pdq, PixelLayout};
+    pub use tamis_picture::{ImageError, Orientation, Pdq, PixelLayout};
 }
 
 pub mod review;

@@ -119,8 +119,7 @@ impl Arguments {
 
         let audit = Audit::open(self.audit_log.as_deref(), paths)?;
         let reviewer = self.reviewer(&audit)?;
-        let mut printer = Printer::new(self.style);
-        printer.verdict_only = self.verdict_only;
+        let mut printer = Printer::new(self.style, self.verdict_only);
         printer.names_lists = !self.also.is_empty();
         printer.names_sources = queries.len() > 1;
         Run::new(&self, reviewer, printer, audit).answer(&queries)

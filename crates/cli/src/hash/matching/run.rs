@@ -6,9 +6,10 @@ use std::{
 };
 
 use anyhow::ensure;
-use indicatif::{HumanCount, ProgressBar};
+use indicatif::HumanCount;
 use tamis::hash::{
     Kind,
+    list::ListError,
     pdq::ImageFiles,
     review::{Outcome, Query, Reviewer},
 };
@@ -124,28 +125,26 @@ impl<'a> Run<'a> {
             .expected_kind(only_kind(&self.reviewer))
             .interactive(batch.is_some() && size.is_none());
         let bar = progress::beside_results(progress::of_bytes(&name, size));
-        let mut queries = options.read(&name, bar.wrap_read(reader), size).map_err(advise)?;
+        let queries = options.read(&name, bar.wrap_read(reader), size).map_err(advise)?;
         let mut reloaded_at = 0;
-        loop {
-            let next = queries.next_query();
-            let goes_on = matches!(next, Ok(Some(_)));
-            let failure = next.map(|query| self.batch.extend(query));
-            if !goes_on || self.batch.len() >= self.batch_size {
-                // Reload only if more input has come since the last reload. Queries that were
-                // already read by then were sent before any later change.
-                if size.is_none() && bar.position() > reloaded_at {
-                    reloaded_at = bar.position();
-                    self.reload(&bar)?;
-                }
-                self.answer_batch(&name)?;
+        let mut answer = |run: &mut Self| {
+            // Reload only if more input has come since the last reload. Queries that were already
+            // read by then were sent before any later change.
+            if size.is_none() && bar.position() > reloaded_at {
+                reloaded_at = bar.position();
+                bar.suspend(|| run.reload())?;
             }
-            if !goes_on {
-                bar.finish_and_clear();
-                failure.map_err(advise)?;
-                break;
-            }
-        }
-        describe(queries.report());
+            run.answer_batch(&name)
+        };
+        let read = queries.for_each_query(|query| {
+            self.batch.push(query);
+            if self.batch.len() >= self.batch_size { answer(self) } else { Ok(()) }
+        });
+        // The queries before a bad record are still answered.
+        let read = read.map(Ok).or_else(|error| error.downcast::<ListError>().map(Err))?;
+        answer(self)?;
+        bar.finish_and_clear();
+        describe(&read.map_err(advise)?);
         if *rotations {
             note(format_args!(
                 "warning: {} holds hashes, and --rotations needs the pictures",
@@ -162,7 +161,7 @@ impl<'a> Run<'a> {
             "{name}: pictures give pdq hashes, and the list holds l2-144 hashes, which tamis cannot compute"
         );
         let (decoder, mut pictures) =
-            (self.arguments.reading.pixels.decoder(), ImageFiles::under_each(paths));
+            (self.arguments.reading.pixels.decoder(), ImageFiles::under(paths));
         let bar = progress::beside_results(progress::of_images("matching"));
         for (path, hashed) in bar.wrap_iter(decoder.hash_files(&mut pictures)) {
             self.batch.push(Query::image(path.display().to_string(), hashed));
@@ -194,30 +193,22 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn reload(&mut self, bar: &ProgressBar) -> anyhow::Result<()> {
+    fn reload(&mut self) -> anyhow::Result<()> {
         for list in self.reviewer.all_lists_mut() {
             match list.reload() {
                 Ok(false) => {}
                 Ok(true) => {
                     self.reload_failures.remove(list.name());
                     let entries = counted(list.index().len(), "entry", "entries");
-                    bar.suspend(|| {
-                        note(format_args!("{}: reloaded, {entries}", Plain(list.name())));
-                        warn_if_empty(list);
-                    });
+                    note(format_args!("{}: reloaded, {entries}", Plain(list.name())));
+                    warn_if_empty(list);
                     self.audit.record(|log| log.record_load(list, &[]))?;
                 }
                 Err(error) => {
                     let cause = error.to_string();
-                    if self.reload_failures.insert(list.name().into(), cause.clone()).as_ref()
-                        != Some(&cause)
-                    {
-                        bar.suspend(|| {
-                            note(format_args!(
-                                "warning: {}; still using the last version",
-                                Plain(&cause)
-                            ))
-                        });
+                    let last = self.reload_failures.insert(list.name().into(), cause.clone());
+                    if last.as_ref() != Some(&cause) {
+                        note(Plain(&format!("warning: {cause}; still using the last version")));
                         self.audit.record(|log| log.record_failure(list.name(), &cause))?;
                     }
                 }

@@ -231,7 +231,7 @@ impl Tables {
     }
 
     pub fn read(input: &mut Reader, len: usize) -> Result<Tables, BadFile> {
-        let half = |input: &mut Reader| {
+        let half = |input: &mut Reader| -> Result<Half, BadFile> {
             Ok(Half { buckets: Buckets::read(input, len)?, tags: input.sized(len + LANES)? })
         };
         let pair =

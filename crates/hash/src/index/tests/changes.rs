@@ -31,7 +31,7 @@ fn ids_that_only_resemble_numbers_are_distinct() {
 fn a_disabled_id_outlasts_replacement_and_removal() {
     let mut index = index_of([add("a", 1), add("b", 1), Change::Disable("a".into())]);
     index.apply(changes([Change::Remove("a".into())])).unwrap();
-    assert_eq!(index.apply(changes([add("a", 1)])).unwrap().kept_disabled(), 1);
+    assert_eq!(index.apply(changes([add("a", 1)])).unwrap().kept_disabled, 1);
     assert_eq!(matching(&index, 1), ["b"]);
     index.apply(changes([Change::Enable("a".into())])).unwrap();
     assert_eq!(matching(&index, 1), ["b", "a"]);
@@ -42,12 +42,12 @@ fn entries_named_by_hash_are_added_once_and_removed_alone() {
     let once = |byte| Change::AddOnce(entry("", byte));
     let update = || changes([once(1), once(1), remove_hash(2), once(2), once(3), remove_hash(3)]);
     let mut index = index_of([add("named", 1)]);
-    assert_eq!(index.apply(update()).unwrap().added(), 2);
+    assert_eq!(index.apply(update()).unwrap().added, 2);
     assert!(!index.apply(update()).unwrap().changed());
 
     let second = matching(&index, 2).remove(0);
     index.apply(changes([Change::Disable(second)])).unwrap();
-    assert_eq!(index.apply(changes([remove_hash(1), remove_hash(2)])).unwrap().removed(), 2);
+    assert_eq!(index.apply(changes([remove_hash(1), remove_hash(2)])).unwrap().removed, 2);
     index.apply(changes([once(2)])).unwrap();
     assert_eq!([1, 2, 3].map(|byte| matching(&index, byte)), [vec!["named"], vec![], vec![]]);
 }

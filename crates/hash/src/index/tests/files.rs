@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use tempfile::TempDir;
 
 use super::*;
-use crate::{BadFile, file::FileError};
+use crate::BadFile;
 
 const PAGE: usize = 4096;
 
@@ -23,7 +23,7 @@ fn many() -> Changes {
 fn refusal(path: &PathBuf, bytes: &[u8]) -> BadFile {
     fs::write(path, bytes).unwrap();
     match HashIndex::open_file(path) {
-        Err(FileError::Bad(bad)) => bad,
+        Err(bad) => bad,
         _ => panic!("expected a refusal"),
     }
 }
@@ -45,9 +45,9 @@ fn every_altered_byte_and_every_other_length_is_refused() {
     for len in [1, 8, 63].into_iter().chain((64..good.len()).step_by(64)) {
         assert!(matches!(refusal(&path, &good[..len]), BadFile::Truncated { .. }), "{len} bytes");
     }
-    assert_eq!(refusal(&path, &[&good[..], b"x"].concat()), BadFile::Trailing(1));
-    assert_eq!(refusal(&path, b""), BadFile::NotAnIndex);
-    assert_eq!(refusal(&path, &[7; 288]), BadFile::NotAnIndex);
+    assert!(matches!(refusal(&path, &[&good[..], b"x"].concat()), BadFile::Trailing(1)));
+    assert!(matches!(refusal(&path, b""), BadFile::NotAnIndex));
+    assert!(matches!(refusal(&path, &[7; 288]), BadFile::NotAnIndex));
 }
 
 #[test]
@@ -184,10 +184,10 @@ fn a_transfer_in_text_mode_is_named() {
         format!("\u{feff}{latin}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         latin.into(),
     ] {
-        assert_eq!(refusal(&path, &bytes), BadFile::TextMode, "{:?}", &bytes[..16]);
+        assert!(matches!(refusal(&path, &bytes), BadFile::TextMode), "{:?}", &bytes[..16]);
         assert!(HashIndex::is_index_file(&path));
     }
-    assert_eq!(refusal(&path, "\u{feff}TAMIS\r\n0123".as_bytes()), BadFile::NotAnIndex);
+    assert!(matches!(refusal(&path, "\u{feff}TAMIS\r\n0123".as_bytes()), BadFile::NotAnIndex));
 }
 
 #[test]
@@ -206,10 +206,10 @@ fn sizes_that_a_file_only_claims_are_refused() {
     many[PAGE + 128..][..8].copy_from_slice(&huge);
     let end = u64::from_le_bytes(*good[16..].first_chunk().unwrap()) as usize;
     let sum = xxhash_rust::xxh3::xxh3_64(&many[PAGE..end]);
-    assert_eq!(
+    assert!(matches!(
         refusal(&path, &resealed(&many, 24, &sum.to_le_bytes())),
         BadFile::Malformed("array")
-    );
+    ));
 }
 
 #[test]
@@ -217,7 +217,7 @@ fn saving_replaces_neither_a_newer_index_nor_any_other_file() {
     let (_folder, path) = saved();
     let good = fs::read(&path).unwrap();
     let newer = resealed(&good, 8, &[2]);
-    assert_eq!(refusal(&path, &newer), BadFile::Newer(2));
+    assert!(matches!(refusal(&path, &newer), BadFile::Newer(2)));
     for (bytes, cause) in [(&newer[..], "needs a newer version"), (b"notes", "is not an index")] {
         fs::write(&path, bytes).unwrap();
         for error in

@@ -7,8 +7,8 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde::{Serialize, Serializer, ser::SerializeMap};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 use tamis_diagnostic::write_json_line;
 use tamis_hash::{HashIndex, Kind, Summary};
 use tamis_hash_lists::ListReport;
@@ -73,24 +73,20 @@ impl AuditLog {
     /// Records one batch of decisions on queries that came from `source`.
     pub fn record_decisions(&self, source: &str, decisions: &[Decision]) -> io::Result<()> {
         let Some(Decision { reviewer, .. }) = decisions.first() else { return Ok(()) };
-        let lists: Vec<_> = reviewer.lists.iter().map(describe_list).collect();
-        let allow_lists: Vec<_> =
-            reviewer.allow_lists.iter().map(|allow| describe_list(&allow.list)).collect();
-        let settings = [
-            ("lists", json!(lists)),
-            ("allow_lists", json!(allow_lists)),
-            ("labels", json!(reviewer.labels)),
-            ("exclude_labels", json!(reviewer.excluded_labels)),
-        ];
-        let settings =
-            Vec::from_iter(settings.into_iter().filter(|(_, value)| !value[0].is_null()));
-        let (time, mut lines) = (&now(), Vec::new());
-        for decision in decisions {
-            let members = DecisionMembers { source, decision, settings: &settings };
-            write_json_line(
-                &mut lines,
-                &Line { time, event: "decision", members, version: VERSION },
-            )?;
+        let allow_lists = reviewer.allow_lists.iter().map(|allow| &allow.list);
+        let mut settings = Map::from_iter([
+            ("lists".into(), reviewer.lists.iter().map(describe_list).collect()),
+            ("allow_lists".into(), allow_lists.map(describe_list).collect()),
+            ("labels".into(), json!(reviewer.labels)),
+            ("exclude_labels".into(), json!(reviewer.excluded_labels)),
+        ]);
+        settings.retain(|_, values| !values[0].is_null());
+        let (time, event, mut lines) = (&now(), "decision", Vec::new());
+        for mut decision in decisions.iter().cloned() {
+            decision.names_lists = true;
+            let action = action(decision.outcome());
+            let members = DecisionMembers { source, decision, action, settings: &settings };
+            write_json_line(&mut lines, &Line { time, event, members, version: VERSION })?;
         }
         (&self.file).write_all(&lines)
     }
@@ -111,21 +107,14 @@ struct Line<'a, T> {
     version: &'a str,
 }
 
+#[derive(Serialize)]
 struct DecisionMembers<'a> {
     source: &'a str,
-    decision: &'a Decision<'a>,
-    settings: &'a [(&'a str, Value)],
-}
-
-impl Serialize for DecisionMembers<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("source", self.source)?;
-        self.decision.write_members(&mut map, true)?;
-        map.serialize_entry("action", action(self.decision.outcome()))?;
-        self.settings.iter().try_for_each(|(name, value)| map.serialize_entry(name, value))?;
-        map.end()
-    }
+    #[serde(flatten)]
+    decision: Decision<'a>,
+    action: &'a str,
+    #[serde(flatten)]
+    settings: &'a Map<String, Value>,
 }
 
 fn now() -> String {

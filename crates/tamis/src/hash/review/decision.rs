@@ -1,15 +1,15 @@
 //! The answer to one query, and its JSON form.
 
-use std::fmt;
-
 use serde::{Serialize, Serializer, ser::SerializeMap};
+use strum::IntoStaticStr;
 use tamis_hash::{Hit, Kind};
 use tamis_picture::Orientation;
 
 use super::{Query, Reviewer, Watchlist};
 
 /// The result of checking a query.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
     /// An entry is within its list's threshold: a lead for a person to review.
@@ -27,67 +27,44 @@ pub enum Outcome {
 impl Outcome {
     /// The name used in output, such as `no_match`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Match => "match",
-            Self::NoMatch => "no_match",
-            Self::Suppressed => "suppressed",
-            Self::LowQuality => "low_quality",
-            Self::Undecodable => "undecodable",
-        }
+        self.into()
     }
 }
 
 /// An entry that a query matched, and the list that holds it.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct ListHit<'a> {
-    list: &'a Watchlist,
-    found: Hit<'a>,
-    orientation: Option<Orientation>,
-}
-
-impl<'a> ListHit<'a> {
-    pub(super) fn new(
-        list: &'a Watchlist,
-        found: Hit<'a>,
-        orientation: Option<Orientation>,
-    ) -> Self {
-        Self { list, found, orientation }
-    }
-
     /// The list.
-    pub fn list(&self) -> &'a Watchlist {
-        self.list
-    }
-
+    pub list: &'a Watchlist,
     /// The entry and its distance.
-    pub fn hit(&self) -> Hit<'a> {
-        self.found
-    }
-
+    pub hit: Hit<'a>,
     /// How the picture was turned to come nearest, if rotations were tried.
-    pub fn orientation(&self) -> Option<Orientation> {
-        self.orientation
-    }
+    pub orientation: Option<Orientation>,
 }
 
 /// The answer to one query. It serialises as a line of `tamis hash match --json`.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Decision<'a> {
     pub(super) reviewer: &'a Reviewer,
     query: &'a Query,
     pub(super) matches: Vec<ListHit<'a>>,
     suppressed: Vec<ListHit<'a>>,
     allowed_by: Vec<ListHit<'a>>,
+    /// Whether each hit says, in JSON, which list holds it.
+    pub(super) names_lists: bool,
 }
 
 impl<'a> Decision<'a> {
     pub(super) fn new(reviewer: &'a Reviewer, query: &'a Query) -> Self {
+        let (matches, suppressed, allowed_by) = Default::default();
         Self {
             reviewer,
             query,
-            matches: Vec::new(),
-            suppressed: Vec::new(),
-            allowed_by: Vec::new(),
+            matches,
+            suppressed,
+            allowed_by,
+            names_lists: reviewer.lists.len() > 1,
         }
     }
 
@@ -137,22 +114,23 @@ impl<'a> Decision<'a> {
 
     pub(super) fn sort(&mut self) {
         for hits in [&mut self.matches, &mut self.suppressed] {
-            hits.sort_by_key(|hit| hit.found.measure());
+            hits.sort_by_key(|found| found.hit.measure());
         }
     }
+}
 
-    pub(super) fn write_members<M: SerializeMap>(
-        &self,
-        map: &mut M,
-        names_lists: bool,
-    ) -> Result<(), M::Error> {
-        let shown = |hits| Hits { hits, names_lists };
+impl<'a> Serialize for Decision<'a> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        let shown = |hits: &[ListHit<'a>], names_list| {
+            Vec::from_iter(hits.iter().map(|&hit| ShownHit { hit, names_list }))
+        };
         map.serialize_entry("query", self.query.name())?;
         map.serialize_entry("outcome", self.outcome().name())?;
-        map.serialize_entry("matches", &shown(&self.matches))?;
+        map.serialize_entry("matches", &shown(&self.matches, self.names_lists))?;
         if !self.suppressed.is_empty() {
-            map.serialize_entry("suppressed", &shown(&self.suppressed))?;
-            map.serialize_entry("allowed_by", &Hits { hits: &self.allowed_by, names_lists: true })?;
+            map.serialize_entry("suppressed", &shown(&self.suppressed, self.names_lists))?;
+            map.serialize_entry("allowed_by", &shown(&self.allowed_by, true))?;
         }
         if let Some(quality) = self.query.quality() {
             map.serialize_entry("quality", &quality)?;
@@ -160,48 +138,19 @@ impl<'a> Decision<'a> {
         if self.query.is_constant() {
             map.serialize_entry("constant", &true)?;
         }
-        self.query.error().map_or(Ok(()), |error| map.serialize_entry("error", error))
-    }
-}
-
-impl fmt::Debug for Decision<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Decision")
-            .field("query", &self.query.name())
-            .field("outcome", &self.outcome())
-            .field("matches", &self.matches)
-            .finish_non_exhaustive()
-    }
-}
-
-impl Serialize for Decision<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        self.write_members(&mut map, self.reviewer.lists.len() > 1)?;
+        self.query.error().map_or(Ok(()), |error| map.serialize_entry("error", error))?;
         map.end()
     }
 }
 
-struct Hits<'a> {
-    hits: &'a [ListHit<'a>],
-    names_lists: bool,
-}
-
-impl Serialize for Hits<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer
-            .collect_seq(self.hits.iter().map(|hit| ShownHit { hit, names_list: self.names_lists }))
-    }
-}
-
 struct ShownHit<'a> {
-    hit: &'a ListHit<'a>,
+    hit: ListHit<'a>,
     names_list: bool,
 }
 
 impl Serialize for ShownHit<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let ListHit { list, found, orientation } = self.hit;
+        let ListHit { list, hit: found, orientation } = self.hit;
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("id", &found.id())?;
         if list.index().kind() == Kind::Pdq {

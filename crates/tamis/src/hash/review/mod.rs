@@ -169,7 +169,7 @@ impl Reviewer {
                 }
             }
             for allow in self.allow_lists.iter().filter(|allow| allow.list.kind() == Some(kind)) {
-                let is_covered = |hit: &ListHit| allow.covers(hit.list());
+                let is_covered = |hit: &ListHit| allow.covers(hit.list);
                 let batch = self
                     .batch_of(kind, &decisions, |decision| decision.matches.iter().any(is_covered));
                 for (at, allowed_by) in batch.search(&allow.list, &allow.list.search()?, 1)? {
@@ -215,23 +215,18 @@ impl HashBatch {
         count: usize,
     ) -> Result<Vec<(usize, Vec<ListHit<'a>>)>, Error> {
         let mut found: Vec<(usize, Vec<ListHit>)> = Vec::new();
-        if self.owners.is_empty() {
-            return Ok(found);
-        }
-
         let answers = search.nearest_k_batch(list.index().kind(), &self.hashes, count)?;
-        for (&(at, orientation), matches) in
-            self.owners.iter().zip(answers).filter(|(_, matches)| !matches.is_empty())
-        {
-            let hits = matches.into_iter().map(|found| ListHit::new(list, found, orientation));
+        for (&(at, orientation), hits) in self.owners.iter().zip(answers) {
+            let hits = hits.into_iter().map(|hit| ListHit { list, hit, orientation });
             match found.last_mut() {
                 Some((last, earlier)) if *last == at => {
                     earlier.extend(hits);
-                    earlier.sort_by_key(|hit| (hit.hit().position(), hit.hit().measure()));
-                    earlier.dedup_by_key(|hit| hit.hit().position());
-                    earlier.sort_by_key(|hit| hit.hit().measure());
+                    earlier.sort_by_key(|it| (it.hit.position(), it.hit.measure()));
+                    earlier.dedup_by_key(|it| it.hit.position());
+                    earlier.sort_by_key(|it| it.hit.measure());
                     earlier.truncate(count);
                 }
+                _ if hits.len() == 0 => {}
                 _ => found.push((at, hits.collect())),
             }
         }

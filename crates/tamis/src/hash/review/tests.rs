@@ -28,7 +28,7 @@ fn list(name: &str, threshold: f64, entries: &[(&str, &[u8], &str)]) -> Watchlis
 fn decide(reviewer: &Reviewer, query: Query) -> String {
     let queries = [query];
     let decision = &reviewer.review(&queries).unwrap()[0];
-    let ids = decision.matches().iter().map(|hit| format!(" {}", hit.hit().id()));
+    let ids = decision.matches().iter().map(|hit| format!(" {}", hit.hit.id()));
     format!("{}{}", decision.outcome().name(), ids.collect::<String>())
 }
 
@@ -98,7 +98,7 @@ fn rotations_give_each_entry_once_in_its_best_orientation() {
     let queries = [query()];
     let decisions = reviewer.review(&queries).unwrap();
     let [hit] = decisions[0].matches() else { panic!("{decisions:?}") };
-    assert_eq!((hit.orientation(), hit.hit().measure()), (Some(Orientation::Rotate90), 0));
+    assert_eq!((hit.orientation, hit.hit.measure()), (Some(Orientation::Rotate90), 0));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use tamis_filter::expr::Context;
 use tamis_http::{Limit, Limits, Notice, NoticeCode};
 
-use crate::hash::pdq::{ImageDecoder, ImageErrorKind, Pdq, is_picture};
+use crate::hash::pdq::{ImageDecoder, Pdq, is_picture};
 
 /// Why an upload has no hash.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,7 +73,7 @@ fn decode(bytes: &[u8], limits: &Limits) -> Result<Pdq, (Unhashed, Notice)> {
             Unhashed::LowQuality,
             unchecked(NoticeCode::ImageLowQuality, "it has too little detail"),
         ),
-        Err(error) if error.kind() == ImageErrorKind::TooManyPixels => {
+        Err(error) if error.has_too_many_pixels() => {
             let cause = limits.exceeded(Limit::ImagePixels, error);
             (Unhashed::Undecodable, unchecked(NoticeCode::ImageTooLarge, cause))
         }

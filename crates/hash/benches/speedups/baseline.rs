@@ -1,5 +1,5 @@
-//! Three simple searches that the benchmarks compare the index with, to show how much each
-//! technique gains. The index does not use them.
+//! Three simple searches that the benchmark compares the index with, to show how much each
+//! technique gains.
 //!
 //! Each gives the squared distance and position of the nearest row within `limit`.
 

@@ -3,13 +3,22 @@
 //!
 //! Run with `cargo bench -p tamis-hash --bench speedups`. Times are for one query.
 
+mod baseline;
+// The library's own vector code, which is private to it.
+#[allow(unused)]
+#[path = "../../src/simd/mod.rs"]
+mod simd;
+mod kind {
+    pub const L2_WIDTH: usize = 144;
+}
+
 use std::{
     hint::black_box,
     time::{Duration, Instant},
 };
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
-use tamis_hash::{Changes, HashIndex, Kind, Threshold, baseline};
+use tamis_hash::{Changes, HashIndex, Kind, Threshold};
 
 type Row = [u8; 144];
 type Answers = Vec<Option<(u32, usize)>>;
