@@ -75,4 +75,5 @@ ELSEWHERE = {
     "python": ("README.md", "docs/python.md", "bindings/python/README.md"),  # scripts/test-python
     "toml": ("docs/rust.md",),  # scripts/test-release
     "unmarked": ("docs/hash-exactness.md",),  # Formulas, not code.
+    "text diagram": ("docs/architecture.md",),  # Drawings, not code.
 }
