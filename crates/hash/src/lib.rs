@@ -1,6 +1,6 @@
 //! Internal to tamis: exact search over perceptual hashes.
 //!
-//! `index` is the public face. It keeps entries in the tables of `store`, searches them with the
+//! `index` has the public API. It keeps entries in the tables of `store`, searches them with the
 //! structures of `find` and the vector kernels of `simd`, and saves them through `file`.
 
 mod bad_file;
