@@ -74,7 +74,8 @@ def test_the_logged_line_of_a_refusal_replays_to_its_status(configuration: Confi
 
 
 def test_the_table_has_every_notice_code() -> None:
-    codes = re.findall(r'^ +\w+ = "(\w+)",$', (ROOT / "crates/http/src/notice.rs").read_text(), re.MULTILINE)
+    variants = re.findall(r"^    (\w+),$", (ROOT / "crates/http/src/notice.rs").read_text(), re.MULTILINE)
+    codes = [re.sub(r"\B([A-Z])", r"_\1", variant).lower() for variant in variants]
     expected = {code for _, case in CASES for code in case.expected.notice_codes}
     assert set(codes) - expected == TABLE["codes_without_a_case"].keys()
 

@@ -44,7 +44,8 @@ pub fn diff<'py>(
     let start = || Diff::with_examples(examples);
     let compare = |part: &mut Diff, record: Option<&Record>| {
         if let Some(record) = record {
-            part.add("", record, &old.evaluate_record(record), &new.evaluate_record(record));
+            let [old, new] = [old, new].map(|it| it.rules.evaluate_record(record));
+            part.add("", record, &old, &new);
         }
     };
     let mut total = start();
@@ -63,8 +64,7 @@ pub fn explain(
 ) -> PyResult<(Verdict, Option<String>, String, String)> {
     let record = dicts::with_one(request, rules.rules.scheme(), Record::clone)?;
     let also = Vec::from_iter(also.iter().map(String::as_str));
-    let found =
-        request.py().detach(|| rules.with(|rules| analysis::explain(rules, &record, &also)));
+    let found = request.py().detach(|| analysis::explain(&rules.rules, &record, &also));
     let found = found.map_err(|unknown| PyValueError::new_err(unknown.to_string()))?;
     Ok((
         found.verdict().into(),

@@ -5,7 +5,6 @@
 mod analysis;
 mod arrow;
 mod compiler;
-mod counters;
 mod errors;
 mod hash;
 mod labels;

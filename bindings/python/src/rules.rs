@@ -8,7 +8,6 @@ use tamis::{Field, MemoryStore, RuleFile, Scheme, Transformation, traffic::Recor
 
 use crate::{
     compiler::{Compiler, File},
-    counters::{Counters, REPLAY},
     errors,
     labels::{LabelBuilder, Labels},
     traffic::{Traffic, dicts},
@@ -50,8 +49,8 @@ impl Filter {
 #[pyclass(frozen, module = "tamis._native")]
 pub struct RuleSet {
     pub rules: tamis::RuleSet,
-    /// If present, these are used in place of the rules' own counters.
-    counters: Option<Arc<MemoryStore>>,
+    /// Whether its counters were made for one replay.
+    is_for_replay: bool,
     store_size: usize,
 }
 
@@ -62,23 +61,9 @@ impl RuleSet {
         if self.rules.is_stateful() {
             traffic.use_one_thread();
         }
-        if self.counters.is_some() {
+        if self.is_for_replay {
             traffic.replay.for_rules(&self.rules);
         }
-    }
-
-    /// Runs `work` on the rules, with the right counters in use.
-    #[inline]
-    pub fn with<T>(&self, work: impl FnOnce(&tamis::RuleSet) -> T) -> T {
-        REPLAY.set(self.counters.clone());
-        let result = work(&self.rules);
-        REPLAY.set(None);
-        result
-    }
-
-    #[inline]
-    pub fn evaluate_record(&self, record: &Record) -> tamis::Verdict {
-        self.with(|rules| rules.evaluate_record(record))
     }
 }
 
@@ -92,27 +77,27 @@ impl RuleSet {
             .map(|((name, text), path)| RuleFile::new(name, &*text).located_at(path));
         let (files, store_size) = (Vec::from_iter(files), compiler.store_size);
         let (mut compiler, policy) = (compiler.compiler.clone(), compiler.policy.clone());
-        compiler.store(Arc::new(Counters(MemoryStore::with_capacity(store_size))));
+        compiler.store(Arc::new(MemoryStore::with_capacity(store_size)));
         let rules = py.detach(|| compiler.compile(&files)).map_err(errors::of_loading)?;
-        Ok(Self { rules: rules.with_policy(policy), counters: None, store_size })
+        Ok(Self { rules: rules.with_policy(policy), is_for_replay: false, store_size })
     }
 
     /// The same rules, with counters that start from nothing.
     fn afresh(&self) -> Self {
-        let Self { rules, store_size, .. } = self;
-        let counters = rules.is_stateful().then(|| MemoryStore::with_capacity(*store_size).into());
-        Self { rules: rules.clone(), counters, store_size: *store_size }
+        let rules =
+            self.rules.clone().with_store(Arc::new(MemoryStore::with_capacity(self.store_size)));
+        Self { is_for_replay: rules.is_stateful(), rules, ..*self }
     }
 
     fn evaluate(&self, request: &Bound<'_, PyAny>) -> PyResult<Py<Verdict>> {
-        let judge = |record: &Record| Verdict::keep(&self.evaluate_record(record));
+        let judge = |record: &Record| Verdict::keep(&self.rules.evaluate_record(record));
         Verdict::wrap(request.py(), dicts::with_one(request, self.rules.scheme(), judge)?)
     }
 
     fn evaluate_many(&self, py: Python<'_>, traffic: &mut Traffic) -> PyResult<Vec<Py<Verdict>>> {
         let mut all = Vec::new();
         let add = |part: &mut Vec<_>, record: Option<&Record>| {
-            part.extend(record.map(|record| Verdict::keep(&self.evaluate_record(record))));
+            part.extend(record.map(|record| Verdict::keep(&self.rules.evaluate_record(record))));
         };
         self.prepare(traffic);
         traffic.run(py, Vec::new, add, |part| all.extend(part))?;
@@ -122,7 +107,7 @@ impl RuleSet {
     fn label(&self, py: Python<'_>, traffic: &mut Traffic) -> PyResult<Labels> {
         let mut labels = Labels::default();
         let add = |part: &mut LabelBuilder, record: Option<&Record>| {
-            part.push(record.map(|record| self.evaluate_record(record)).as_ref());
+            part.push(record.map(|record| self.rules.evaluate_record(record)).as_ref());
         };
         self.prepare(traffic);
         traffic.run(py, LabelBuilder::default, add, |part| labels.append(part))?;

@@ -11,8 +11,11 @@ const CONTEXT: usize = 160;
 /// How many bytes of a span are underlined.
 const LONGEST_SPAN: usize = 400;
 
-/// An error or a warning about a span of a file.
-#[derive(Clone)]
+/// An error or a warning about a place in a file.
+///
+/// It displays as the line with the place underlined, and is safe to print on a terminal.
+#[derive(Clone, derive_more::Debug)]
+#[debug("{self}")]
 pub struct Diagnostic(Box<Parts>);
 
 #[derive(Clone)]
@@ -27,6 +30,7 @@ struct Parts {
 }
 
 impl Diagnostic {
+    /// An error about a span of bytes.
     pub fn error(source: &Arc<Source>, span: Range<usize>, message: impl Into<String>) -> Self {
         let start = source.text().floor_char_boundary(span.start);
         let end = source.text().ceil_char_boundary(span.end.clamp(start, source.text().len()));
@@ -41,6 +45,7 @@ impl Diagnostic {
         }))
     }
 
+    /// A warning about a span of bytes.
     pub fn warning(source: &Arc<Source>, span: Range<usize>, message: impl Into<String>) -> Self {
         let mut warning = Self::error(source, span, message);
         warning.0.is_error = false;
@@ -65,41 +70,49 @@ impl Diagnostic {
         self
     }
 
+    /// False for a warning.
     pub fn is_error(&self) -> bool {
         self.0.is_error
     }
 
+    /// What is wrong.
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
+    /// How it might be mended.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }
 
+    /// The id of the rule that it is about.
     pub fn rule(&self) -> Option<&str> {
         self.0.rule.as_deref()
     }
 
+    /// The name of the file.
     pub fn file(&self) -> &str {
         self.0.source.name()
     }
 
-    /// In bytes of the file's text.
+    /// In bytes of the file's text, as UTF-8 with no byte-order mark.
     pub fn span(&self) -> Range<usize> {
         self.0.span.clone()
     }
 
+    /// The [span](Self::span) in characters.
     pub fn char_span(&self) -> Range<usize> {
         let starts = || self.0.source.text().char_indices().map(|(at, _)| at);
         let chars_before = |offset| starts().take_while(|&at| at < offset).count();
         chars_before(self.0.span.start)..chars_before(self.0.span.end)
     }
 
+    /// From 1.
     pub fn line(&self) -> usize {
         self.0.source.line(self.0.span.start)
     }
 
+    /// In characters, from 1.
     pub fn column(&self) -> usize {
         self.0.source.column(self.0.span.start)
     }
@@ -148,12 +161,6 @@ impl fmt::Display for Diagnostic {
         let gutter = rest.find('|').map_or(1, |bar| bar.saturating_sub(2));
         let (file, line, column) = (Plain(self.file()), self.line(), self.column());
         write!(f, "{heading}\n{:gutter$}--> {file}:{line}:{column}{rest}", "")
-    }
-}
-
-impl fmt::Debug for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

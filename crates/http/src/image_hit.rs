@@ -1,10 +1,9 @@
 //! An uploaded picture that matched an entry of a hash index.
 
-use std::fmt;
-
 /// The entry of an index that an uploaded picture matched. It is for the operator's log: a client
-/// that learns of it can probe the list.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+/// that learns of it can probe the list. It displays as one line, with control characters escaped.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, derive_more::Display)]
+#[display("a picture is {distance} bits from entry {id:?} of index {index:?}")]
 pub struct ImageHit {
     index: String,
     id: String,
@@ -37,13 +36,5 @@ impl ImageHit {
     /// The entry's labels.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.labels.iter().map(String::as_str)
-    }
-}
-
-/// One line, with any control character in the names escaped.
-impl fmt::Display for ImageHit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { index, id, distance, .. } = self;
-        write!(f, "a picture is {distance} bits from entry {id:?} of index {index:?}")
     }
 }

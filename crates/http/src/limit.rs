@@ -9,8 +9,9 @@ macro_rules! limits {
         /// A limit on a size or a count, for `Compiler::limit`. Sizes are in bytes.
         ///
         /// Exceeding one gives a load error, or a notice in the verdict, that names it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
         #[non_exhaustive]
+        #[display("{}", self.name())]
         pub enum Limit {
             $($(#[$doc])* $variant,)*
         }
@@ -71,12 +72,6 @@ limits! {
     ImagePixels = "image-pixels", 120_000_000;
 }
 
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
 /// Reads a [name](Limit::name), in any case, and with `_` for `-`.
 impl FromStr for Limit {
     type Err = ParseLimitError;
@@ -89,17 +84,13 @@ impl FromStr for Limit {
 }
 
 /// No [`Limit`] has this name. It displays the names that there are.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown limit `{}`; expected one of: {names}", .0.escape_debug(), names = names())]
 pub struct ParseLimitError(String);
 
-impl fmt::Display for ParseLimitError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = Vec::from_iter(Limit::ALL.iter().map(|limit| limit.name())).join(", ");
-        write!(f, "unknown limit `{}`; expected one of: {names}", self.0.escape_debug())
-    }
+fn names() -> String {
+    Vec::from_iter(Limit::ALL.iter().map(|limit| limit.name())).join(", ")
 }
-
-impl std::error::Error for ParseLimitError {}
 
 /// A value for each [`Limit`], and how to tell the operator to change one.
 #[derive(Clone, Copy, Debug)]

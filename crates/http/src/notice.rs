@@ -1,98 +1,95 @@
 //! Notices: what was not inspected, or not done, and why.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
-macro_rules! notice_codes {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// The kind of a notice. Programs act on this; the notice's sentence is for people.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum NoticeCode {
-            $($(#[$doc])* $variant,)*
-        }
-
-        impl NoticeCode {
-            /// Every code.
-            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
-
-            /// Its name in JSON and logs, such as `request_body_truncated`.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-        }
-    };
-}
-
-notice_codes! {
+/// The kind of a notice. Programs act on this; the notice's sentence is for people.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum NoticeCode {
     /// The request does not have one length, or names two hosts or an empty one.
-    MalformedRequest = "malformed_request",
+    MalformedRequest,
     /// The request's host is not a name or an address, with at most a port after it.
-    InvalidHost = "invalid_host",
+    InvalidHost,
     /// Only the start of the request's body was inspected.
-    RequestBodyTruncated = "request_body_truncated",
+    RequestBodyTruncated,
     /// The request's `Content-Encoding` is unknown, or its body is not so encoded.
-    RequestBodyUndecodable = "request_body_undecodable",
+    RequestBodyUndecodable,
     /// The request's body came too slowly.
-    RequestBodyTimeout = "request_body_timeout",
+    RequestBodyTimeout,
     /// The request's body broke off.
-    RequestBodyBroken = "request_body_broken",
+    RequestBodyBroken,
     /// Only the start of the response's body was inspected.
-    ResponseBodyTruncated = "response_body_truncated",
+    ResponseBodyTruncated,
     /// The response's `Content-Encoding` is unknown, or its body is not so encoded.
-    ResponseBodyUndecodable = "response_body_undecodable",
+    ResponseBodyUndecodable,
     /// The response's body broke off.
-    ResponseBodyBroken = "response_body_broken",
+    ResponseBodyBroken,
     /// The response is an event stream, which has no end to wait for.
-    ResponseEventStream = "response_event_stream",
+    ResponseEventStream,
     /// The buffer limit left no room for a body.
-    BufferFull = "buffer_full",
+    BufferFull,
     /// The server had no thread to run the rules on.
-    Overloaded = "overloaded",
+    Overloaded,
     /// The rules panicked, or the server could not hand over a body.
-    InternalError = "internal_error",
+    InternalError,
     /// The body is longer than `SecRequestBodyNoFilesLimit`, so its arguments were not read.
-    ArgumentsTooLarge = "arguments_too_large",
+    ArgumentsTooLarge,
     /// The request has more arguments than `SecArgumentsLimit`.
-    TooManyArguments = "too_many_arguments",
+    TooManyArguments,
     /// The body is JSON that nests deeper than `SecRequestBodyJsonDepthLimit`.
-    JsonTooDeep = "json_too_deep",
+    JsonTooDeep,
     /// The body's XML entities or JSON names expand past the limit `body-expansion`.
-    BodyExpansion = "body_expansion",
+    BodyExpansion,
     /// A part of a multipart body has more headers than the limit `part-headers`.
-    TooManyPartHeaders = "too_many_part_headers",
+    TooManyPartHeaders,
     /// A function's result was too large, so rules took it for missing.
-    ResultTooLarge = "result_too_large",
+    ResultTooLarge,
     /// A SecLang text was cut short once its macros were expanded.
-    MacroTooLarge = "macro_too_large",
+    MacroTooLarge,
     /// A SecLang collection could not keep all that a rule wrote to it.
-    CollectionFull = "collection_full",
+    CollectionFull,
     /// A SecLang regex did not compile once its macros were expanded.
-    RegexUnusable = "regex_unusable",
+    RegexUnusable,
     /// A backtracking regex used up its budget of steps.
-    RegexOutOfSteps = "regex_out_of_steps",
+    RegexOutOfSteps,
     /// A regex matches one value more often than the limit `regex-matches`.
-    TooManyRegexMatches = "too_many_regex_matches",
+    TooManyRegexMatches,
     /// `@geoLookup` ran with no geolocation database.
-    NoGeoipDatabase = "no_geoip_database",
+    NoGeoipDatabase,
     /// A picture is damaged, or in a format that has no decoder.
-    ImageUndecodable = "image_undecodable",
+    ImageUndecodable,
     /// A picture has more pixels than the limit `image-pixels`.
-    ImageTooLarge = "image_too_large",
+    ImageTooLarge,
     /// A picture has too little detail for PDQ.
-    ImageLowQuality = "image_low_quality",
+    ImageLowQuality,
     /// The request has more pictures than the limit `images`.
-    TooManyImages = "too_many_images",
+    TooManyImages,
     /// A redirect's target is an expression whose value is missing.
-    RedirectTargetMissing = "redirect_target_missing",
+    RedirectTargetMissing,
     /// A rule matched whose action only Cloudflare can carry out, such as a rewrite.
-    ActionNotApplied = "action_not_applied",
+    ActionNotApplied,
 }
 
-impl fmt::Display for NoticeCode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+impl NoticeCode {
+    /// Every code.
+    pub const ALL: &'static [Self] = strum::VariantArray::VARIANTS;
+
+    /// Its name in JSON and logs, such as `request_body_truncated`.
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 

@@ -27,6 +27,8 @@ const SHARDS: usize = 16;
 const OVERHEAD: usize = 128;
 
 /// A [`Store`] in this process. When it is full, the records used least recently make room.
+#[derive(derive_more::Debug)]
+#[debug("MemoryStore of {} bytes", shard_capacity * SHARDS)]
 pub struct MemoryStore {
     shards: [Mutex<Shard>; SHARDS],
     shard_capacity: usize,
@@ -82,12 +84,6 @@ impl Store for MemoryStore {
         {
             shard.size -= size(&key, &record);
         }
-    }
-}
-
-impl std::fmt::Debug for MemoryStore {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("MemoryStore").field("capacity", &(self.shard_capacity * SHARDS)).finish()
     }
 }
 

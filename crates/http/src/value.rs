@@ -1,9 +1,9 @@
 //! The types of the Rules language, and owned values of them.
 
-use std::{collections::BTreeMap, fmt, net::IpAddr};
+use std::{collections::BTreeMap, net::IpAddr};
 
 /// The type of a field, or of a function's argument or result.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, derive_more::Display)]
 #[non_exhaustive]
 pub enum Type {
     /// Any bytes, not necessarily UTF-8.
@@ -15,8 +15,10 @@ pub enum Type {
     /// An IPv4 or IPv6 address.
     Ip,
     /// A sequence.
+    #[display("Array<{_0}>")]
     Array(Box<Type>),
     /// Values by key, where keys are bytes.
+    #[display("Map<{_0}>")]
     Map(Box<Type>),
 }
 
@@ -29,16 +31,6 @@ impl Type {
     /// A map from bytes to `value`.
     pub fn map(value: Self) -> Self {
         Self::Map(Box::new(value))
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Array(element) => write!(f, "Array<{element}>"),
-            Self::Map(value) => write!(f, "Map<{value}>"),
-            scalar => fmt::Debug::fmt(scalar, f),
-        }
     }
 }
 

@@ -1,12 +1,25 @@
 //! The result of evaluating rules, as both languages write it.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use crate::{image_hit::ImageHit, message::Response, notice::Notice};
 
 /// What the host should do with a request.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
 #[non_exhaustive]
+#[strum(serialize_all = "snake_case")]
 pub enum Action {
     /// Let it through.
     #[default]
@@ -33,21 +46,7 @@ impl Action {
 
     /// Its name in rule files and in JSON output.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Allow => "allow",
-            Self::Block => "block",
-            Self::Challenge => "challenge",
-            Self::JsChallenge => "js_challenge",
-            Self::ManagedChallenge => "managed_challenge",
-            Self::Redirect => "redirect",
-            Self::ServeError => "serve_error",
-        }
-    }
-}
-
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.into()
     }
 }
 

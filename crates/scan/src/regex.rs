@@ -2,7 +2,6 @@
 
 use std::{
     cell::RefCell,
-    fmt,
     hash::{Hash, Hasher},
     ops::Range,
     sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
@@ -111,7 +110,8 @@ fn lock(members: &Patterns) -> MutexGuard<'_, HashMap<Arc<str>, Weak<Compiled>>>
 }
 
 /// A compiled pattern. Clones are cheap.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("/{}/", _0.pattern)]
 pub struct Regex(Arc<Compiled>);
 
 struct Compiled {
@@ -210,12 +210,6 @@ impl Eq for Regex {}
 impl Hash for Regex {
     fn hash<H: Hasher>(&self, state: &mut H) {
         Arc::as_ptr(&self.0).hash(state);
-    }
-}
-
-impl fmt::Debug for Regex {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "/{}/", self.0.pattern)
     }
 }
 

@@ -1,7 +1,6 @@
 //! A body whose start may have been read ahead, or whose chunks are copied as they pass.
 
 use std::{
-    fmt,
     future::poll_fn,
     pin::Pin,
     task::{Context, Poll, ready},
@@ -11,6 +10,8 @@ use bytes::Bytes;
 use http_body::{Frame, SizeHint};
 
 /// The body `B`, byte for byte, or the layer's own answer in its place.
+#[derive(derive_more::Debug)]
+#[debug("Body with {} bytes read ahead", start.len())]
 pub struct Body<B> {
     start: Bytes,
     /// The frame after `start`, if it has been read.
@@ -130,11 +131,5 @@ impl<B: http_body::Body<Data = Bytes>> http_body::Body for Body<B> {
 impl<B> Default for Body<B> {
     fn default() -> Self {
         Self::full(Bytes::new())
-    }
-}
-
-impl<B> fmt::Debug for Body<B> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Body").field("buffered", &self.start.len()).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,6 @@
 //! The layer and its settings.
 
-use std::{fmt, num::NonZeroUsize, sync::Arc, thread, time::Duration};
+use std::{num::NonZeroUsize, sync::Arc, thread, time::Duration};
 
 use bytes::Bytes;
 use http::{Response, request::Parts};
@@ -13,7 +13,8 @@ use crate::{
 };
 
 /// Wraps a service in a [`Firewall`]. Its clones share their rules and their cap on memory.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("FirewallLayer({:?}, {:?})", _0.rules, _0.policy)]
 pub struct FirewallLayer(Settings);
 
 impl FirewallLayer {
@@ -106,15 +107,5 @@ impl<S> tower_layer::Layer<S> for FirewallLayer {
 
     fn layer(&self, inner: S) -> Firewall<S> {
         Firewall { inner, settings: Arc::new(self.0.clone()) }
-    }
-}
-
-impl fmt::Debug for FirewallLayer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Settings { rules, policy, .. } = &self.0;
-        f.debug_struct("FirewallLayer")
-            .field("rules", rules)
-            .field("policy", policy)
-            .finish_non_exhaustive()
     }
 }

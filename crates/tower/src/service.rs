@@ -1,7 +1,6 @@
 //! The service.
 
 use std::{
-    fmt,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
@@ -21,7 +20,8 @@ use crate::{
 pub(crate) type Describe = dyn Fn(&Parts, &mut tamis::Request) + Send + Sync;
 
 /// A service behind firewall rules. [`FirewallLayer`](crate::FirewallLayer) makes one.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Firewall({inner:?})")]
 pub struct Firewall<S> {
     pub(crate) inner: S,
     pub(crate) settings: Arc<Settings>,
@@ -75,11 +75,5 @@ where
             let (head, body) = inner.call(Request::from_parts(head, body)).await?.into_parts();
             Ok(driver.response(head, Body::new(body)).await)
         })
-    }
-}
-
-impl<S: fmt::Debug> fmt::Debug for Firewall<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Firewall").field("inner", &self.inner).finish_non_exhaustive()
     }
 }

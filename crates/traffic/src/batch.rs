@@ -1,12 +1,14 @@
 //! Records that have been split from a file but not parsed, so that any thread can parse them.
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use tamis_filter::Scheme;
 
 use super::{Error, Format, Record, access_log, har, logpush, raw};
 
 /// Consecutive records of a file, not yet parsed.
+#[derive(derive_more::Debug)]
+#[debug("Batch of {} records from {name:?}", pieces.len())]
 pub struct Batch {
     pub(super) name: Arc<str>,
     pub(super) scheme: Arc<Scheme>,
@@ -19,15 +21,6 @@ pub(super) struct RawRecord {
     pub(super) span: Range<usize>,
     pub(super) line: u64,
     pub(super) entry: Option<u64>,
-}
-
-impl fmt::Debug for Batch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Batch")
-            .field("name", &self.name)
-            .field("records", &self.pieces.len())
-            .finish_non_exhaustive()
-    }
 }
 
 impl Batch {

@@ -1,20 +1,22 @@
 //! The kinds of traffic file.
 
-use std::fmt;
-
 /// A kind of traffic file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, derive_more::Display)]
 #[non_exhaustive]
 pub enum Format {
     /// tamis's own: a JSON object for each request.
+    #[display("JSON Lines")]
     JsonLines,
     /// An HTTP archive, as browsers save it.
+    #[display("HAR")]
     Har,
     /// The combined or common log format of nginx and Apache.
+    #[display("an access log")]
     AccessLog,
     /// Cloudflare Logpush records of HTTP requests or firewall events.
     Logpush,
     /// HTTP/1.1 requests as they are sent.
+    #[display("raw HTTP")]
     RawHttp,
 }
 
@@ -34,17 +36,5 @@ impl Format {
             ),
             Self::RawHttp => Some("the client's address (ip.src), the scheme (ssl) or the time"),
         }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::JsonLines => "JSON Lines",
-            Self::Har => "HAR",
-            Self::AccessLog => "an access log",
-            Self::Logpush => "Logpush",
-            Self::RawHttp => "raw HTTP",
-        })
     }
 }

@@ -1,7 +1,6 @@
 //! Streams a traffic file as batches of unparsed records.
 
 use std::{
-    fmt,
     fs::File,
     io::{self, BufRead, BufReader, Read},
     ops::Range,
@@ -32,6 +31,8 @@ const MAX_BATCH_RECORDS: usize = 512;
 ///
 /// As an iterator it gives each record or the reason why it is faulty, and goes on after any
 /// error that is not [fatal](Error::is_fatal). To parse on other threads, take [`Batch`]es.
+#[derive(derive_more::Debug)]
+#[debug("Reader of {name:?} as {format:?}, at line {line}")]
 pub struct Reader {
     name: Arc<str>,
     scheme: Arc<Scheme>,
@@ -270,17 +271,6 @@ fn decoded(input: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
         _ => Box::new(input),
     };
     Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)))
-}
-
-impl fmt::Debug for Reader {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, format, line, .. } = self;
-        f.debug_struct("Reader")
-            .field("name", name)
-            .field("format", format)
-            .field("line", line)
-            .finish_non_exhaustive()
-    }
 }
 
 impl Iterator for Reader {

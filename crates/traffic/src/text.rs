@@ -1,6 +1,6 @@
 //! JSON strings as bytes, borrowed from the file wherever they hold no escape.
 
-use std::{borrow::Cow, fmt, ops::Deref};
+use std::{borrow::Cow, fmt};
 
 use base64::{
     Engine, alphabet,
@@ -11,27 +11,14 @@ use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor}
 use super::Error;
 
 /// A string, or `{"hex": "00ff"}` for bytes that are not UTF-8.
+#[derive(derive_more::Deref)]
+#[deref(forward)]
 pub struct Text<'a>(pub Cow<'a, [u8]>);
 
 /// A string from another program, which may hold any byte or half a surrogate pair. Null is empty.
-#[derive(Default)]
+#[derive(Default, derive_more::Deref)]
+#[deref(forward)]
 pub struct LenientText<'a>(pub Cow<'a, [u8]>);
-
-impl Deref for Text<'_> {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-impl Deref for LenientText<'_> {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.0
-    }
-}
 
 impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

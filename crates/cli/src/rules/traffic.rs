@@ -91,7 +91,9 @@ impl TrafficArguments {
 
         let is_implied = |(name, _): &(&[u8], &[u8])| !headers.iter().any(|it| it.is_named(name));
         let given = headers.iter().filter_map(|it| Some((&it.name[..], it.value.as_deref()?)));
-        let for_body = for_body.into_iter().filter(|_| !self.data.is_empty()).filter(is_implied);
+        let is_chunked = headers.iter().any(|it| it.is_named(b"Transfer-Encoding"));
+        let for_body = for_body.into_iter().skip(is_chunked.into());
+        let for_body = for_body.filter(|_| !self.data.is_empty()).filter(is_implied);
         let mut request = Request::new(method, bare.uri());
         for (name, value) in bare.headers().filter(is_implied).chain(given).chain(for_body) {
             request.add_header(name, value);

@@ -77,6 +77,8 @@ fn one_request_in_curls_spelling() {
                     ["Content-Type", "application/x-www-form-urlencoded"]],
     });
     assert_eq!(sent(&[url, "-d", "a=1", "-d", "@body.txt", "-H", "X: 1", "-H", "X:2"]), expected);
+    let chunked = sent(&[url, "-d", "a=1", "-H", "Transfer-Encoding: chunked"]);
+    assert_eq!(chunked["action"], "allow");
     let bare = sent(&["shop.example", "-X", "PUT", "-H", "host:", "-H", "Accept;"]);
     assert_eq!((&bare["method"], &bare["headers"]), (&json!("PUT"), &json!([["Accept", ""]])));
 }

@@ -1,12 +1,13 @@
 //! The bump allocator for the values that are computed for one request.
 
-use std::{cell::Cell, ops::Deref};
+use std::cell::Cell;
 
 use bumpalo::Bump;
 
 /// Memory that is freed all at once, and the limit on a function's result in it.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Deref)]
 pub struct Arena {
+    #[deref]
     memory: Bump,
     result_limit: Cell<usize>,
     hit_limit: Cell<bool>,
@@ -49,14 +50,5 @@ impl Arena {
 impl Default for Arena {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-impl Deref for Arena {
-    type Target = Bump;
-
-    #[inline]
-    fn deref(&self) -> &Bump {
-        &self.memory
     }
 }

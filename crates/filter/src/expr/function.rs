@@ -1,7 +1,6 @@
 //! Functions as the evaluator calls them.
 
 use std::{
-    fmt,
     hash::{Hash, Hasher},
     sync::Arc,
 };
@@ -15,7 +14,8 @@ pub type Argument<'a> = Option<ValueRef<'a>>;
 type Body =
     dyn for<'a> Fn(&[Argument<'a>], &'a Arena, &LazyContext<'_>) -> Argument<'a> + Send + Sync;
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{identity}")]
 pub struct Function {
     /// Calls with equal identities and equal arguments are computed once.
     identity: Arc<str>,
@@ -101,11 +101,5 @@ impl Eq for Function {}
 impl Hash for Function {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.identity.hash(state);
-    }
-}
-
-impl fmt::Debug for Function {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.identity)
     }
 }

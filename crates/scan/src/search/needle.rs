@@ -1,9 +1,6 @@
 //! Searches for one literal.
 
-use std::{
-    fmt,
-    hash::{Hash, Hasher},
-};
+use std::hash::{Hash, Hasher};
 
 use memchr::memmem::Finder;
 
@@ -11,6 +8,8 @@ use memchr::memmem::Finder;
 use super::{avx2::ProbeSearcher, simd::Avx2};
 
 /// A literal, ready to be searched for in linear time.
+#[derive(derive_more::Debug)]
+#[debug(r#""{}""#, bytes.escape_ascii())]
 pub struct Needle {
     bytes: Box<[u8]>,
     searcher: Searcher,
@@ -76,12 +75,6 @@ impl Eq for Needle {}
 impl Hash for Needle {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.bytes.hash(state);
-    }
-}
-
-impl fmt::Debug for Needle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\"{}\"", self.bytes.escape_ascii())
     }
 }
 

@@ -1,13 +1,14 @@
 //! Searches for any of many phrases, ignoring case.
 
 use std::{
-    fmt,
     hash::{Hash, Hasher},
     ops::Range,
 };
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 
+#[derive(derive_more::Debug)]
+#[debug("{} phrases", phrases.len())]
 pub struct Phrases {
     /// The phrases in their original case, sorted and deduplicated without regard to case.
     phrases: Vec<Box<[u8]>>,
@@ -55,11 +56,5 @@ impl Eq for Phrases {}
 impl Hash for Phrases {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.phrases.len(), self.phrases.first()).hash(state);
-    }
-}
-
-impl fmt::Debug for Phrases {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} phrases", self.phrases.len())
     }
 }

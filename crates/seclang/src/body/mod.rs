@@ -26,9 +26,10 @@ pub struct Error {
     pub offset: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::From)]
 pub enum Cause {
     /// The body breaks its format's rules, in the way that the text says.
+    #[from]
     Malformed(&'static str),
     // Each of the rest stands for a limit of the caller's.
     TooLarge,
@@ -50,12 +51,6 @@ impl Cause {
             Self::EntitiesTooLong => "the XML's entities expand too far",
             Self::TooManyHeaders => "a part has too many headers",
         }
-    }
-}
-
-impl From<&'static str> for Cause {
-    fn from(text: &'static str) -> Self {
-        Self::Malformed(text)
     }
 }
 

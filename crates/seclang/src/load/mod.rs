@@ -15,7 +15,6 @@ mod targets;
 use std::{
     cell::RefCell,
     collections::{BTreeSet, HashMap},
-    fmt,
     ops::Range,
     path::PathBuf,
     sync::Arc,
@@ -120,7 +119,8 @@ struct Context<'a> {
 }
 
 /// A place in a rule file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
+#[display("{}:{}", source.name(), source.line(span.start))]
 struct Site {
     source: Arc<Source>,
     span: Range<usize>,
@@ -133,12 +133,6 @@ impl Site {
 
     fn warning(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::warning(&self.source, self.span.clone(), message)
-    }
-}
-
-impl fmt::Display for Site {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.source.name(), self.source.line(self.span.start))
     }
 }
 

@@ -14,5 +14,5 @@ use crate::{Diagnostic, RuleSet};
 /// ```
 pub fn lint(rules: &RuleSet) -> Vec<Diagnostic> {
     let seclang = rules.0.seclang.iter().flat_map(|program| program.lint());
-    rules.0.filter.lint().into_iter().chain(seclang).map(Diagnostic).collect()
+    rules.0.filter.lint().into_iter().chain(seclang).collect()
 }

@@ -3,7 +3,6 @@
 mod report;
 
 use std::{
-    fmt,
     panic::{AssertUnwindSafe, catch_unwind},
     time::Duration,
 };
@@ -82,6 +81,8 @@ pub enum Abort {
 /// assert_eq!(inspection.finish(status).outcome(), Outcome::Stopped);
 /// # Ok::<(), tamis::LoadError>(())
 /// ```
+#[derive(derive_more::Debug)]
+#[debug("Inspection({step:?}, {:?})", self.verdict())]
 pub struct Inspection {
     transaction: Transaction,
     /// The phase that is waiting for its body or its thread, or that ran last.
@@ -212,8 +213,6 @@ impl Inspection {
         if catch_unwind(AssertUnwindSafe(|| _ = transaction.run_through(phase))).is_err() {
             return self.abort(Abort::Internal);
         }
-        // The body of a malformed request is not waited for.
-        self.transaction.apply_policy();
         let (body_phase, is_wanted) = match phase {
             Phase::RequestHeaders => {
                 (Phase::RequestBody, self.transaction.rules().needs_request_body())
@@ -310,14 +309,5 @@ impl Inspection {
             None => Outcome::Refused,
         };
         *self.step.insert(if stops { Step::Reply } else { Step::Forward })
-    }
-}
-
-impl fmt::Debug for Inspection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Inspection")
-            .field("step", &self.step)
-            .field("verdict", self.verdict())
-            .finish_non_exhaustive()
     }
 }

@@ -6,8 +6,9 @@ use tamis_traffic::Record;
 use crate::rules::public::Verdict;
 
 /// What a server did with a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 #[non_exhaustive]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     /// It was forwarded, and nothing stopped its response.
     Passed,
@@ -22,12 +23,7 @@ pub enum Outcome {
 impl Outcome {
     /// Its name in logs, such as `passed`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Passed => "passed",
-            Self::Stopped => "stopped",
-            Self::Refused => "refused",
-            Self::Abandoned => "abandoned",
-        }
+        self.into()
     }
 }
 

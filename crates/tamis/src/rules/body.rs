@@ -1,6 +1,6 @@
 //! A body on its way to the rules: gathered from chunks, inflated, and cut at the limit.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use tamis_http::{
     Body, Limit, Limits, Notice, NoticeCode, Setting,
@@ -11,7 +11,8 @@ use crate::policy::{Budget, Lease};
 
 /// The start of a body, as it was sent. Clones share it, and it counts against the
 /// [buffer limit](crate::Policy::buffer_limit) until the last is dropped.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("HeldBody of {} bytes", self.as_ref().len())]
 pub struct HeldBody(Option<Arc<LeasedBytes>>);
 
 struct LeasedBytes {
@@ -22,12 +23,6 @@ struct LeasedBytes {
 impl AsRef<[u8]> for HeldBody {
     fn as_ref(&self) -> &[u8] {
         self.0.as_ref().map_or(&[], |held| &held.bytes)
-    }
-}
-
-impl fmt::Debug for HeldBody {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HeldBody").field("len", &self.as_ref().len()).finish()
     }
 }
 

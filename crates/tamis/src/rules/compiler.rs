@@ -1,6 +1,6 @@
 //! Turns files into rule sets.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use tamis_diagnostic::Diagnostic;
 use tamis_filter::{
@@ -37,7 +37,8 @@ use super::{
 /// assert!(filter.matches(&request));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Compiler with the lists {:?}", environment.lists.keys())]
 pub struct Compiler {
     pub(crate) environment: Environment,
     pub(crate) services: Services,
@@ -217,14 +218,5 @@ impl Compiler {
             return Err(LoadError::faulty(diagnostics));
         }
         Ok(Parsed { filter, seclang, seclang_source, warnings: diagnostics })
-    }
-}
-
-impl fmt::Debug for Compiler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Compiler")
-            .field("lists", &self.environment.lists.keys())
-            .field("functions", &self.environment.functions.keys())
-            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,6 @@
 //! One expression, with no action.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use tamis_diagnostic::Source;
 use tamis_filter::{
@@ -23,7 +23,8 @@ use super::{compiler::Compiler, error::LoadError, scratch::with_filter_scratch};
 /// assert!(filter.matches(&Request::new("GET", "/?q=%3Cscript%3E")));
 /// # Ok::<(), tamis::LoadError>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Filter({:?})", self.as_str())]
 pub struct Filter(Arc<Parts>);
 
 struct Parts {
@@ -68,11 +69,5 @@ impl Filter {
     /// The expression, as it was written.
     pub fn as_str(&self) -> &str {
         &self.0.text
-    }
-}
-
-impl fmt::Debug for Filter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Filter").field(&self.as_str()).finish()
     }
 }

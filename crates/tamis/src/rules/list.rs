@@ -1,6 +1,6 @@
 //! Named lists.
 
-use std::{collections::BTreeMap, fmt, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use tamis_diagnostic::Source;
 use tamis_filter::{Fault, NamedList, members_of, read_list, read_lists};
@@ -25,11 +25,13 @@ use super::error::{LoadError, read_with};
 /// assert!(filter.matches(&request));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("List")]
 pub struct List(pub(super) NamedList);
 
 /// A list that rules use was to be replaced by one of another type.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("a list of {old} cannot be replaced by a list of {new}")]
 pub struct ListTypeError {
     old: Type,
     new: Type,
@@ -72,17 +74,3 @@ impl List {
         self.0.replace(&other.0).map_err(|(old, new)| ListTypeError { old, new })
     }
 }
-
-impl fmt::Debug for List {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("List").finish_non_exhaustive()
-    }
-}
-
-impl fmt::Display for ListTypeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a list of {} cannot be replaced by a list of {}", self.old, self.new)
-    }
-}
-
-impl std::error::Error for ListTypeError {}

@@ -15,6 +15,7 @@ mod list;
 mod phases;
 mod programs;
 mod rule_set;
+mod runner;
 mod scratch;
 mod shared;
 mod transaction;
@@ -24,11 +25,13 @@ mod verdict;
 pub(crate) use self::{
     body::buffer_full,
     json::VerdictJson,
-    phases::{Messages, Progress, Runner},
-    programs::{Parsed, Programs, SecLangSource},
+    phases::{Messages, Progress},
+    programs::{Parsed, SecLangSource},
+    runner::{Runner, World},
 };
 
 pub mod public {
+    pub use tamis_diagnostic::Diagnostic;
     pub use tamis_filter::{Scheme, SchemeError};
     pub use tamis_http::{
         Action, Field, FieldTypeError, ImageHit, Interface, Limit, MemoryStore, NoticeCode,
@@ -40,7 +43,7 @@ pub mod public {
     pub use super::{
         body::HeldBody,
         compiler::Compiler,
-        error::{Diagnostic, LoadError},
+        error::LoadError,
         file::RuleFile,
         filter::Filter,
         function::Function,

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use tamis_filter::Side;
 use tamis_http::{
     Action, Exchange, Framing, Notice, NoticeCode, Phase, Request, Response, Ruling, Value, coding,
 };
@@ -12,7 +11,7 @@ use super::{
     body::{Buffer, Closing, Direction},
     programs::Programs,
     rule_set::RuleSet,
-    scratch::{SecLangState, with_filter_scratch},
+    runner::{FastRunner, Runner},
     verdict::Verdict,
 };
 use crate::policy::{Budget, Policy};
@@ -20,61 +19,6 @@ use crate::policy::{Budget, Policy};
 /// The phases that judge the messages. The logging phase comes after them, whenever they end.
 const PHASES: [Phase; 4] =
     [Phase::RequestHeaders, Phase::RequestBody, Phase::ResponseHeaders, Phase::ResponseBody];
-
-/// Runs one language's rules for one phase. The profiler and `explain` have runners that watch.
-pub(crate) trait Runner {
-    fn run_filter(
-        &mut self,
-        programs: &Programs,
-        stage: (Phase, Side),
-        exchange: &Exchange<'_>,
-        verdict: &mut tamis_http::Verdict,
-    );
-
-    /// Called only if `programs` has SecLang rules.
-    fn run_seclang(
-        &mut self,
-        programs: &Programs,
-        phase: Phase,
-        exchange: &Exchange<'_>,
-        verdict: &mut tamis_http::Verdict,
-    );
-}
-
-/// The runner that only judges.
-#[derive(Default)]
-pub(crate) struct FastRunner {
-    filter: tamis_filter::State,
-    seclang: SecLangState,
-}
-
-impl Runner for FastRunner {
-    #[inline]
-    fn run_filter(
-        &mut self,
-        Programs { filter, services, .. }: &Programs,
-        stage: (Phase, Side),
-        exchange: &Exchange<'_>,
-        verdict: &mut tamis_http::Verdict,
-    ) {
-        with_filter_scratch(|scratch| {
-            filter.run(stage, (exchange, services), (&mut self.filter, scratch), verdict)
-        });
-    }
-
-    #[inline]
-    fn run_seclang(
-        &mut self,
-        Programs { seclang, services, .. }: &Programs,
-        phase: Phase,
-        exchange: &Exchange<'_>,
-        verdict: &mut tamis_http::Verdict,
-    ) {
-        if let Some(seclang) = seclang {
-            seclang.run(phase, exchange, self.seclang.get(), services, verdict);
-        }
-    }
-}
 
 /// Where a transaction's bodies come from, which decides what is done about their codings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -230,36 +174,21 @@ impl Progress {
             }
             self.run(phase, messages, runner);
             // The rules have their say first, so the policy waits for the last phase of a message.
-            if !self.verdict.0.notices.is_empty()
-                && (is_body_phase || self.verdict.0.ruling.is_some())
-            {
-                self.apply_policy(messages.rules.policy());
+            let policy = messages.rules.policy();
+            if !self.verdict.0.notices.is_empty() && (is_body_phase || self.is_malformed(policy)) {
+                self.apply_policy(policy);
             }
         }
     }
 
-    /// Runs one phase of both languages. After a ruling, only SecLang's logging phase runs.
+    /// Runs one phase of both languages.
     #[inline]
     pub fn run(&mut self, phase: Phase, messages: Messages<'_>, runner: &mut impl Runner) {
         let programs = &*messages.rules.0;
         let (bodies, verdict) = ([&self.request_body, &self.response_body], &mut self.verdict.0);
         let response = messages.response.filter(|_| !phase.is_of_request());
         let exchange = exchange(Messages { response, ..messages }, bodies, self.now);
-        let is_due = |side, verdict: &tamis_http::Verdict| {
-            verdict.ruling.is_none() && programs.filter.has_stage((phase, side))
-        };
-        if is_due(Side::Before, verdict) {
-            runner.run_filter(programs, (phase, Side::Before), &exchange, verdict);
-        }
-        if programs.seclang.is_none() {
-            return;
-        }
-        if verdict.ruling.is_none() || phase == Phase::Logging {
-            runner.run_seclang(programs, phase, &exchange, verdict);
-        }
-        if is_due(Side::After, verdict) {
-            runner.run_filter(programs, (phase, Side::After), &exchange, verdict);
-        }
+        runner.run_phase(phase, (programs, (&exchange, messages.rules.services())), verdict);
     }
 
     /// The messages as the rules were shown them.
@@ -267,13 +196,16 @@ impl Progress {
         exchange(messages, [&self.request_body, &self.response_body], self.now)
     }
 
-    /// Refuses the message if the policy says so and no rule has stopped it. A malformed request is
-    /// refused whatever the rules say, as it is by servers that never show it to them.
+    /// Whether the policy refuses the request's head. That holds whatever the rules say, as it does
+    /// in servers that never show such a request to them.
+    fn is_malformed(&self, policy: &Policy) -> bool {
+        let is_of_head = |it| matches!(it, NoticeCode::MalformedRequest | NoticeCode::InvalidHost);
+        self.verdict.notice_codes().any(|it| is_of_head(it) && policy.refusal(it).is_some())
+    }
+
+    /// Refuses the message if the policy says so and no rule has stopped it.
     pub fn apply_policy(&mut self, policy: &Policy) {
-        let is_malformed =
-            |code| matches!(code, NoticeCode::MalformedRequest | NoticeCode::InvalidHost);
-        let overrules = |code| is_malformed(code) && policy.refusal(code).is_some();
-        if self.verdict.0.ruling.is_none() || self.verdict.notice_codes().any(overrules) {
+        if self.verdict.0.ruling.is_none() || self.is_malformed(policy) {
             self.refuse(policy);
         }
     }

@@ -10,7 +10,7 @@ use tamis_filter::{
 use tamis_http::{Field, Framing, Request, Services, Setting};
 use tamis_scan::RegexPool;
 
-use super::{body::BodyLimits, error};
+use super::body::BodyLimits;
 
 /// Files that have been read and checked, but not yet planned.
 pub(crate) struct Parsed {
@@ -47,7 +47,7 @@ pub(crate) struct Programs {
     pub seclang_source: SecLangSource,
     pub environment: Environment,
     pub services: Services,
-    pub warnings: Vec<error::Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
     /// Each is `None` if no rule reads that body.
     pub request_limits: Option<BodyLimits>,
     pub response_limits: Option<BodyLimits>,
@@ -97,7 +97,7 @@ impl Programs {
             is_stateful: filter.is_stateful() || seclang_if(|it| it.is_stateful()).is_some(),
             needs_time: filter.is_stateful() || seclang_if(|it| it.needs_time()).is_some(),
             is_head_only: seclang.is_none() && request_limits.is_none(),
-            warnings: parsed.warnings.into_iter().map(error::Diagnostic).collect(),
+            warnings: parsed.warnings,
             seclang_source: parsed.seclang_source,
             request_limits,
             response_limits,

@@ -1,26 +1,35 @@
 //! Compiled rules.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
+use tamis_diagnostic::Diagnostic;
 use tamis_filter::{Derivation, Scheme, Side};
-use tamis_http::{Field, Limits, Phase};
+use tamis_http::{Field, Limits, Phase, Services, Store};
 
-use super::{error::Diagnostic, programs::Programs};
+use super::programs::Programs;
 use crate::policy::Policy;
 
 /// Rules compiled as a whole, with their [`Policy`]. Clones are cheap, and threads can share it.
-#[derive(Clone)]
-pub struct RuleSet(pub(crate) Arc<Programs>, Policy);
+#[derive(Clone, derive_more::Debug)]
+#[debug("RuleSet of {} rules", self.rule_ids().count())]
+pub struct RuleSet(pub(crate) Arc<Programs>, Policy, Option<Arc<Services>>);
 
 impl RuleSet {
     pub(crate) fn new(programs: Programs) -> Self {
-        Self(Arc::new(programs), Policy::new())
+        Self(Arc::new(programs), Policy::new(), None)
     }
 
     /// The same rules and counters under another policy.
     #[must_use]
     pub fn with_policy(self, policy: Policy) -> Self {
-        Self(self.0, policy)
+        Self(self.0, policy, self.2)
+    }
+
+    /// The same rules and policy, with their counters and collections in another store.
+    #[must_use]
+    pub fn with_store(self, store: Arc<dyn Store>) -> Self {
+        let services = Services { store, geo: self.0.services.geo.clone() };
+        Self(self.0, self.1, Some(services.into()))
     }
 
     /// What becomes of a message that the rules cannot wholly inspect.
@@ -116,6 +125,11 @@ impl RuleSet {
         fields
     }
 
+    #[inline]
+    pub(crate) fn services(&self) -> &Services {
+        self.2.as_deref().unwrap_or(&self.0.services)
+    }
+
     pub(crate) fn limits(&self) -> &Limits {
         self.0.environment.limits()
     }
@@ -124,11 +138,5 @@ impl RuleSet {
     pub(crate) fn may_block_in(&self, phase: Phase) -> bool {
         let has_stage = |side| self.0.filter.has_stage((phase, side));
         self.0.may_block && (has_stage(Side::Before) || has_stage(Side::After))
-    }
-}
-
-impl fmt::Debug for RuleSet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RuleSet").field("rules", &self.rule_ids().count()).finish_non_exhaustive()
     }
 }

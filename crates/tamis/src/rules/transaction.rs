@@ -1,14 +1,13 @@
 //! One request, judged as it arrives.
 
-use std::fmt;
-
 use tamis_http::{Notice, NoticeCode, Phase, Request, Response, Value, coding};
 use tamis_traffic::Record;
 
 use super::{
     body::Buffer,
-    phases::{FastRunner, Messages, Progress, Source},
+    phases::{Messages, Progress, Source},
     rule_set::RuleSet,
+    runner::FastRunner,
     verdict::{Coverage, Verdict},
 };
 
@@ -34,6 +33,8 @@ use super::{
 /// assert_eq!(transaction.finish().rule(), Some("1"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[derive(derive_more::Debug)]
+#[debug("Transaction({:?})", self.verdict())]
 pub struct Transaction {
     rules: RuleSet,
     request: Request,
@@ -43,8 +44,9 @@ pub struct Transaction {
 }
 
 /// A chunk came for a body that has been checked, or for a response that has not started.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[error("a body takes chunks only after its message has started and before it is checked")]
 pub struct BodyClosedError;
 
 impl RuleSet {
@@ -223,21 +225,15 @@ impl Transaction {
 
     pub(crate) fn run_through(&mut self, last: Phase) -> &Verdict {
         let Self { rules, request, response, progress, runner } = self;
-        progress.run_through(
-            last,
-            Messages { rules, request, response: response.as_ref() },
-            runner,
-        );
+        let messages = Messages { rules, request, response: response.as_ref() };
+        progress.run_through(last, messages, runner);
         self.verdict()
     }
 
     pub(crate) fn log(&mut self) {
         let Self { rules, request, response, progress, runner } = self;
-        progress.run(
-            Phase::Logging,
-            Messages { rules, request, response: response.as_ref() },
-            runner,
-        );
+        let messages = Messages { rules, request, response: response.as_ref() };
+        progress.run(Phase::Logging, messages, runner);
     }
 
     /// The verdict, and a record that replays to it.
@@ -268,19 +264,3 @@ impl Transaction {
         (verdict, Record::new(request, response))
     }
 }
-
-impl fmt::Debug for Transaction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Transaction").field("verdict", self.verdict()).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Display for BodyClosedError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            "a body takes chunks only after its message has started and before it is checked",
-        )
-    }
-}
-
-impl std::error::Error for BodyClosedError {}

@@ -1,7 +1,5 @@
 //! What the rules made of a request.
 
-use std::fmt;
-
 use tamis_http::{Action, Detail, ImageHit, NoticeCode, Response, SEVERITIES};
 
 /// How much of a body the rules that read it were shown.
@@ -18,7 +16,8 @@ pub enum Coverage {
 }
 
 /// What to do with a request, and why. It serialises as `tamis eval --json` prints it.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, derive_more::Debug)]
+#[debug("{_0:?}")]
 pub struct Verdict(pub(crate) tamis_http::Verdict);
 
 impl Verdict {
@@ -101,17 +100,6 @@ impl Verdict {
     /// The `products` of the `skip` rules that matched. They are the host's to skip.
     pub fn skipped_products(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.0.skipped_products.iter().map(String::as_str)
-    }
-}
-
-impl fmt::Debug for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Verdict")
-            .field("action", &self.action())
-            .field("rule", &self.rule())
-            .field("notices", &Vec::from_iter(self.notice_codes()))
-            .field("matches", &Vec::from_iter(self.matches().map(Match::id)))
-            .finish_non_exhaustive()
     }
 }
 

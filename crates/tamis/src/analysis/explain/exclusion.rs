@@ -7,7 +7,6 @@ use std::{
 };
 
 use serde::Serialize;
-use tamis_http::Services;
 use tamis_seclang::{Exemption, Program, RuleFile, Trace, write_exclusion};
 
 use super::run::TracedRun;
@@ -104,8 +103,8 @@ impl Trial<'_> {
             return Finding::Refused;
         };
         let program = Program::interpret(config);
-        let services = Services { store: self.recorder.replica(), ..self.rules.0.services.clone() };
-        let run = TracedRun::new(self.rules, Some(&program), (self.record, &services), &[]);
+        let rules = self.rules.clone().with_store(self.recorder.replica());
+        let run = TracedRun::new(&rules, Some(&program), self.record, &[]);
         match run.trace.as_ref().filter(|trace| trace.is_stopped()) {
             Some(trace) => {
                 let mut more = trace.exemptions(exemptions);

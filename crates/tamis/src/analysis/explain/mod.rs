@@ -10,7 +10,6 @@ mod text;
 use std::sync::Arc;
 
 use tamis_diagnostic::Plain;
-use tamis_http::Services;
 
 use crate::{RuleSet, traffic::Record};
 use exclusion::Recorder;
@@ -47,9 +46,9 @@ pub fn explain(
     let few: Vec<&str> = rules.rule_ids().take(FEW_RULES + 1).collect();
     let followed = if also.is_empty() && few.len() <= FEW_RULES { &few } else { also };
 
-    let recorder = Arc::new(Recorder::new(programs.services.store.clone()));
-    let services = Services { store: recorder.clone(), ..programs.services.clone() };
-    let run = TracedRun::new(rules, programs.seclang.as_ref(), (record, &services), followed);
+    let recorder = Arc::new(Recorder::new(rules.services().store.clone()));
+    let recorded = rules.clone().with_store(recorder.clone());
+    let run = TracedRun::new(&recorded, programs.seclang.as_ref(), record, followed);
     let (verdict, trace) = (run.verdict(), run.trace.as_ref());
 
     let mut explained = expression::explain(rules, record, &run, followed);

@@ -1,12 +1,12 @@
 //! Runs a record through the plain interpreters, and keeps what they did.
 
 use tamis_filter::{EntryId, Side};
-use tamis_http::{Exchange, Phase, Services, Verdict};
+use tamis_http::{Phase, Verdict};
 use tamis_seclang::Trace;
 
 use crate::{
     RuleSet,
-    rules::{Messages, Programs, Progress, Runner},
+    rules::{Messages, Progress, Runner, World},
     traffic::Record,
 };
 
@@ -19,8 +19,7 @@ pub(super) struct TracedRun<'p> {
     pub trace: Option<Trace<'p>>,
 }
 
-struct Tracer<'p, 's> {
-    services: &'s Services,
+struct Tracer<'p> {
     filter: tamis_filter::State,
     reached: Vec<EntryId>,
     trace: Option<Trace<'p>>,
@@ -32,12 +31,11 @@ impl<'p> TracedRun<'p> {
     pub fn new(
         rules: &RuleSet,
         seclang: Option<&'p tamis_seclang::Program>,
-        (record, services): (&Record, &Services),
+        record: &Record,
         followed: &[&str],
     ) -> Self {
         let trace = seclang.map(|program| Trace::new(program, followed));
-        let mut tracer =
-            Tracer { services, filter: Default::default(), reached: Vec::new(), trace };
+        let mut tracer = Tracer { filter: Default::default(), reached: Vec::new(), trace };
         let progress = Messages::of(rules, record).replay(&mut tracer);
         tracer.trace.iter_mut().for_each(Trace::finish);
         Self { progress, reached: tracer.reached, trace: tracer.trace }
@@ -48,27 +46,14 @@ impl<'p> TracedRun<'p> {
     }
 }
 
-impl Runner for Tracer<'_, '_> {
-    fn run_filter(
-        &mut self,
-        programs: &Programs,
-        stage: (Phase, Side),
-        exchange: &Exchange<'_>,
-        verdict: &mut Verdict,
-    ) {
-        let Self { services, filter, reached, .. } = self;
-        programs.filter.run_traced(stage, (exchange, services), filter, verdict, reached);
+impl Runner for Tracer<'_> {
+    fn run_filter(&mut self, stage: (Phase, Side), world: World<'_>, verdict: &mut Verdict) {
+        world.0.filter.run_traced(stage, world.1, &mut self.filter, verdict, &mut self.reached);
     }
 
-    fn run_seclang(
-        &mut self,
-        _: &Programs,
-        phase: Phase,
-        exchange: &Exchange<'_>,
-        verdict: &mut Verdict,
-    ) {
+    fn run_seclang(&mut self, phase: Phase, world: World<'_>, verdict: &mut Verdict) {
         if let Some(trace) = &mut self.trace {
-            trace.run(phase, (exchange, self.services), verdict);
+            trace.run(phase, world.1, verdict);
         }
     }
 }

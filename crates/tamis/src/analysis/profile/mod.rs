@@ -32,6 +32,8 @@ use totals::Totals;
 /// assert!(profiler.profile().to_string().contains("starts_with"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[derive(derive_more::Debug)]
+#[debug("Profiler of {rules:?}")]
 pub struct Profiler {
     rules: RuleSet,
     /// Each record is timed twice and the faster run counts, so that an interruption is not blamed
@@ -57,12 +59,11 @@ impl Profiler {
     /// Judges a record, and adds up what that took.
     pub fn add(&mut self, record: &Record) {
         let rules = &self.rules;
-        let [first, second] =
-            self.plain.each_mut().map(|evaluator| evaluator.run(rules, record, ()).0);
+        let [first, second] = self.plain.each_mut().map(|evaluator| evaluator.run(record, ()).0);
         self.histogram.add(first.min(second));
         let [first, second] = self.probed.each_mut().map(|(evaluator, recorder)| {
             recorder.clear();
-            (evaluator.run(rules, record, &*recorder), &*recorder)
+            (evaluator.run(record, &*recorder), &*recorder)
         });
         let ((_, verdict), recorder) = std::cmp::min_by_key(first, second, |((time, _), _)| *time);
         self.totals.add(rules, recorder, &verdict);
@@ -75,12 +76,6 @@ impl Profiler {
             advice: advice::of(&self.rules),
             ..self.totals.to_profile()
         }
-    }
-}
-
-impl fmt::Debug for Profiler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Profiler").field("rules", &self.rules).finish_non_exhaustive()
     }
 }
 

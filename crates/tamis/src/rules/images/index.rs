@@ -1,6 +1,6 @@
 //! The indexes that rules look pictures up in.
 
-use std::{fmt, io, path::Path, sync::Arc};
+use std::{io, path::Path, sync::Arc};
 
 use crate::{
     ImageHit, LoadError,
@@ -24,7 +24,8 @@ use crate::{
 /// assert_eq!(rules.evaluate(Request::new("PUT", "/a").set_body("text")).action(), Action::Allow);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("ImageIndex of {} entries", index.len())]
 pub struct ImageIndex {
     index: Arc<HashIndex>,
     threshold: Threshold,
@@ -84,11 +85,5 @@ fn read_pdq_index(path: &Path) -> io::Result<HashIndex> {
         Err(Error::Io { cause, .. }) => Err(cause),
         Err(Error::BadFile { cause, .. }) => Err(invalid(cause)),
         Err(other) => Err(invalid(other.to_string())),
-    }
-}
-
-impl fmt::Debug for ImageIndex {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ImageIndex").field("entries", &self.index.len()).finish_non_exhaustive()
     }
 }

@@ -37,7 +37,7 @@ impl Compiler {
         );
         listed.host = listed.host.ending_in_one_of("index", names);
         let status = status_function("image_status", Type::Bytes, |status| {
-            status.map_or("checked", Unhashed::name).into()
+            status.map_or("checked", <&str>::from).into()
         });
         let unchecked = status_function("image_unchecked", Type::Bool, |status| {
             status.is_some_and(|it| it != Unhashed::NotImage).into()

@@ -7,25 +7,14 @@ use tamis_http::{Limit, Limits, Notice, NoticeCode};
 
 use crate::hash::pdq::{ImageDecoder, Pdq, is_picture};
 
-/// Why an upload has no hash.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Why an upload has no hash. `image_status` gives its name.
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub(super) enum Unhashed {
     NotImage,
     LowQuality,
     Undecodable,
     TooMany,
-}
-
-impl Unhashed {
-    /// What `image_status` gives for it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NotImage => "not_image",
-            Self::LowQuality => "low_quality",
-            Self::Undecodable => "undecodable",
-            Self::TooMany => "too_many",
-        }
-    }
 }
 
 /// The pictures that have been decoded, so that each is decoded once however many rules ask.
