@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -13,9 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from launch import BUILT
 from table import HERE, ROOT, TABLE, Case, Configuration
 
-BUILT = Path(os.environ.get("TAMIS_BUILT", ROOT / "target" / "debug"))
 SCRATCH = tempfile.TemporaryDirectory()
 
 # What a host made of each case, by the case's id, under the names of `tamis eval --json`.

@@ -4,16 +4,14 @@ import contextlib
 import http.client
 import http.server
 import json
-import os
 import signal
 import socket
-import subprocess
 import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from replay_hosts import BUILT, Job, Results
+from launch import BUILT, free_port, nginx_command, proxy_command, running, wait_for
+from replay_hosts import Job, Results
 from table import Case
 
 ALLOWED: dict[str, Any] = {"action": "allow", "rule": None, "notice_codes": []}
@@ -51,22 +49,6 @@ def upstream(job: Job) -> Iterator[str]:
             server.shutdown()
 
 
-def wait_for(is_done: Callable[[], object], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while not is_done() and time.monotonic() < deadline:
-        time.sleep(0.005)
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
-
-
 def exchange(port: int, case: Case) -> dict[str, Any]:
     """The status that a client is answered with, and whether it got the upstream's response."""
     with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
@@ -86,23 +68,16 @@ def exchange(port: int, case: Case) -> dict[str, Any]:
 
 def serve(job: Job, port: int, command: list[Any], stop: int, case_of: Callable[[Any], str]) -> tuple[Results, Results]:
     """Sends each case to a server that prints lines of JSON. Returns its answers, and its lines."""
-    log, errors = job.folder / "log.jsonl", job.folder / "errors.txt"
+    log = job.folder / "log.jsonl"
 
     def lines() -> Results:
         return {case_of(line): line for line in map(json.loads, log.read_text().split("\n")[:-1])}
 
-    with log.open("a") as stdout, errors.open("a") as stderr:
-        server = subprocess.Popen(command, cwd=job.folder, stdout=stdout, stderr=stderr)
-    try:
-        wait_for(lambda: is_listening(port) or server.poll() is not None, 60)
-        assert server.poll() is None, errors.read_text()
+    with running(command, job.folder, port, stop):
         answers = {case.id: exchange(port, case) for case in job.cases}
         # A line can come after the answer, as it does when a response is inspected under detection.
         awaited = {case.id for case in job.cases if case.expected.status or case.expected.notice_codes}
         wait_for(lambda: awaited <= lines().keys(), 5)
-    finally:
-        server.send_signal(stop)
-        server.wait(60)
     return answers, lines()
 
 
@@ -117,8 +92,7 @@ def proxy(job: Job) -> Results:
     """Each result has its line of the log, if it has one, under `logged`."""
     port = free_port()
     with upstream(job) as url:
-        command = [BUILT / "tamis", "proxy", f"--listen={port}", f"--upstream={url}", "--no-watch", *job.rules("")]
-        command += job.options() + job.options("proxy")
+        command = proxy_command(port, url, job.rules("")) + job.options() + job.options("proxy")
         answers, lines = serve(job, port, command, signal.SIGTERM, lambda line: dict(line["headers"])["X-Case"])
     return {id: lines.get(id, ALLOWED) | answer | {"logged": lines.get(id)} for id, answer in answers.items()}
 
@@ -126,20 +100,13 @@ def proxy(job: Job) -> Results:
 def nginx(job: Job) -> Results:
     port = free_port()
     logged = '{"case":"$http_x_case","action":"$tamis_action","rule":"$tamis_rule","codes":"$tamis_notice_codes"}'
-    temporary = (f"{it}_temp_path {it};" for it in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     with upstream(job) as url:
-        (job.folder / "nginx.conf").write_text(f"""
-            load_module "{BUILT}/ngx_http_tamis_module.so";
-            {"user root;" if os.getuid() == 0 else ""} daemon off; pid nginx.pid; error_log stderr;
-            events {{}}
-            http {{
-                log_format verdicts escape=json '{logged}';
-                access_log log.jsonl verdicts; client_max_body_size 0; {" ".join(temporary)}
-                tamis_rules {" ".join(job.rules(""))};
-                {"".join(f"{it};" for it in job.configuration.spelled_for("nginx"))}
-                server {{ listen 127.0.0.1:{port}; location / {{ proxy_http_version 1.1; proxy_pass {url}; }} }}
-            }}""")
-        command = ["/usr/sbin/nginx", "-e", "stderr", "-p", job.folder, "-c", "nginx.conf"]
+        http_block = f"""
+            log_format verdicts escape=json '{logged}'; access_log log.jsonl verdicts;
+            tamis_rules {" ".join(job.rules(""))};
+            {"".join(f"{it};" for it in job.configuration.spelled_for("nginx"))}
+            server {{ listen 127.0.0.1:{port}; location / {{ proxy_http_version 1.1; proxy_pass {url}; }} }}"""
+        command = nginx_command(job.folder, http_block)
         answers, lines = serve(job, port, command, signal.SIGQUIT, lambda line: line["case"])
     verdicts = {
         id: {"action": it["action"], "rule": it["rule"] or None, "notice_codes": it["codes"].replace(",", " ").split()}
