@@ -57,7 +57,7 @@ pub mod traffic;
 
 #[cfg(feature = "rules")]
 pub use self::{
-    inspection::{Abort, Inspection, Outcome, Report, Step},
+    inspection::{Abort, Inspection, Outcome, Report, RequestId, Step},
     policy::{FailMode, Policy},
     rules::public::*,
 };

@@ -64,7 +64,7 @@ impl Driver {
             }
         }
         if step == Step::Reply {
-            return inspection.verdict().reply().map(answer_of);
+            return inspection.verdict().reply().map(|it| answer_of(it, inspection.id()));
         }
         for (name, value) in inspection.request_edits() {
             head.headers.remove(name);
@@ -85,8 +85,9 @@ impl Driver {
     ) -> Response<Body<B>> {
         let step = self.inspection().response_head(response_of(&head), !body.is_end_stream());
         let step = self.follow(step, &mut body).await;
+        let id = self.inspection().id();
         if let Some(reply) = self.inspection().verdict().reply().filter(|_| step == Step::Reply) {
-            let answer = answer_of(reply);
+            let answer = answer_of(reply, id);
             return self.answer(answer);
         }
         self.status = Some(head.status.as_u16());

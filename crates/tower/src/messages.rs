@@ -10,6 +10,8 @@ use http::{
     uri::Authority,
 };
 
+const X_REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
 /// What only the server knows of a request. The layer looks for one in its extensions.
 #[derive(Clone, Debug)]
 pub struct Client {
@@ -87,17 +89,19 @@ pub(crate) fn response_of(head: &response::Parts) -> tamis::Response {
     response
 }
 
-/// A verdict's reply. One that is only a status gets that status's name for its page.
-pub(crate) fn answer_of(reply: &tamis::Response) -> Response<Bytes> {
+/// A verdict's reply. One that is only a status gets a page with that status's name and the id.
+pub(crate) fn answer_of(reply: &tamis::Response, id: tamis::RequestId) -> Response<Bytes> {
     let status = StatusCode::from_u16(reply.status()).expect("a reply has a final status");
+    let reason = status.canonical_reason().unwrap_or("Refused");
     let mut response = Response::new(match reply.body().is_empty() && reply.headers().len() == 0 {
-        true => format!("{}\n", status.canonical_reason().unwrap_or("Refused")).into(),
+        true => format!("{reason}\nRequest ID: {id}\n").into(),
         false => Bytes::copy_from_slice(reply.body()),
     });
     *response.status_mut() = status;
     *response.headers_mut() = HeaderMap::from_iter([
         (CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8")),
         (CACHE_CONTROL, HeaderValue::from_static("no-store")),
+        (X_REQUEST_ID, id.to_string().try_into().expect("it is hexadecimal")),
     ]);
     for (name, value) in reply.headers() {
         if let (Ok(name), Ok(value)) =

@@ -54,7 +54,12 @@ async fn call(layer: &FirewallLayer, request: Request<Body>) -> Response<Body> {
 async fn answer(layer: &FirewallLayer, request: Request<Body>) -> String {
     let (head, body) = call(layer, request).await.into_parts();
     let body = body.collect().await.unwrap().to_bytes();
-    format!("{} {}", head.status.as_u16(), String::from_utf8_lossy(&body).trim_end())
+    let text = String::from_utf8_lossy(&body);
+    let id = head
+        .headers
+        .get("x-request-id")
+        .map(|id| format!("\nRequest ID: {}\n", id.to_str().unwrap()));
+    format!("{} {}", head.status.as_u16(), text.strip_suffix(&id.unwrap_or_default()).unwrap())
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! The layer between a server and the rules: when to read a body, and what to answer.
 
+mod id;
 mod report;
 
 use std::{
@@ -16,6 +17,7 @@ use crate::{
         public::{HeldBody, RuleSet, Transaction, Verdict},
     },
 };
+pub use id::RequestId;
 pub use report::{Outcome, Report};
 
 /// Rules on a longer body could keep an event loop from its other requests for a millisecond.
@@ -84,6 +86,7 @@ pub enum Abort {
 #[derive(derive_more::Debug)]
 #[debug("Inspection({step:?}, {:?})", self.verdict())]
 pub struct Inspection {
+    id: RequestId,
     transaction: Transaction,
     /// The phase that is waiting for its body or its thread, or that ran last.
     phase: Phase,
@@ -101,8 +104,14 @@ pub struct Inspection {
 
 impl Inspection {
     /// Takes a request whose head has arrived. Bodies are shown to it as they are on the wire.
-    pub fn new(rules: RuleSet, request: Request) -> Self {
+    pub fn new(rules: RuleSet, mut request: Request) -> Self {
+        let id = RequestId::new();
+        if let Some(field) = rules.0.ray_id.as_ref().filter(|it| request.field(it).is_none()) {
+            // A host's own scheme may give the name another type.
+            let _ = request.set_field(field, id.to_string());
+        }
         Self {
+            id,
             transaction: Transaction::for_server(rules, request),
             phase: Phase::RequestHeaders,
             step: None,
@@ -112,6 +121,11 @@ impl Inspection {
             deadline: Duration::ZERO,
             outcome: Outcome::Abandoned,
         }
+    }
+
+    /// The id to show on a block page and in the log. Rules read it as `cf.ray_id`.
+    pub fn id(&self) -> RequestId {
+        self.id
     }
 
     /// Starts on the request. `has_body` is false if the server knows that there is none.
@@ -259,7 +273,7 @@ impl Inspection {
             self.transaction.add_notice(Notice::new(NoticeCode::InternalError, text));
         }
         let (verdict, record) = self.transaction.into_parts();
-        Report { verdict, record, outcome: self.outcome, status }
+        Report { id: self.id, verdict, record, outcome: self.outcome, status }
     }
 
     fn policy(&self) -> &Policy {

@@ -1,8 +1,10 @@
 //! What an inspection leaves behind, for logs and metrics.
 
 use http::StatusCode;
+use tamis_http::{Action, Notice, NoticeCode, Request, Response, Ruling};
 use tamis_traffic::Record;
 
+use super::id::RequestId;
 use crate::rules::public::Verdict;
 
 /// What a server did with a request.
@@ -30,6 +32,7 @@ impl Outcome {
 /// The result of an [`Inspection`](crate::Inspection).
 #[derive(Debug)]
 pub struct Report {
+    pub(super) id: RequestId,
     pub(super) verdict: Verdict,
     pub(super) record: Record,
     pub(super) outcome: Outcome,
@@ -37,6 +40,22 @@ pub struct Report {
 }
 
 impl Report {
+    /// For a request that the server refused with `status` before any rule could see it, as one
+    /// that it could not parse. `request` holds what is known of it.
+    pub fn malformed(request: Request, status: u16, cause: &str) -> Self {
+        let mut verdict = Verdict::default();
+        let text = format!("the request is malformed: {cause}");
+        verdict.0.notices.push(Notice::new(NoticeCode::MalformedRequest, text));
+        verdict.0.ruling = Some(Ruling::new(Action::Block, None, Response::new(status)));
+        let (id, record) = (RequestId::new(), Record::new(request, None));
+        Self { id, verdict, record, outcome: Outcome::Refused, status: Some(status) }
+    }
+
+    /// The [id](crate::Inspection::id) of the request.
+    pub fn id(&self) -> RequestId {
+        self.id
+    }
+
     /// The final verdict, whether or not it was applied.
     pub fn verdict(&self) -> &Verdict {
         &self.verdict

@@ -53,6 +53,8 @@ pub(crate) struct Programs {
     pub response_limits: Option<BodyLimits>,
     /// `http.request.body.truncated` and `.size`, if a rule reads the request's body.
     pub truncation_fields: Option<[Field; 2]>,
+    /// `cf.ray_id`, if a rule reads it.
+    pub ray_id: Option<Field>,
     pub is_stateful: bool,
     pub needs_time: bool,
     pub may_block: bool,
@@ -82,6 +84,12 @@ impl Programs {
         let expressions = filter.entries().iter().flat_map(|entry| entry.behaviour().expressions());
         let may_block = expressions.flat_map(|it| it.term.walk()).any(is_blocking);
 
+        let expressions = filter.entries().iter().flat_map(|entry| entry.behaviour().expressions());
+        let ray_id = expressions
+            .flat_map(|it| it.term.fields())
+            .find(|it| it.name() == "cf.ray_id")
+            .cloned();
+
         let body_limit = environment.limits().interface.spell(Setting::BodyLimit);
         let request_limits = BodyLimits::of([
             filter.needs_request_body().then_some((environment.fields.body_limit, body_limit)),
@@ -101,6 +109,7 @@ impl Programs {
             seclang_source: parsed.seclang_source,
             request_limits,
             response_limits,
+            ray_id,
             may_block,
             filter,
             seclang,
