@@ -81,6 +81,8 @@ pub enum NoticeCode {
     RedirectTargetMissing,
     /// A rule matched whose action only Cloudflare can carry out, such as a rewrite.
     ActionNotApplied,
+    /// The record is a line of a log that left out some of what the rules read.
+    RecordIncomplete,
 }
 
 impl NoticeCode {

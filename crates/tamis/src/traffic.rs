@@ -10,4 +10,4 @@
 //! # Ok::<(), tamis::traffic::Error>(())
 //! ```
 
-pub use tamis_traffic::{Batch, Error, Format, Reader, Record};
+pub use tamis_traffic::{Batch, Error, Format, Omitted, Reader, Record};

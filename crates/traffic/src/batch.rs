@@ -37,11 +37,33 @@ impl Batch {
         })
     }
 
+    /// What is left of a line of the proxy's log that was cut short, or `None` if it is no such line.
+    #[cold]
+    fn parse_torn(&self, line: &[u8]) -> Option<Result<Record, Error>> {
+        const START: &[u8] = br#"{"outcome":""#;
+        let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok();
+        // A writer that knew nothing of the tear went on with its next line.
+        let (torn, next) = match memchr::memmem::rfind(line, START) {
+            None | Some(0) => (line, &[][..]),
+            Some(at) => line.split_at(at),
+        };
+        if is_json || !(torn.starts_with(START) || START.starts_with(torn)) {
+            return None;
+        }
+        let next = Record::from_json(next, &self.scheme).map_err(|_| Error::torn());
+        Some(next.map(|mut record| {
+            record.warnings.push("a torn line of the log comes before this record".into());
+            record
+        }))
+    }
+
     fn parse(&self, piece: &RawRecord) -> Result<Option<Record>, Error> {
         let text = &self.text[piece.span.clone()];
         let trimmed = text.trim_ascii_end();
         let parsed = match self.format.unwrap_or(Format::JsonLines) {
-            Format::JsonLines => Record::from_json(trimmed, &self.scheme).map(Some),
+            Format::JsonLines => Record::from_json(trimmed, &self.scheme)
+                .or_else(|error| self.parse_torn(trimmed).unwrap_or(Err(error)))
+                .map(Some),
             Format::Har => har::parse(trimmed),
             Format::AccessLog => access_log::parse(trimmed).map(Some),
             Format::Logpush => logpush::parse(trimmed, &self.scheme).map(Some),

@@ -16,6 +16,7 @@ struct Parts {
     entry: Option<u64>,
     cause: String,
     fatal: bool,
+    torn: bool,
 }
 
 impl Error {
@@ -56,6 +57,12 @@ impl Error {
         self
     }
 
+    pub(super) fn torn() -> Self {
+        let mut this = Self::new("this line of the log is torn, as by a full disk");
+        this.0.torn = true;
+        this
+    }
+
     pub(super) fn in_file(mut self, file: &Arc<str>) -> Self {
         self.0.file = Some(file.clone());
         self
@@ -94,6 +101,11 @@ impl Error {
     /// Whether the rest of the file is lost too. After any other error, reading can go on.
     pub fn is_fatal(&self) -> bool {
         self.0.fatal
+    }
+
+    /// Whether it is a line of the proxy's log whose end was never written. A replay skips it.
+    pub fn is_torn(&self) -> bool {
+        self.0.torn
     }
 }
 

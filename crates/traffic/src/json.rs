@@ -8,7 +8,7 @@ use tamis_filter::Scheme;
 use tamis_http::{Request, Response};
 
 use super::{
-    Error, Record,
+    Error, Omitted, Record,
     fields::Fields,
     members,
     text::{self, BytesVisitor, Text},
@@ -128,6 +128,7 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
         let mut headers: Option<Headers> = None;
         let mut response: Option<Reply> = None;
         let (mut body, mut fields, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut omitted, mut is_logged, mut has_id) = (None, false, false);
         while let Some(member) = next_member(&mut map, members::REQUEST, &mut warnings)? {
             *self.member = member;
             match member {
@@ -140,6 +141,9 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
                 "scheme" => https = map.next_value::<Option<Text>>()?.map(is_https).transpose()?,
                 "time" => time = map.next_value::<Option<Time>>()?,
                 "response" => response = map.next_value()?,
+                "omitted" => omitted = map.next_value()?,
+                "outcome" => is_logged = map.next_value::<Option<IgnoredAny>>()?.is_some(),
+                "request_id" => has_id = map.next_value::<Option<IgnoredAny>>()?.is_some(),
                 "body_encoded" => is_encoded = map.next_value()?,
                 _ => read_body(&mut map, member, &mut body)?,
             }
@@ -168,7 +172,16 @@ impl<'de> Visitor<'de> for RecordVisitor<'_> {
             warnings.extend(reply.warnings);
             reply.response
         });
-        Ok(Record { warnings, ..Record::new(request, response) })
+        let omitted = omitted.unwrap_or_else(|| match is_logged && !has_id {
+            true => Omitted::from_unmarked(&request),
+            false => Vec::new(),
+        });
+        if !omitted.is_empty() {
+            // Few rules read responses, and those that do get a notice.
+            let parts = omitted.iter().copied().filter(|&it| it != Omitted::ResponseBody);
+            warnings.extend(Omitted::sentence(parts));
+        }
+        Ok(Record { warnings, omitted, ..Record::new(request, response) })
     }
 }
 

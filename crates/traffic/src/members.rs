@@ -13,6 +13,9 @@ pub const REQUEST: &[&str] = &[
     "time",
     "fields",
     "response",
+    "omitted",
+    "outcome",
+    "request_id",
 ];
 pub const RESPONSE: &[&str] = &["status", "headers", "body", "body_base64", "body_encoded"];
 /// What `eval --json` and the proxy's log keep beside each request.
@@ -31,5 +34,6 @@ pub const VERDICT: &[&str] = &[
     "image_hits",
     "reply",
     "skipped_products",
-    "outcome",
+    "argument_names",
+    "abridged",
 ];

@@ -2,7 +2,7 @@
 
 use tamis_http::{Request, Response};
 
-use super::{Error, url::Url};
+use super::{Error, Omitted, url::Url};
 
 /// A recorded request, and its response if that was recorded too.
 ///
@@ -15,12 +15,13 @@ pub struct Record {
     pub(super) request: Request,
     pub(super) line: u64,
     pub(super) warnings: Vec<String>,
+    pub(super) omitted: Vec<Omitted>,
 }
 
 impl Record {
     /// A record on line 1.
     pub fn new(request: Request, response: Option<Response>) -> Self {
-        Self { line: 1, request, response, warnings: Vec::new() }
+        Self { line: 1, request, response, warnings: Vec::new(), omitted: Vec::new() }
     }
 
     /// Resets it to `GET /` on `line`, with no response, and keeps the buffers of its request.
@@ -28,6 +29,7 @@ impl Record {
     pub fn clear(&mut self, line: u64) {
         self.request.clear();
         self.warnings.clear();
+        self.omitted.clear();
         (self.response, self.line) = (None, line);
     }
 
@@ -68,6 +70,18 @@ impl Record {
     /// error, each is safe to print.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// The parts that it is known to lack, as a line of the proxy's log does.
+    #[inline]
+    pub fn omitted(&self) -> &[Omitted] {
+        &self.omitted
+    }
+
+    /// Says that it lacks these parts, so that a replay does not take it for whole.
+    pub fn omit(&mut self, parts: impl IntoIterator<Item = Omitted>) -> &mut Self {
+        self.omitted.extend(parts);
+        self
     }
 
     /// The request and the response.

@@ -40,6 +40,9 @@ impl Serialize for Record {
         if let Some(response) = &self.response {
             map.serialize_entry("response", &Json(response))?;
         }
+        if !self.omitted.is_empty() {
+            map.serialize_entry("omitted", &self.omitted)?;
+        }
         map.end()
     }
 }

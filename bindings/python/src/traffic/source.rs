@@ -205,6 +205,10 @@ impl replay::Batch for Batch {
     fn is_fatal(error: &RecordError) -> bool {
         matches!(error, RecordError::File(error) if error.is_fatal())
     }
+
+    fn is_torn(error: &RecordError) -> bool {
+        matches!(error, RecordError::File(error) if error.is_torn())
+    }
 }
 
 /// The exception that a Python file's `read` raised. A [`Reader`] would keep only its message.

@@ -55,6 +55,10 @@ impl Batch for FileBatch {
     fn is_fatal(error: &traffic::Error) -> bool {
         error.is_fatal()
     }
+
+    fn is_torn(error: &traffic::Error) -> bool {
+        error.is_torn()
+    }
 }
 
 /// A batch, or the reason why a file cannot be opened.

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tamis_http::{
     Action, Exchange, Framing, Notice, NoticeCode, Phase, Request, Response, Ruling, Value, coding,
 };
-use tamis_traffic::Record;
+use tamis_traffic::{Omitted, Record};
 
 use super::{
     body::{Buffer, Closing, Direction},
@@ -74,13 +74,30 @@ impl RuleSet {
         self.evaluate_in_full(request, Some(response))
     }
 
-    /// Judges a record's request, and its response if it has one.
+    /// Judges a record's request, and its response if it has one. If the record
+    /// [lacks](Record::omitted) something that the rules may read, the verdict has a notice.
     #[inline]
     pub fn evaluate_record(&self, record: &Record) -> Verdict {
+        if !record.omitted().is_empty() {
+            return self.evaluate_incomplete(record);
+        }
         match record.response() {
             Some(response) => self.evaluate_with_response(record.request(), response),
             None => self.evaluate(record.request()),
         }
+    }
+
+    #[cold]
+    fn evaluate_incomplete(&self, record: &Record) -> Verdict {
+        let mut verdict = self.evaluate_in_full(record.request(), record.response());
+        let is_read = |part: &Omitted| match part {
+            Omitted::Body => self.needs_request_body(),
+            Omitted::ResponseBody => Messages::of(self, record).needs_response_body(),
+            _ => true,
+        };
+        let text = Omitted::sentence(record.omitted().iter().copied().filter(is_read));
+        verdict.0.notices.extend(text.map(|it| Notice::new(NoticeCode::RecordIncomplete, it)));
+        verdict
     }
 
     #[inline(never)]

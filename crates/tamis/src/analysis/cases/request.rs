@@ -16,6 +16,7 @@ pub fn read(request: &Node, response: Option<&Node>, scheme: &Scheme) -> Result<
         let Some(node) = node else { continue };
         let value = match key {
             "fields" => object(node, |name| scheme.field(name).map(|field| field.ty()))?,
+            "omitted" => value(node, Some(&Type::array(Type::Bytes)))?,
             "response" => {
                 refuse_unknown_keys(node, members::RESPONSE)?;
                 object(node, type_of_member)?

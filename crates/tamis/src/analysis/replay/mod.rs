@@ -227,7 +227,7 @@ impl<E> BatchLog<E> {
                     }
                     visit(Some(record))
                 }
-                Err(error) if skips_invalid && !B::is_fatal(&error) => {
+                Err(error) if (skips_invalid && !B::is_fatal(&error)) || B::is_torn(&error) => {
                     log.skipped.push(error);
                     visit(None)
                 }

@@ -41,6 +41,11 @@ pub trait Batch: Send {
 
     /// Whether the records after this error are lost too, so that it must not be skipped.
     fn is_fatal(error: &Self::Error) -> bool;
+
+    /// Whether the error is a [torn line](traffic::Error::is_torn), which is always skipped.
+    fn is_torn(_error: &Self::Error) -> bool {
+        false
+    }
 }
 
 /// A reader is always taken to be ready, so results may be held back while it waits on a pipe.
@@ -68,5 +73,9 @@ impl Batch for traffic::Batch {
 
     fn is_fatal(error: &traffic::Error) -> bool {
         error.is_fatal()
+    }
+
+    fn is_torn(error: &traffic::Error) -> bool {
+        error.is_torn()
     }
 }
