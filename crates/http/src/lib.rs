@@ -11,6 +11,7 @@ pub mod json;
 mod limit;
 mod message;
 mod notice;
+pub mod redact;
 mod setting;
 mod store;
 mod value;

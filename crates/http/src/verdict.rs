@@ -108,6 +108,16 @@ pub struct Detail {
     pub value: Vec<u8>,
     /// The rule's `logdata`.
     pub data: Vec<u8>,
+    /// Each variable of the traffic that matched, once.
+    pub variables: Vec<Vec<u8>>,
+    /// What the rule added to an anomaly score.
+    pub score: i64,
+    /// Where in `value` the text that the rule captured starts, or 0.
+    pub offset: usize,
+    /// If the message has macros: the message with `...` for each that is not a score.
+    pub redacted_message: Option<String>,
+    /// Whether a tag has a macro, and so may quote the traffic.
+    pub has_macro_in_tags: bool,
 }
 
 /// The names of [`Detail::severity`], from 0.

@@ -17,11 +17,14 @@ pub(crate) struct Slots {
     names: Keys,
     /// For each slot, the name as its first `setvar` spells it, which `MATCHED_VAR_NAME` shows.
     written_as: Vec<Option<Box<[u8]>>>,
+    /// For each slot, whether it is an anomaly score, or the part of one for a paranoia level.
+    is_score: Vec<bool>,
 }
 
 impl Slots {
     pub fn new() -> Self {
-        let mut slots = Self { names: Keys::default(), written_as: Vec::new() };
+        let mut slots =
+            Self { names: Keys::default(), written_as: Vec::new(), is_score: Vec::new() };
         for digit in (b'0'..).take(CAPTURE_SLOTS) {
             slots.for_writing(&[digit]);
         }
@@ -31,6 +34,8 @@ impl Slots {
     pub fn for_reading(&mut self, name: &[u8]) -> SlotId {
         let slot = SlotId::new(self.names.intern(name));
         self.written_as.resize(self.names.len(), None);
+        let is_score = name.to_ascii_lowercase().windows(13).any(|it| it == b"anomaly_score");
+        self.is_score.resize(self.names.len(), is_score);
         slot
     }
 
@@ -38,6 +43,11 @@ impl Slots {
         let slot = self.for_reading(name);
         self.written_as[slot].get_or_insert_with(|| name.into());
         slot
+    }
+
+    #[inline]
+    pub fn is_score(&self, slot: SlotId) -> bool {
+        self.is_score[slot]
     }
 
     pub fn len(&self) -> usize {

@@ -1,13 +1,14 @@
 //! What a rule does once it has matched.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use tamis_http::{Action, Detail, Limit, Match, NoticeCode, Response, Ruling};
+use tamis_scan::id::Id;
 
 use super::{Run, Workspace};
 use crate::model::{
-    Assignment, Change, Disruption, Effect, Engine, LOGGING, Place, Rule, RuleId, Scope, Template,
-    Variable, leading_integer,
+    Assignment, Change, Disruption, Effect, Engine, LOGGING, Part, Place, Rule, RuleId, Scope,
+    SlotId, Template, Variable, leading_integer,
 };
 
 impl Run<'_> {
@@ -67,16 +68,49 @@ impl Run<'_> {
                 .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into())
         };
         let hits = self.memory.matched.list();
-        let logged_hit = self.memory.logged_hit.or(hits.len().checked_sub(1));
-        let (variable, value) = logged_hit.map(|index| hits.get(index)).unwrap_or_default();
+        let quoted = self.memory.logged_hits.last().copied().or(hits.len().checked_sub(1));
+        let (variable, value) = quoted.map(|index| hits.get(index)).unwrap_or_default();
+        let (mut seen, mut room) = (HashSet::new(), limit);
+        let names = self.memory.logged_hits.iter().map(|&index| hits.get(index).0);
+        let variables = names.filter(|&name| seen.insert(name)).map_while(|name| {
+            room = room.checked_sub(name.len())?;
+            Some(name.to_vec())
+        });
+        let capture = self.memory.tx.get(SlotId::new(0), self.constants).unwrap_or_default();
+        let value = cut(value);
         Detail {
             message: text(&rule.metadata.message),
             severity: rule.metadata.severity,
             tags: rule.metadata.tags.iter().map(text).collect(),
             variable: cut(variable),
-            value: cut(value),
+            variables: variables.collect(),
+            offset: memchr::memmem::find(&value, capture).unwrap_or(0),
+            value,
             data,
+            score: self.memory.points,
+            redacted_message: self.redacted(&rule.metadata.message),
+            has_macro_in_tags: rule.metadata.tags.iter().any(|it| it.constant().is_none()),
         }
+    }
+
+    /// A text with macros, of which only those that give a score are expanded.
+    fn redacted(&self, template: &Template) -> Option<String> {
+        let texts = template.parts.iter().map(|part| match part {
+            Part::Text(text) => &**text,
+            Part::Slot(slot)
+                if self
+                    .config
+                    .slots
+                    .name(*slot)
+                    .to_ascii_lowercase()
+                    .windows(5)
+                    .any(|it| it == b"score") =>
+            {
+                self.memory.tx.get(*slot, self.constants).unwrap_or_default()
+            }
+            _ => b"...",
+        });
+        template.constant().is_none().then(|| texts.map(String::from_utf8_lossy).collect())
     }
 
     fn effect(&mut self, rule: &Rule, effect: &Effect, workspace: &mut Workspace) {
@@ -120,6 +154,10 @@ impl Run<'_> {
         let (change, mut digits) = (assignment.change, itoa::Buffer::new());
         let (variable, name) = match &assignment.place {
             Place::Slot(slot) => {
+                if matches!(change, Change::Add) && self.config.slots.is_score(*slot) {
+                    self.memory.points =
+                        self.memory.points.saturating_add(leading_integer(operand));
+                }
                 let old = || self.memory.tx.get(*slot, self.constants);
                 let new = change.apply(old, operand, &mut digits);
                 return self.memory.tx.set(*slot, new);

@@ -143,7 +143,7 @@ impl Run<'_> {
         }
         let variable = target.variable;
         if variable.is_input() && !target.counted {
-            self.memory.logged_hit = Some(self.memory.matched.list().len());
+            self.memory.logged_hits.push(self.memory.matched.list().len());
         }
         let write_name = |name: &mut Vec<u8>| {
             name.extend_from_slice(variable.name().as_bytes());

@@ -19,8 +19,10 @@ pub(crate) struct Memory {
     pub(super) bindings: Bindings,
     /// The hits of the running rule, each under its full name.
     pub(super) matched: Pairs,
-    /// The index in `matched` of the hit to log: the last one on a value from the traffic.
-    pub(super) logged_hit: Option<usize>,
+    /// The indexes in `matched` of the hits on values from the traffic. The last is the one to quote.
+    pub(super) logged_hits: Vec<usize>,
+    /// What the running rule has added to anomaly scores.
+    pub(super) points: i64,
     /// The highest severity so far, which is the lowest number.
     pub(super) severity: Option<u8>,
     /// A macro of the running rule was truncated. It is atomic since a `View` sets it via `&self`.

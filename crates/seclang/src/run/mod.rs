@@ -147,7 +147,8 @@ impl Run<'_> {
     ) -> bool {
         let rule = &self.config.rules[position];
         self.memory.matched.clear();
-        self.memory.logged_hit = None;
+        self.memory.logged_hits.clear();
+        self.memory.points = 0;
         rule.links.iter().enumerate().all(|(index, link)| {
             let hits = scanned.filter(|&(scanned, _)| scanned == index).map(|(_, hits)| hits);
             self.link(

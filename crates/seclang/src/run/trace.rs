@@ -47,7 +47,8 @@ impl Run<'_> {
     ) -> (Option<RuleId>, Vec<LinkTrace>) {
         let (rule, mut links) = (&self.config.rules[position], Vec::new());
         self.memory.matched.clear();
-        self.memory.logged_hit = None;
+        self.memory.logged_hits.clear();
+        self.memory.points = 0;
         for (index, link) in rule.links.iter().enumerate() {
             let active =
                 ActiveLink { rule, link, head_of: (index == 0).then_some(position), hits: None };

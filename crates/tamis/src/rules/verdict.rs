@@ -1,6 +1,6 @@
 //! What the rules made of a request.
 
-use tamis_http::{Action, Detail, ImageHit, NoticeCode, Response, SEVERITIES};
+use tamis_http::{Action, Detail, ImageHit, NoticeCode, Response, SEVERITIES, redact};
 
 /// How much of a body the rules that read it were shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -148,7 +148,27 @@ impl<'v> Match<'v> {
         Some(&*self.detail()?.data).filter(|data| !data.is_empty())
     }
 
-    fn detail(self) -> Option<&'v Detail> {
+    /// Each variable of the traffic that matched, once. SecLang only.
+    pub fn variables(self) -> impl ExactSizeIterator<Item = &'v [u8]> + Clone {
+        self.detail().map_or(&[][..], |detail| &detail.variables).iter().map(Vec::as_slice)
+    }
+
+    /// What it added to the anomaly score, if anything. SecLang only.
+    pub fn score(self) -> Option<i64> {
+        Some(self.detail()?.score).filter(|&score| score != 0)
+    }
+
+    /// Its [message](Self::message) for a log, with `...` where a macro may quote the traffic.
+    pub fn redacted_message(self) -> Option<&'v str> {
+        self.detail()?.redacted_message.as_deref().or(self.message())
+    }
+
+    /// Its [variable](Self::variable) for a log, without a key that does not look like a name.
+    pub fn redacted_variable(self) -> Option<&'v [u8]> {
+        self.variable().map(redact::variable)
+    }
+
+    pub(super) fn detail(self) -> Option<&'v Detail> {
         self.0.detail.as_deref()
     }
 }
