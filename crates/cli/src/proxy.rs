@@ -48,13 +48,13 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", help_heading = "Log")]
     log: Option<PathBuf>,
 
-    /// Also redact the headers and parameters whose names hold this; repeatable
-    #[arg(long, value_name = "NAME", help_heading = "Log")]
-    redact: Vec<String>,
+    /// Log whole requests, credentials and all, for `tamis eval` to replay
+    #[arg(long, alias = "no-redact", help_heading = "Log")]
+    log_requests: bool,
 
-    /// Log credentials and cookies as they were sent
-    #[arg(long, conflicts_with = "redact", help_heading = "Log")]
-    no_redact: bool,
+    /// Also withhold the matched text of variables whose names hold this; repeatable
+    #[arg(long, value_name = "NAME", conflicts_with = "log_requests", help_heading = "Log")]
+    redact: Vec<String>,
 
     /// Serve HTTPS with this PEM certificate chain
     #[arg(long, value_name = "FILE", requires = "tls_key", help_heading = "Network")]
@@ -100,7 +100,7 @@ struct Limits {
     #[arg(long, value_name = "POLICY", default_value = "refuse", value_parser = fail_mode())]
     internal_error: tamis::FailMode,
 
-    /// The memory that all buffered bodies may take together
+    /// The memory that all buffered bodies may take together; long heads get an eighth as much
     #[arg(long, value_name = "BYTES", default_value_t = Policy::DEFAULT_BUFFER_LIMIT, value_parser = crate::numbers::size::<usize>)]
     buffer_limit: usize,
 
@@ -115,6 +115,10 @@ struct Limits {
     /// The most headers in an HTTP/1 request or response
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_HEADERS as u16, value_parser = clap::value_parser!(u16).range(1..=10_000))]
     max_headers: u16,
+
+    /// The longest line of --log-requests; a longer request gets a default line
+    #[arg(long, value_name = "BYTES", default_value_t = 1 << 20, value_parser = crate::numbers::size::<usize>)]
+    max_log_line: usize,
 
     /// How far the log may fall behind before lines are dropped
     #[arg(long, value_name = "BYTES", default_value_t = 64 << 20, value_parser = crate::numbers::size::<usize>)]
@@ -152,6 +156,7 @@ impl Arguments {
     pub fn run(self) -> anyhow::Result<Status> {
         let Self { files, rules, limits, .. } = self;
         ensure!(!files.is_empty() || rules.are_given(), "no rules: give --rules FILE or -e EXPR");
+        let rule_files = [rules.files(), &files].concat();
         let paths: Vec<PathBuf> = rules.paths().chain(&files).cloned().collect();
         // Read again, a pipe would give no rules at all.
         let is_pipe = |path: &PathBuf| {
@@ -185,20 +190,25 @@ impl Arguments {
             log: LogSettings {
                 path: self.log.filter(|path| path != Path::new("-")),
                 max_backlog: limits.max_log_backlog,
-                keeps_secrets: self.no_redact,
+                keeps_requests: self.log_requests,
+                max_line_len: limits.max_log_line,
                 omits_pictures,
                 secret_names: self.redact,
             },
             client_timeout: limits.client_timeout,
             upstream_timeout: limits.upstream_timeout,
             shutdown_timeout: limits.shutdown_timeout,
+            buffer_limit: limits.buffer_limit,
             max_connections: limits.max_connections as usize,
             max_head_len: limits.max_head as usize,
             max_headers: limits.max_headers.into(),
             threads: rayon::current_num_threads(),
             say: |line| note(Plain(line)),
         };
-        tamis_proxy::run(settings, RuleSource { paths, load, is_watched: !self.no_watch })?;
+        tamis_proxy::run(
+            settings,
+            RuleSource { paths, rule_files, load, is_watched: !self.no_watch },
+        )?;
         Ok(Status::Done)
     }
 }

@@ -17,7 +17,10 @@ use http_body::{Body, Frame, SizeHint};
 use hyper::body::Incoming;
 use tokio::time::{Sleep, sleep};
 
-use crate::connection::{Connection, OpenRequest};
+use crate::{
+    connection::{Connection, OpenRequest},
+    upstream::StreamSlot,
+};
 
 pub type BoxError = Box<dyn Error + Send + Sync>;
 
@@ -43,9 +46,33 @@ impl fmt::Display for BodyError {
 
 impl Error for BodyError {}
 
-/// Set whenever a request's body moves, so that a long upload is not taken for a slow upstream.
-#[derive(Clone, Default)]
-pub struct Uploading(pub Arc<AtomicBool>);
+/// What the two directions of an exchange know of each other. Either may be quiet while the other
+/// is not, as in a long upload or a two-way stream.
+#[derive(Default)]
+pub struct Duplex {
+    /// Set whenever the request's body moves.
+    has_uploaded: AtomicBool,
+    /// From then on it is for the upstream to say how long the request's body may pause.
+    is_answered: AtomicBool,
+}
+
+impl Duplex {
+    /// Whether the request's body has moved since this was last asked.
+    pub fn take_upload(&self) -> bool {
+        self.has_uploaded.swap(false, Relaxed)
+    }
+
+    pub fn answer(&self) {
+        self.is_answered.store(true, Relaxed);
+    }
+
+    fn excuses_pause(&self, side: Side) -> bool {
+        match side {
+            Side::Client => self.is_answered.load(Relaxed),
+            Side::Upstream => self.take_upload(),
+        }
+    }
+}
 
 /// A body from the network that fails if it pauses for too long, or a short text in its place.
 pub struct Paced {
@@ -55,7 +82,10 @@ pub struct Paced {
     patience: Duration,
     deadline: Option<Pin<Box<Sleep>>>,
     connection: Arc<Connection>,
-    pub uploading: Option<Uploading>,
+    /// `None` if the request has no body.
+    duplex: Option<Arc<Duplex>>,
+    /// The place of an HTTP/2 response on its connection.
+    pub slot: Option<StreamSlot>,
 }
 
 impl Paced {
@@ -64,9 +94,8 @@ impl Paced {
         side: Side,
         patience: Duration,
         connection: Arc<Connection>,
+        duplex: Option<Arc<Duplex>>,
     ) -> Self {
-        let uploading =
-            (side == Side::Client && !incoming.is_end_stream()).then(Uploading::default);
         Self {
             text: None,
             incoming: Some(incoming),
@@ -74,13 +103,23 @@ impl Paced {
             patience,
             deadline: None,
             connection,
-            uploading,
+            duplex,
+            slot: None,
         }
     }
 
     pub fn text(text: String, connection: Arc<Connection>) -> Self {
         let (text, side, patience) = (Some(text.into()), Side::Upstream, Duration::ZERO);
-        Self { text, incoming: None, side, patience, deadline: None, connection, uploading: None }
+        Self {
+            text,
+            incoming: None,
+            side,
+            patience,
+            deadline: None,
+            connection,
+            duplex: None,
+            slot: None,
+        }
     }
 }
 
@@ -92,18 +131,26 @@ impl Body for Paced {
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
-        let Self { text, incoming, side, patience, deadline, connection, uploading } =
+        let Self { text, incoming, side, patience, deadline, connection, duplex, .. } =
             self.get_mut();
         let Some(incoming) = incoming else {
             return Poll::Ready(text.take().map(|text| Ok(Frame::data(text))));
         };
         let Poll::Ready(frame) = Pin::new(incoming).poll_frame(cx) else {
-            ready!(deadline.get_or_insert_with(|| Box::pin(sleep(*patience))).as_mut().poll(cx));
-            return Poll::Ready(Some(Err(BodyError { side: *side, is_timeout: true })));
+            loop {
+                let timer = deadline.get_or_insert_with(|| Box::pin(sleep(*patience)));
+                ready!(timer.as_mut().poll(cx));
+                if !duplex.as_ref().is_some_and(|it| it.excuses_pause(*side)) {
+                    return Poll::Ready(Some(Err(BodyError { side: *side, is_timeout: true })));
+                }
+                *deadline = None;
+            }
         };
         *deadline = None;
         connection.progress();
-        uploading.iter().for_each(|uploading| uploading.0.store(true, Relaxed));
+        if let (Some(duplex), Side::Client) = (duplex, *side) {
+            duplex.has_uploaded.store(true, Relaxed);
+        }
         Poll::Ready(match frame {
             // No rule sees a request's trailers, so the upstream must not.
             Some(Ok(frame)) if frame.is_trailers() && *side == Side::Client => None,

@@ -10,18 +10,19 @@ use std::{
 };
 
 use tokio::{
-    net::TcpStream,
-    sync::OwnedSemaphorePermit,
+    sync::{Notify, OwnedSemaphorePermit},
     time::{Instant, sleep},
 };
 
-use crate::framing::Framing;
+use crate::{framing::Framing, tls::Session};
 
 pub struct Connection {
     pub peer: SocketAddr,
     pub local: SocketAddr,
-    pub is_tls: bool,
+    pub tls: Option<Session>,
     pub framing: Mutex<Framing>,
+    /// Notified if it has to close, to make room for the heads of others.
+    pub eviction: Arc<Notify>,
     open_requests: AtomicUsize,
     /// Whether a request has begun, ended or moved some of a body since `stalled` last checked.
     has_progressed: AtomicBool,
@@ -49,20 +50,21 @@ impl Drop for OpenRequest {
 
 impl Connection {
     pub fn new(
-        stream: &TcpStream,
-        is_tls: bool,
+        [peer, local]: [SocketAddr; 2],
+        tls: Option<Session>,
         max_head_len: usize,
         slot: OwnedSemaphorePermit,
-    ) -> std::io::Result<Self> {
-        Ok(Self {
-            peer: stream.peer_addr()?,
-            local: stream.local_addr()?,
-            is_tls,
+    ) -> Self {
+        Self {
+            peer,
+            local,
+            tls,
+            eviction: Arc::default(),
             framing: Mutex::new(Framing::new(max_head_len)),
             open_requests: AtomicUsize::new(0),
             has_progressed: AtomicBool::new(false),
             _slot: slot,
-        })
+        }
     }
 
     pub fn has_open_request(&self) -> bool {

@@ -63,7 +63,9 @@ impl Trust {
             true => items(headers, &FORWARDED).next_back().and_then(|it| parameter(it, "proto")),
             false => items(headers, &X_FORWARDED_PROTO).next_back(),
         };
-        let is_https = scheme.map_or(peer.is_https, |it| it.eq_ignore_ascii_case(b"https"));
+        let is_secure =
+            |it: &[u8]| it.eq_ignore_ascii_case(b"https") || it.eq_ignore_ascii_case(b"wss");
+        let is_https = scheme.map_or(peer.is_https, is_secure);
         let mut ip = peer.ip;
         for hop in items(headers, &self.header).rev() {
             let node = if self.header == FORWARDED { parameter(hop, "for") } else { Some(hop) };
@@ -114,13 +116,14 @@ impl Trust {
     }
 }
 
-/// The items of a header that is a list.
+/// The items of a header that is a list. Empty ones do not count (RFC 9110, section 5.6.1).
 fn items<'h>(
     headers: &'h HeaderMap,
     name: &HeaderName,
 ) -> impl DoubleEndedIterator<Item = &'h [u8]> + use<'h> {
     let values = headers.get_all(name).into_iter();
-    values.flat_map(|value| value.as_bytes().split(|&byte| byte == b',')).map(<[u8]>::trim_ascii)
+    let items = values.flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
+    items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
 }
 
 pub(crate) fn lists(headers: &HeaderMap, name: &HeaderName, item: &str) -> bool {
@@ -129,7 +132,7 @@ pub(crate) fn lists(headers: &HeaderMap, name: &HeaderName, item: &str) -> bool 
 
 /// Many applications read only one line of a header, so the list is kept to one.
 fn append(headers: &mut HeaderMap, name: HeaderName, item: &str) {
-    let mut all: Vec<&[u8]> = headers.get_all(&name).iter().map(HeaderValue::as_bytes).collect();
+    let mut all: Vec<&[u8]> = items(headers, &name).collect();
     all.push(item.as_bytes());
     if let Ok(value) = HeaderValue::try_from(all.join(&b", "[..])) {
         headers.insert(name, value);
@@ -197,6 +200,8 @@ mod tests {
             ("10.0.0.1", &["192.0.2.7, 192.0.2.1", "10.0.0.2"], "192.0.2.1"),
             ("10.0.0.1", &["10.0.0.3, 10.0.0.2"], "10.0.0.3"),
             ("10.0.0.1", &["192.0.2.7, unknown"], "10.0.0.1"),
+            ("10.0.0.1", &["192.0.2.1,", ""], "192.0.2.1"),
+            ("10.0.0.1", &["192.0.2.1, , 10.0.0.2"], "192.0.2.1"),
             ("10.0.0.1", &["192.0.2.1:443"], "192.0.2.1"),
             ("10.0.0.1", &["[2001:db8::1]:443"], "2001:db8::1"),
             ("10.0.0.1", &["::ffff:192.0.2.1"], "192.0.2.1"),

@@ -5,26 +5,30 @@ use std::{
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
-    time::Instant,
+    time::{Duration, Instant, SystemTime},
 };
 
 use arc_swap::ArcSwapOption;
+use bytes::Bytes;
 use http::{
-    HeaderValue, Method, Request, Response, StatusCode, Version, header::*, request::Parts,
+    HeaderValue, Method, Request, Response, StatusCode, Uri, Version, header::*, request::Parts,
 };
+use http_body::Body;
 use hyper::{body::Incoming, upgrade::OnUpgrade};
 use hyper_util::rt::TokioIo;
-use tamis::{Scheme, Value};
-use tamis_server::{Metrics, lock};
+use tamis::{Report, Scheme};
+use tamis_server::{Log, Metrics, PROXY_STATUS, lock};
 use tamis_tower::{Client, Firewall};
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
 
 use crate::{
-    body::{Answer, Inspected, Paced, Side, Uploading},
+    body::{Answer, Duplex, Inspected, Paced, Side},
     connection::{Connection, OpenRequest},
+    fields::ConnectionFields,
     forwarding::{Source, lists, remove_connection_options, remove_hop_by_hop},
+    heads::HeadBudget,
     settings::Settings,
     upstream::Upstream,
 };
@@ -34,6 +38,8 @@ pub struct Handler {
     pub firewall: Firewall<Forward>,
     pub acceptor: ArcSwapOption<TlsAcceptor>,
     pub metrics: Arc<Metrics>,
+    pub log: Arc<Log>,
+    pub heads: Arc<HeadBudget>,
     pub stopping: watch::Sender<bool>,
 }
 
@@ -43,7 +49,9 @@ struct Arrival {
     connection: Arc<Connection>,
     peer: Source,
     client: Source,
-    uploading: Option<Uploading>,
+    duplex: Option<Arc<Duplex>>,
+    /// The target as it was sent, if the URI holds it percent-encoded.
+    target: Option<Bytes>,
 }
 
 impl Handler {
@@ -70,27 +78,77 @@ impl Handler {
         }
         // A pause in a buffered body is the firewall's to time, so this must come later.
         let patience = self.settings.client_timeout.mul_f32(1.1);
-        let body = Paced::new(body, Side::Client, patience, connection.clone());
-        let peer = Source { ip: connection.peer.ip().to_canonical(), is_https: connection.is_tls };
+        let duplex = (!body.is_end_stream()).then(Arc::default);
+        let body = Paced::new(body, Side::Client, patience, connection.clone(), duplex.clone());
+        let peer =
+            Source { ip: connection.peer.ip().to_canonical(), is_https: connection.tls.is_some() };
         let client = self.settings.trust.client(peer, &head.headers);
         // A header that the upstream will not get must not satisfy a rule.
         remove_connection_options(&mut head.headers);
-        let uploading = body.uploading.clone();
+        let target = sent.target.and_then(|target| restore_target(&mut head.uri, target));
         head.extensions
             .insert(Client::new(client.ip).https(client.is_https).header_names(sent.names));
-        head.extensions.insert(Arrival { connection: connection.clone(), peer, client, uploading });
+        head.extensions.insert(Arrival {
+            connection: connection.clone(),
+            peer,
+            client,
+            duplex,
+            target,
+        });
 
         let answer = (sent.bytes <= self.settings.max_head_len)
             .then(|| self.firewall.clone().call(Request::from_parts(head, body)));
         async move {
             let Ok(response) = match answer {
                 Some(answer) => answer.await,
-                None => Ok(head_too_long()),
+                None => {
+                    self.report_refusal(client, 431, "its head is too long");
+                    Ok(head_too_long())
+                }
             };
             self.metrics.answered(response.status().as_u16(), started.elapsed());
             response.map(|body| Answer(body, open))
         }
     }
+
+    /// Counts and logs a request that hyper has answered by itself, if that is what `error` means.
+    pub fn report_unparsed(&self, error: &hyper::Error, connection: &Connection) {
+        if !error.is_parse() || error.is_parse_version_h2() {
+            return;
+        }
+        // Its messages are fixed texts, and the only way to tell the two limits apart.
+        let cause = error.to_string();
+        let status = match error.is_parse_too_large() {
+            true if cause.contains("URI") => 414,
+            true => 431,
+            false => 400,
+        };
+        let peer =
+            Source { ip: connection.peer.ip().to_canonical(), is_https: connection.tls.is_some() };
+        self.report_refusal(peer, status, &cause);
+        self.metrics.answered(status, Duration::ZERO);
+    }
+
+    fn report_refusal(&self, client: Source, status: u16, cause: &str) {
+        let mut request = tamis::Request::new("", "");
+        request.set_ip(client.ip).set_https(client.is_https).set_time(SystemTime::now());
+        let report = Report::malformed(request, status, cause);
+        self.metrics.judged(&report);
+        self.log.write(&report);
+    }
+}
+
+/// Puts back the target that was `sent`, or returns it for the rules alone if no `Uri` can hold it.
+fn restore_target(uri: &mut Uri, mut sent: Bytes) -> Option<Bytes> {
+    if let Ok(exact) = Uri::from_maybe_shared(sent.clone()) {
+        *uri = exact;
+        return None;
+    }
+    // As from any other target, a scheme and host are taken off the start and a fragment off the end.
+    sent.truncate(memchr::memchr(b'#', &sent).unwrap_or(sent.len()));
+    let origin = uri.scheme_str().zip(uri.authority());
+    let start = origin.map_or(0, |(scheme, host)| scheme.len() + "://".len() + host.as_str().len());
+    sent.get(start..).is_some_and(|it| it.starts_with(b"/")).then(|| sent.slice(start..))
 }
 
 /// As hyper answers when it notices first.
@@ -101,21 +159,14 @@ fn head_too_long<B: Default>() -> Response<B> {
     response
 }
 
-/// Gives the fields that come from the connection itself.
+/// Tells the rules what the parsed head does not.
 pub fn describer(scheme: &Scheme) -> impl Fn(&Parts, &mut tamis::Request) + use<> {
-    let fields = ["cf.edge.server_ip", "cf.edge.server_port", "cf.edge.client_port"]
-        .map(|name| scheme.field(name).cloned());
+    let fields = ConnectionFields::new(scheme);
     move |head, request| {
-        let Some(Arrival { connection, .. }) = head.extensions.get() else { return };
-        let Connection { local, peer, .. } = **connection;
-        let values = [
-            Value::Ip(local.ip().to_canonical()),
-            Value::Int(local.port().into()),
-            Value::Int(peer.port().into()),
-        ];
-        for (field, value) in fields.iter().zip(values) {
-            // An operator's own scheme may lack the name, or give it another type.
-            let _ = field.as_ref().map(|field| request.set_field(field, value));
+        let Some(Arrival { connection, target, .. }) = head.extensions.get() else { return };
+        fields.supply(connection, request);
+        if let Some(target) = target {
+            request.set_uri(target);
         }
     }
 }
@@ -141,7 +192,7 @@ impl Service<Request<Inspected>> for Forward {
 
 async fn forward(upstream: Arc<Upstream>, request: Request<Inspected>) -> Response<Paced> {
     let (mut head, body) = request.into_parts();
-    let Arrival { connection, peer, client, uploading } =
+    let Arrival { connection, peer, client, duplex, .. } =
         head.extensions.remove().expect("`answer` put it there");
     if head.method == Method::CONNECT {
         return failure(StatusCode::NOT_IMPLEMENTED, connection);
@@ -167,13 +218,15 @@ async fn forward(upstream: Arc<Upstream>, request: Request<Inspected>) -> Respon
     }
     if head.version == Version::HTTP_2 && headers.contains_key(COOKIE) {
         let crumbs: Vec<_> = headers.get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
-        let whole = HeaderValue::try_from(crumbs.join(&b"; "[..]));
-        headers.extend(whole.ok().map(|whole| (COOKIE, whole)));
+        if let Ok(whole) = HeaderValue::try_from(crumbs.join(&b"; "[..])) {
+            headers.insert(COOKIE, whole);
+        }
     }
     upstream.settings.trust.add_forwarding(headers, peer, client, head.version);
     head.extensions.clear();
 
-    let mut response = match upstream.send(Request::from_parts(head, body), uploading).await {
+    let mut response = match upstream.send(Request::from_parts(head, body), duplex.as_deref()).await
+    {
         Ok(response) => response,
         Err(status) => return failure(status, connection),
     };
@@ -191,8 +244,12 @@ async fn forward(upstream: Arc<Upstream>, request: Request<Inspected>) -> Respon
         response.headers_mut().extend(websocket_headers());
         tokio::spawn(tunnel(upgrade, hyper::upgrade::on(&mut response), connection.clone()));
     }
+    duplex.as_deref().inspect(|it| it.answer());
+    let (slot, patience) = (response.extensions_mut().remove(), upstream.settings.upstream_timeout);
     response.map(|body| {
-        Paced::new(body, Side::Upstream, upstream.settings.upstream_timeout, connection)
+        let mut body = Paced::new(body, Side::Upstream, patience, connection, duplex);
+        body.slot = slot;
+        body
     })
 }
 
@@ -220,5 +277,9 @@ fn failure(status: StatusCode, connection: Arc<Connection>) -> Response<Paced> {
     response
         .headers_mut()
         .insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    if status.is_client_error() {
+        let [name, value] = PROXY_STATUS;
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
     response
 }

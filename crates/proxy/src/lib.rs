@@ -5,9 +5,11 @@
 mod body;
 mod client;
 mod connection;
+mod fields;
 mod forwarding;
 mod framing;
 mod handler;
+mod heads;
 mod origin;
 mod server;
 mod settings;

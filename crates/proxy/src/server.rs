@@ -27,6 +27,7 @@ use tower_layer::Layer;
 use crate::{
     client,
     handler::{Forward, Handler, describer},
+    heads::HeadBudget,
     settings::Settings,
     upstream::Upstream,
 };
@@ -40,7 +41,8 @@ struct Server {
 }
 
 /// Serves until SIGTERM or SIGINT, with the policy of the rules that are loaded first.
-pub fn run(settings: Settings, mut source: RuleSource) -> anyhow::Result<()> {
+pub fn run(mut settings: Settings, mut source: RuleSource) -> anyhow::Result<()> {
+    fit_descriptors(&mut settings);
     let runtime = match settings.threads {
         1 => tokio::runtime::Builder::new_current_thread().enable_all().build()?,
         many => {
@@ -63,7 +65,7 @@ pub fn run(settings: Settings, mut source: RuleSource) -> anyhow::Result<()> {
             let (metrics, log) = (metrics.clone(), log.clone());
             move |report| {
                 metrics.judged(&report);
-                log.write(report);
+                log.write(&report);
             }
         });
     let connection_slots = Arc::new(Semaphore::new(settings.max_connections));
@@ -71,13 +73,15 @@ pub fn run(settings: Settings, mut source: RuleSource) -> anyhow::Result<()> {
         firewall: layer.layer(Forward(Arc::new(upstream))),
         acceptor: ArcSwapOption::new(acceptor),
         stopping: watch::Sender::new(false),
+        heads: Arc::new(HeadBudget::new(settings.buffer_limit, settings.max_head_len)),
+        log: log.clone(),
         settings,
         metrics,
     });
 
     let ask_reload = reloader.spawn({
-        let (handler, log) = (handler.clone(), log.clone());
-        move || reopen_files(&handler, &log)
+        let handler = handler.clone();
+        move || reopen_files(&handler)
     })?;
 
     let result = runtime
@@ -87,8 +91,23 @@ pub fn run(settings: Settings, mut source: RuleSource) -> anyhow::Result<()> {
     result
 }
 
+/// Raises the limit on open files as far as it goes, and allows no more connections than fit it.
+fn fit_descriptors(settings: &mut Settings) {
+    /// For the listeners, the log, reloads and the admin port's clients.
+    const RESERVED: u64 = 64;
+    let Ok(limit) = rlimit::increase_nofile_limit(u64::MAX) else { return };
+    // Each client may need a connection to the upstream.
+    let fitting = (limit.saturating_sub(RESERVED) / 2).max(1);
+    if fitting < settings.max_connections as u64 {
+        settings.max_connections = fitting as usize;
+        (settings.say)(&format!(
+            "warning: the limit of {limit} open files allows only {fitting} connections; raise `ulimit -Hn`"
+        ));
+    }
+}
+
 /// Opens the log again, and reads the certificate again. On a failure the old one stays.
-fn reopen_files(Handler { settings, acceptor, .. }: &Handler, log: &Log) {
+fn reopen_files(Handler { settings, acceptor, log, .. }: &Handler) {
     let complain = |what: &str, error: anyhow::Error| {
         format!("error: {what}: {error:#}").lines().for_each(settings.say);
     };

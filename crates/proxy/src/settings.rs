@@ -24,6 +24,7 @@ pub struct Settings {
     pub client_timeout: Duration,
     pub upstream_timeout: Duration,
     pub shutdown_timeout: Duration,
+    pub buffer_limit: usize,
     pub max_connections: usize,
     /// In bytes, and at least 8 KiB.
     pub max_head_len: usize,

@@ -1,4 +1,4 @@
-//! A client's stream. It shows what is read to `Framing`, and closes without losing an answer.
+//! A client's stream. It passes what is read through `Framing`, and closes without losing an answer.
 
 use std::{
     io::{self, IoSlice},
@@ -8,13 +8,17 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use tamis_server::lock;
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     time::{Sleep, sleep},
 };
 
-use crate::connection::Connection;
+use crate::{
+    connection::Connection,
+    heads::{HeadBudget, HeadShare},
+};
 
 /// How long the rest of a refused request is read, and thrown away, before closing.
 const LINGER: Duration = Duration::from_secs(5);
@@ -26,24 +30,41 @@ impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for S {}
 pub struct Socket {
     stream: Box<dyn Stream>,
     connection: Arc<Connection>,
+    heads: HeadShare,
+    /// What is left of a read that `Framing` made longer.
+    pending: Bytes,
     lingering: Option<Pin<Box<Sleep>>>,
 }
 
 impl Socket {
-    pub fn new(stream: Box<dyn Stream>, connection: Arc<Connection>) -> Self {
-        Self { stream, connection, lingering: None }
+    pub fn new(
+        stream: Box<dyn Stream>,
+        connection: Arc<Connection>,
+        heads: Arc<HeadBudget>,
+    ) -> Self {
+        let heads = HeadShare::new(heads, connection.eviction.clone());
+        Self { stream, connection, heads, pending: Bytes::new(), lingering: None }
     }
 }
 
 impl AsyncRead for Socket {
     fn poll_read(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let known = buffer.filled().len();
-        ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
-        lock(&self.connection.framing).feed(&buffer.filled()[known..]);
+        let Self { stream, connection, heads, pending, .. } = self.get_mut();
+        if pending.is_empty() {
+            let known = buffer.filled().len();
+            ready!(Pin::new(stream).poll_read(cx, buffer))?;
+            let mut framing = lock(&connection.framing);
+            let escaped = framing.feed(&buffer.filled()[known..]);
+            heads.charge(framing.take_longest_head());
+            let Some(escaped) = escaped else { return Poll::Ready(Ok(())) };
+            buffer.set_filled(known);
+            *pending = escaped.into();
+        }
+        buffer.put_slice(&pending.split_to(pending.len().min(buffer.remaining())));
         Poll::Ready(Ok(()))
     }
 }
@@ -75,7 +96,7 @@ impl AsyncWrite for Socket {
 
     /// Closing on unread bytes sends a reset, which can cost a client the answer to its upload.
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let Self { stream, connection, lingering } = self.get_mut();
+        let Self { stream, connection, lingering, .. } = self.get_mut();
         if lingering.is_none() {
             ready!(Pin::new(&mut *stream).poll_shutdown(cx))?;
             if !lock(&connection.framing).is_inside_request() {

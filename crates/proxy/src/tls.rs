@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use tokio_rustls::{
     TlsAcceptor, TlsConnector,
     rustls::{
-        ClientConfig, RootCertStore, ServerConfig,
+        CipherSuite, ClientConfig, ProtocolVersion, RootCertStore, ServerConfig, ServerConnection,
         crypto::{CryptoProvider, aws_lc_rs},
         pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     },
@@ -42,6 +42,39 @@ impl Identity {
     }
 }
 
+/// What was agreed with a client, under OpenSSL's names, as nginx gives them.
+pub struct Session {
+    pub version: &'static str,
+    pub cipher: &'static str,
+}
+
+impl Session {
+    pub fn of(connection: &ServerConnection) -> Self {
+        let is_old = connection.protocol_version() == Some(ProtocolVersion::TLSv1_2);
+        let suite = connection.negotiated_cipher_suite();
+        Self {
+            version: if is_old { "TLSv1.2" } else { "TLSv1.3" },
+            cipher: suite.and_then(|it| cipher_name(it.suite())).unwrap_or_default(),
+        }
+    }
+}
+
+fn cipher_name(suite: CipherSuite) -> Option<&'static str> {
+    use CipherSuite::*;
+    Some(match suite {
+        TLS13_AES_128_GCM_SHA256 => "TLS_AES_128_GCM_SHA256",
+        TLS13_AES_256_GCM_SHA384 => "TLS_AES_256_GCM_SHA384",
+        TLS13_CHACHA20_POLY1305_SHA256 => "TLS_CHACHA20_POLY1305_SHA256",
+        TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256 => "ECDHE-ECDSA-AES128-GCM-SHA256",
+        TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384 => "ECDHE-ECDSA-AES256-GCM-SHA384",
+        TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256 => "ECDHE-ECDSA-CHACHA20-POLY1305",
+        TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 => "ECDHE-RSA-AES128-GCM-SHA256",
+        TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384 => "ECDHE-RSA-AES256-GCM-SHA384",
+        TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256 => "ECDHE-RSA-CHACHA20-POLY1305",
+        _ => return None,
+    })
+}
+
 pub fn connector(authorities: Option<&Path>) -> anyhow::Result<TlsConnector> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match authorities {
@@ -72,6 +105,11 @@ fn certificates(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
         all.with_context(|| format!("cannot read PEM certificates from {}", path.display()))?;
     ensure!(!all.is_empty(), "{} holds no PEM certificate", path.display());
     Ok(all)
+}
+
+#[test]
+fn every_cipher_suite_has_a_name() {
+    assert!(provider().cipher_suites.iter().all(|it| cipher_name(it.suite()).is_some()));
 }
 
 #[test]

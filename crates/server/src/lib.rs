@@ -7,7 +7,7 @@ mod metrics;
 mod reload;
 mod sync;
 
-pub use log::{Log, LogSettings};
+pub use log::{Log, LogSettings, PROXY_STATUS};
 pub use metrics::{Gauges, Metrics};
 pub use reload::{Reloader, RuleSource};
 pub use sync::lock;

@@ -44,6 +44,7 @@ pub struct Metrics {
     matches: Mutex<BTreeMap<String, u64>>,
     with_notices: Counter,
     pub upstream_failures: Counter,
+    pub evicted_connections: Counter,
     pub reloads: Counter,
     pub failed_reloads: Counter,
     pub lost_log_lines: Counter,
@@ -124,6 +125,11 @@ impl Metrics {
                 "upstream_failures_total",
                 "Requests that the upstream did not answer.",
                 &self.upstream_failures,
+            ),
+            (
+                "connections_evicted_total",
+                "Connections closed to make room for the long heads of others.",
+                &self.evicted_connections,
             ),
             (
                 "log_lines_lost_total",

@@ -1,7 +1,7 @@
 //! Loads the rules again when asked to, or when their files change.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
@@ -27,9 +27,20 @@ const RETRY: Duration = Duration::from_secs(1);
 pub struct RuleSource {
     /// The files that `load` reads, less those that the rules themselves name.
     pub paths: Vec<PathBuf>,
+    /// Those of the `paths` that hold rules.
+    pub rule_files: Vec<PathBuf>,
     pub load: Box<dyn FnMut() -> anyhow::Result<RuleSet> + Send>,
     /// Whether a change to a file reloads the rules.
     pub is_watched: bool,
+}
+
+impl RuleSource {
+    /// The rule files, and the SecLang files that they include.
+    fn files_of(&self, rules: &RuleSet) -> impl Iterator<Item = PathBuf> {
+        let included = rules.included_paths().flat_map(expand);
+        let included = included.filter(|path| path.extension().is_some_and(|it| it == "conf"));
+        self.rule_files.iter().cloned().chain(included)
+    }
 }
 
 /// Enough of each file's metadata to tell that it has changed. Polling it works where events do
@@ -55,12 +66,22 @@ fn expand(path: &Path) -> Vec<PathBuf> {
     }
 }
 
+/// Whether a file has nothing but comments, as when a download or a template has failed.
+fn is_blank(path: &Path) -> bool {
+    let Ok(bytes) = fs::read(path) else { return false };
+    let text = tamis_diagnostic::to_utf8(bytes);
+    let mut lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
+    lines.all(|line| matches!(line, [] | [b'#', ..] | [b'/', b'/', ..]))
+}
+
 /// Keeps a server's rules up to date.
 pub struct Reloader {
     source: RuleSource,
     rules: SharedRules,
     /// How the files stood just before the first load.
     first_stamps: Stamps,
+    /// The rule files that had more than comments when the rules in force were loaded.
+    filled: BTreeSet<PathBuf>,
     metrics: Arc<Metrics>,
     say: fn(&str),
 }
@@ -73,8 +94,9 @@ impl Reloader {
         say: fn(&str),
     ) -> anyhow::Result<Self> {
         let first_stamps = stamps(&source.paths);
-        let rules = (source.load)()?.into();
-        Ok(Self { source, rules, first_stamps, metrics, say })
+        let rules = (source.load)()?;
+        let filled = source.files_of(&rules).filter(|path| !is_blank(path)).collect();
+        Ok(Self { source, rules: rules.into(), first_stamps, filled, metrics, say })
     }
 
     pub fn rules(&self) -> &SharedRules {
@@ -145,6 +167,17 @@ impl Reloader {
     fn load_rules(&mut self) -> anyhow::Result<()> {
         let loaded = catch_unwind(AssertUnwindSafe(&mut self.source.load));
         let rules = loaded.unwrap_or_else(|_| Err(anyhow::anyhow!("an internal error")))?;
+        let (blank, filled): (BTreeSet<_>, _) =
+            self.source.files_of(&rules).partition(|path| is_blank(path));
+        if let Some(path) = blank.intersection(&self.filled).next() {
+            let is_named = self.source.rule_files.contains(path);
+            let none = if is_named { "rules: []" } else { "SecMarker none" };
+            let path = path.display();
+            anyhow::bail!(
+                "error: {path} now has only comments; write `{none}` if no rules are meant"
+            );
+        }
+        self.filled = filled;
         let count = rules.rule_ids().count();
         self.rules.replace(rules);
         self.metrics.reloads.add();

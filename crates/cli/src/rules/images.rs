@@ -1,6 +1,6 @@
 //! The arguments that give rules their indexes of pictures.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf, sync::Mutex};
 
 use anyhow::{Context, ensure};
 use tamis::{Compiler, ImageIndex, hash::Threshold};
@@ -17,6 +17,10 @@ pub struct ImageArguments {
     /// How near a picture must be to an entry
     #[arg(long, value_name = "BITS", default_value_t = 31, requires = "image_index")]
     image_threshold: u8,
+
+    /// The indexes that had entries at an earlier load, which a reload must not find empty.
+    #[arg(skip)]
+    filled: Mutex<HashSet<String>>,
 }
 
 fn named_file(argument: &str) -> anyhow::Result<(String, PathBuf)> {
@@ -31,7 +35,12 @@ impl ImageArguments {
         for (name, path) in &self.image_index {
             ensure!(names.insert(name), "the index `{name}` is given twice");
             let index = ImageIndex::load(path)?.with_threshold(threshold)?;
-            if index.is_empty() {
+            let mut filled = self.filled.lock().unwrap_or_else(|it| it.into_inner());
+            if !index.is_empty() {
+                filled.insert(name.clone());
+            } else {
+                let emptied = "is now empty; restart if no picture is meant to be listed";
+                ensure!(!filled.contains(name), "error: {} {emptied}", path.display());
                 note(Plain(&format!(
                     "warning: {} is empty, so nothing will match it",
                     path.display()

@@ -97,6 +97,12 @@ impl RuleArguments {
         self.options.policy.policy()
     }
 
+    /// Those of --rules.
+    #[cfg(feature = "proxy")]
+    pub fn files(&self) -> &[PathBuf] {
+        &self.rule_files
+    }
+
     /// Every file that the options name.
     #[cfg(feature = "proxy")]
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -216,6 +222,9 @@ impl CompileArguments {
         let mut names = HashSet::new();
         for (name, list) in &lists {
             ensure!(names.insert(name), "the list ${name} is given twice");
+            if list.is_empty() {
+                note(Plain(&format!("warning: the list ${name} is empty, so nothing is in it")));
+            }
             compiler.list(name, list);
         }
         #[cfg(feature = "hash")]

@@ -15,8 +15,11 @@ use crate::{
 fn a_body_over_the_limit_is_refused_or_flagged() {
     let upstream = Upstream::start();
     for (policy, status) in [("refuse", 413), ("pass", 200)] {
-        let mut proxy =
-            Proxy::start(&upstream.url, RULES, &["--body-limit=8", "--partial-request", policy]);
+        let mut proxy = Proxy::start(
+            &upstream.url,
+            RULES,
+            &["--log-requests", "--body-limit=8", "--partial-request", policy],
+        );
         assert_eq!(proxy.curl("/", &["-d12345678"]).0, 200);
         assert_eq!(proxy.curl("/", &["-d12345678evil"]).0, status);
         assert_eq!(proxy.curl("/", &["-d123456789", "-HTransfer-Encoding: chunked"]).0, status);

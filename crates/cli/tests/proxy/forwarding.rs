@@ -2,15 +2,17 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Write},
+    io::{self, BufRead, BufReader, Write},
+    net::Shutdown,
     process::Command,
+    thread,
 };
 
 use tempfile::TempDir;
 
 use crate::{
     support::{Proxy, RULES, folder},
-    upstream::{Upstream, read_head},
+    upstream::{TICK, TURN_TICKS, Upstream, read_head},
 };
 
 fn assert_lines(text: &str, present: &[&str], absent: &[&str]) {
@@ -166,4 +168,85 @@ fn a_header_that_connection_names_satisfies_no_rule() {
     let proxy = Proxy::start(&Upstream::start().url, rules, &[]);
     assert_eq!(proxy.curl("/", &["-HX-Key: 1"]).0, 200);
     assert_eq!(proxy.curl("/", &["-HX-Key: 1", "-HConnection: x-key"]).0, 403);
+}
+
+#[test]
+fn joins_the_cookies_of_http2_into_one_header() {
+    let proxy = Proxy::start(&Upstream::start().url, RULES, &[]);
+    for (crumbs, whole) in
+        [(&["-HCookie: a=1"][..], "a=1"), (&["-HCookie: a=1", "-HCookie: b=2"], "a=1; b=2")]
+    {
+        let (_, echo) = proxy.curl("/", &[crumbs, &["--http2-prior-knowledge"]].concat());
+        assert_eq!(
+            Vec::from_iter(echo.lines().filter_map(|it| it.strip_prefix("cookie: "))),
+            [whole]
+        );
+    }
+}
+
+#[test]
+fn judges_a_target_as_it_was_sent_and_forwards_it_as_it_can() {
+    let rules = r#"[{action: block, expression: 'raw.http.request.uri.query contains "<b>\xe9"'}]"#;
+    let upstream = Upstream::start();
+    let proxy = Proxy::start(&upstream.url, rules, &[]);
+    let status = |target: &[u8]| {
+        let rest = b" HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n";
+        proxy.exchange([b"GET ", target, rest].concat())[9..12].to_owned()
+    };
+    assert_eq!([status(b"/?q=<b>\xe9"), status(b"http://a/?q=<b>\xe9")], ["403", "403"]);
+    for target in [&br#"/?q={"a":1}"#[..], b"/`?q=caf\xe9", "/\"é?q=é".as_bytes()] {
+        assert_eq!(status(target), "200");
+    }
+    assert_eq!(upstream.targets(), ["/?q={%22a%22:1}", "/%60?q=caf%E9", "/\"é?q=é"]);
+}
+
+#[test]
+fn answers_a_client_that_has_closed_its_write_side() {
+    let proxy = Proxy::start(&Upstream::start().url, RULES, &[]);
+    let mut stream = proxy.send("GET / HTTP/1.1\r\nHost: a\r\n\r\n");
+    stream.shutdown(Shutdown::Write).unwrap();
+    assert!(io::read_to_string(&mut stream).unwrap().starts_with("HTTP/1.1 200"));
+}
+
+#[test]
+fn reads_a_balancers_headers_as_it_means_them() {
+    let rules = "[{action: block, expression: ssl and ip.src eq 192.0.2.1}]";
+    let proxy = Proxy::start(&Upstream::start().url, rules, &["--trusted-proxy=127.0.0.1"]);
+    for (scheme, status) in [("wss", 403), ("https,", 403), ("ws", 200)] {
+        let headers = ["-HX-Forwarded-For: 192.0.2.1,", &format!("-HX-Forwarded-Proto: {scheme}")];
+        assert_eq!(proxy.curl("/", &headers).0, status, "{scheme}");
+    }
+}
+
+#[test]
+fn a_two_way_stream_stays_open_while_either_side_sends() {
+    let timeouts = ["--client-timeout=1", "--upstream-timeout=2"];
+    let proxy = Proxy::start(&Upstream::start().url, "ssl", &timeouts);
+    let head = "POST /two-way HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n";
+    let mut stream = proxy.send(format!("{head}1\r\na\r\n"));
+    let mut lines = BufReader::new(stream.try_clone().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap() == "your turn"));
+    for _ in 0..TURN_TICKS {
+        stream.write_all(b"1\r\na\r\n").unwrap();
+        thread::sleep(TICK);
+    }
+    stream.write_all(b"0\r\n\r\n").unwrap();
+    assert!(lines.any(|line| line.unwrap() == format!("got {}", TURN_TICKS + 1)));
+}
+
+#[test]
+fn supplies_the_fields_of_its_own_tls() {
+    let keys = folder(&[]);
+    let [cert, key] = identity(&keys);
+    let rules = r#"[{action: block, expression: 'cf.tls_client_auth.cert_verified
+        or cf.tls_version ne "TLSv1.3" and cf.tls_cipher ne "ECDHE-ECDSA-CHACHA20-POLY1305"'}]"#;
+    let proxy =
+        Proxy::start(&Upstream::start().url, rules, &["--tls-cert", &cert, "--tls-key", &key]);
+    let status = |options: &[&str]| proxy.curl("/", &[&["--cacert", &cert], options].concat()).0;
+    let old = |cipher| status(&["--tls-max", "1.2", "--ciphers", cipher]);
+    assert_eq!(status(&["--tlsv1.3"]), 200);
+    assert_eq!(
+        ["ECDHE-ECDSA-CHACHA20-POLY1305", "ECDHE-ECDSA-AES128-GCM-SHA256"].map(old),
+        [200, 403]
+    );
 }

@@ -61,7 +61,8 @@ fn a_log_that_falls_too_far_behind_loses_lines_but_no_request() {
         let log = folder.path().join("log.jsonl");
         assert!(Command::new("mkfifo").arg(&log).status().unwrap().success());
         let _never_read = OpenOptions::new().read(true).write(true).open(log).unwrap();
-        let proxy = Proxy::start_in(folder, &upstream.url, options);
+        let proxy =
+            Proxy::start_in(folder, &upstream.url, &[options, &["--log-requests"]].concat());
         let head = format!("{START}X: {}\r\n\r\n", "a".repeat(60_000)).replacen('/', "/admin", 1);
         (0..40).for_each(|_| assert_eq!(status_of(&proxy, head.clone()), "403"));
         let has_lost = || !proxy.admin("/metrics").1.contains("\ntamis_log_lines_lost_total 0\n");
@@ -114,4 +115,35 @@ fn an_http2_connection_has_128_streams() {
         connection.read_exact(&mut vec![0; len as usize]).unwrap();
     }
     assert_eq!(head[5..], (2 * 129 - 1_u32).to_be_bytes());
+}
+
+#[test]
+fn long_heads_have_a_total_cap_and_the_oldest_make_room() {
+    // An eighth of this holds twenty heads of 60,000 bytes, each counted twice.
+    let options = ["--buffer-limit=19300000", "--client-timeout=600"];
+    let long = "a".repeat(60_000 - START.len() - 3);
+    let frame = |kind: u8| [&[0, 0x3a, 0x98, kind, 0, 0, 0, 0, 1][..], &[0x20; 15_000]].concat();
+    let preface = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0".to_vec();
+    let http2 = [preface, frame(1), frame(9), frame(9), frame(9)].concat();
+    for unfinished in [format!("{START}X: {long}").into_bytes(), http2] {
+        let proxy = Proxy::start(&Upstream::start().url, RULES, &options);
+        let _open = Vec::from_iter((0..100).map(|_| proxy.send(&unfinished)));
+        proxy.expect_metric("tamis_connections_evicted_total 80");
+        proxy.expect_metric("tamis_connections 20");
+        assert_eq!(status_of(&proxy, format!("{START}X: {long}\r\n\r\n")), "200");
+    }
+}
+
+#[test]
+fn connections_fit_the_limit_on_open_files() {
+    let upstream = Upstream::start();
+    let raised = Proxy::start_under("ulimit -Sn 100", &upstream.url);
+    let _idle = Vec::from_iter((0..150).map(|_| raised.send("")));
+    raised.expect_metric("tamis_connections 150");
+    assert_eq!(raised.status("/"), 200);
+
+    let capped = Proxy::start_under("ulimit -n 100", &upstream.url);
+    let _idle = Vec::from_iter((0..150).map(|_| capped.send("")));
+    capped.expect_metric("tamis_connections 18");
+    assert_eq!(capped.admin("/health").0, 200);
 }

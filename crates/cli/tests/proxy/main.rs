@@ -5,6 +5,8 @@
 mod bad_input;
 mod forwarding;
 mod limits;
+mod log;
+mod nginx;
 mod operation;
 mod support;
 mod upstream;

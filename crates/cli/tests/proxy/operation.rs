@@ -124,3 +124,56 @@ fn notices_a_repair_in_a_file_that_it_never_loaded() {
     proxy.write("inc/new.conf", "SecRule REQUEST_URI \"@streq /new\" id:1,deny\n");
     wait_until(|| proxy.status("/new") == 403);
 }
+
+#[test]
+fn a_file_that_has_lost_its_rules_is_a_fault_unless_it_says_so() {
+    let folder = folder(&[
+        ("rules", &blocking("/a")),
+        ("main.conf", "SecRuleEngine On\nInclude own.conf\n"),
+        ("own.conf", "SecRule REQUEST_URI \"@streq /b\" id:9,deny\n"),
+        ("exclusions.conf", "# None so far.\n"),
+    ]);
+    let options = ["--no-watch", "--rules=main.conf", "--rules=exclusions.conf"];
+    let proxy = Proxy::start_in(folder, &Upstream::start().url, &options);
+    for (file, path, none) in [("rules", "/a", "rules: []"), ("own.conf", "/b", "SecMarker none")] {
+        proxy.write(file, "\u{feff}# Generated.\r\n\r\n");
+        proxy.signal("HUP");
+        assert!(proxy.expect_message("only comments").contains(none));
+        assert_eq!(proxy.status(path), 403);
+        proxy.write(file, none);
+        proxy.signal("HUP");
+        proxy.expect_message("reloaded");
+        assert_eq!(proxy.status(path), 200);
+    }
+}
+
+#[test]
+fn an_emptied_list_of_addresses_loads_with_a_warning() {
+    let rules = "[{action: block, expression: ip.src in $banned}]";
+    let folder = folder(&[("rules", rules), ("banned", "127.0.0.1\n")]);
+    let proxy = Proxy::start_in(folder, &Upstream::start().url, &["--list=banned=banned"]);
+    proxy.write("banned", "");
+    proxy.expect_message("warning: the list $banned is empty");
+    proxy.expect_message("reloaded");
+    assert_eq!(proxy.status("/"), 200);
+}
+
+#[cfg(feature = "hash")]
+#[test]
+fn an_emptied_list_of_pictures_is_a_fault() {
+    let corpus = concat!(env!("CARGO_MANIFEST_DIR"), "/../../corpora/hashes");
+    let rules = r#"[{action: block, expression: 'image_listed(http.request.body.raw, "spam")'}]"#;
+    let list = fs::read_to_string(format!("{corpus}/partner.csv")).unwrap();
+    let folder = folder(&[("rules", rules), ("spam.csv", &list)]);
+    let options = ["--no-watch", "--image-index=spam=spam.csv"];
+    let proxy = Proxy::start_in(folder, &Upstream::start().url, &options);
+    for emptied in ["", "# None.\n", list.lines().next().unwrap()] {
+        proxy.write("spam.csv", emptied);
+        proxy.signal("HUP");
+        proxy.expect_message("the old rules stay");
+        assert_eq!(
+            proxy.curl("/", &["--data-binary", &format!("@{corpus}/uploads/c.webp")]).0,
+            403
+        );
+    }
+}

@@ -66,7 +66,19 @@ impl Proxy {
     }
 
     pub fn start_in(folder: TempDir, upstream: &str, options: &[&str]) -> Self {
-        let mut child = tamis(folder.path())
+        Self::spawn(tamis(folder.path()), folder, upstream, options)
+    }
+
+    /// Starts it from a shell, after a command such as `ulimit`.
+    pub fn start_under(setup: &str, upstream: &str) -> Self {
+        let (folder, mut shell) = (folder(&[("rules", RULES)]), Command::new("sh"));
+        let script = format!("{setup} && exec \"$@\"");
+        shell.current_dir(&folder).args(["-c", &script, "sh", env!("CARGO_BIN_EXE_tamis")]);
+        Self::spawn(shell, folder, upstream, &["--client-timeout=600"])
+    }
+
+    fn spawn(mut command: Command, folder: TempDir, upstream: &str, options: &[&str]) -> Self {
+        let mut child = command
             .args(["proxy", "--rules", "rules", "--listen", "0", "--upstream", upstream])
             .args(["--admin", "0", "--log", "log.jsonl"])
             .args(options)
@@ -105,6 +117,10 @@ impl Proxy {
 
     pub fn admin(&self, path: &str) -> (u16, String) {
         curl(&format!("{}{path}", self.admin), &[])
+    }
+
+    pub fn expect_metric(&self, line: &str) {
+        wait_until(|| self.admin("/metrics").1.lines().any(|it| it == line));
     }
 
     /// Sends bytes that no well-behaved client would.

@@ -5,7 +5,12 @@ use std::{
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
     thread,
+    time::Duration,
 };
+
+/// On `/two-way`, each side in turn sends this many times with this pause, while the other is quiet.
+pub const TURN_TICKS: usize = 45;
+pub const TICK: Duration = Duration::from_millis(100);
 
 pub struct Upstream {
     pub url: String,
@@ -42,6 +47,15 @@ fn serve(mut out: TcpStream, targets: &Mutex<Vec<String>>, gate: &Mutex<()>) -> 
         let head = read_head(&mut input)?;
         let Some(target) = head.split(' ').nth(1) else { return Ok(()) };
         targets.lock().unwrap().push(target.into());
+        if target == "/two-way" {
+            out.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+            for _ in 0..TURN_TICKS {
+                out.write_all(b"tick\n")?;
+                thread::sleep(TICK);
+            }
+            out.write_all(b"your turn\n")?;
+            return writeln!(out, "got {}", read_body(&head, &mut input)?.len());
+        }
         let body = read_body(&head, &mut input)?;
         match target {
             "/crash" => return Ok(()),
@@ -88,7 +102,7 @@ pub fn read_head(input: &mut impl BufRead) -> io::Result<String> {
 }
 
 fn read_body(head: &str, input: &mut impl BufRead) -> io::Result<Vec<u8>> {
-    let mut body = Vec::new();
+    let (head, mut body) = (head.to_lowercase(), Vec::new());
     if let Some(length) = head.lines().find_map(|line| line.strip_prefix("content-length: ")) {
         input.take(length.parse().unwrap()).read_to_end(&mut body)?;
     }

@@ -28,6 +28,10 @@ impl NamedList {
         named
     }
 
+    pub fn is_empty(&self) -> bool {
+        matches!(*self.list.members(), Members::Empty)
+    }
+
     /// Replaces its members with those of `other`. The error is the type needed and the type given.
     pub fn replace(&self, other: &Self) -> Result<(), (Type, Type)> {
         let (members, uses) = (other.list.members(), self.uses());

@@ -1,12 +1,14 @@
 //! Sends requests to the upstream.
 
+mod multiplexed;
+mod outgoing;
 mod pool;
 
 use std::{
     error::Error,
     iter::successors,
     pin::pin,
-    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
@@ -19,10 +21,12 @@ use tamis_server::{Metrics, lock};
 use tokio::time::timeout;
 
 use crate::{
-    body::{BodyError, BoxError, Inspected, Uploading},
+    body::{BodyError, BoxError, Duplex, Inspected},
     origin::Transport,
     settings::Settings,
 };
+pub use multiplexed::StreamSlot;
+use outgoing::{Lent, Outgoing};
 use pool::{Pool, Sender};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -48,14 +52,14 @@ impl Upstream {
     pub async fn send(
         &self,
         request: Request<Inspected>,
-        uploading: Option<Uploading>,
+        duplex: Option<&Duplex>,
     ) -> Result<Response<Incoming>, StatusCode> {
         let mut exchange = pin!(self.exchange(request));
         let error = loop {
             match timeout(self.settings.upstream_timeout, exchange.as_mut()).await {
                 Ok(Ok(response)) => return Ok(response),
                 Ok(Err(error)) => break error,
-                Err(_) if uploading.as_ref().is_some_and(|it| it.0.swap(false, Relaxed)) => {}
+                Err(_) if duplex.is_some_and(Duplex::take_upload) => {}
                 Err(_) => {
                     self.pool.retire_multiplexed();
                     self.report_failure("it did not answer in time");
@@ -85,13 +89,13 @@ impl Upstream {
             request.headers_mut().insert(HOST, self.settings.origin.authority.as_str().parse()?);
         }
         let needs_http1 = request.headers().contains_key(UPGRADE);
-        let (head, mut body) = request.into_parts();
+        let (head, mut body) = request.map(Outgoing::from).into_parts();
         if let Some(sender) = self.pool.reuse(needs_http1) {
             let can_repeat = head.method.is_idempotent() && body.is_end_stream();
             body = match self.attempt(sender, Request::from_parts(head.clone(), body)).await {
                 Ok(response) => return Ok(response),
                 Err((_, Some(unsent))) => unsent,
-                Err(_) if can_repeat => Inspected::default(),
+                Err(_) if can_repeat => Outgoing::default(),
                 Err((error, None)) => return Err(error),
             };
         }
@@ -100,15 +104,15 @@ impl Upstream {
         self.attempt(sender, Request::from_parts(head, body)).await.map_err(|(error, _)| error)
     }
 
-    /// An error comes with the request's body if none of the request was sent.
+    /// An error comes with the request's body if the upstream cannot have acted on the request.
     async fn attempt(
         &self,
         sender: Sender,
-        mut request: Request<Inspected>,
-    ) -> Result<Response<Incoming>, (BoxError, Option<Inspected>)> {
+        mut request: Request<Outgoing>,
+    ) -> Result<Response<Incoming>, (BoxError, Option<Outgoing>)> {
         let target =
             request.uri().path_and_query().cloned().unwrap_or(PathAndQuery::from_static("/"));
-        let result = match sender {
+        match sender {
             Sender::Http1(mut sender) => {
                 (*request.uri_mut(), *request.version_mut()) = (target.into(), Version::HTTP_11);
                 // hyper would otherwise leave out the body of a GET.
@@ -119,9 +123,13 @@ impl Upstream {
                         .headers_mut()
                         .insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
                 }
-                sender.try_send_request(request).await.inspect(|_| self.pool.give_back(sender))
+                let result = sender.try_send_request(request).await;
+                result.inspect(|_| self.pool.give_back(sender)).map_err(|mut error| {
+                    let unsent = error.take_message().map(Request::into_body);
+                    (error.into_error().into(), unsent)
+                })
             }
-            Sender::Http2(mut sender) => {
+            Sender::Http2((mut sender, slot)) => {
                 let scheme = if self.settings.origin.transport == Transport::Https {
                     "https"
                 } else {
@@ -133,13 +141,16 @@ impl Upstream {
                     Uri::builder().scheme(scheme).authority(host).path_and_query(target).build();
                 *request.uri_mut() = uri.map_err(|error| (error.into(), None))?;
                 *request.version_mut() = Version::HTTP_2;
-                sender.try_send_request(request).await
+                let request = request.map(|body| Lent::new(body, slot.clone()));
+                let lent = request.body().clone();
+                let mut response = sender.send_request(request).await.map_err(|error| {
+                    let unsent = lent.take_back().filter(|_| multiplexed::is_unprocessed(&error));
+                    (error.into(), unsent)
+                })?;
+                response.extensions_mut().insert(slot);
+                Ok(response)
             }
-        };
-        result.map_err(|mut error| {
-            let unsent = error.take_message().map(Request::into_body);
-            (error.into_error().into(), unsent)
-        })
+        }
     }
 
     /// Counts every failure, and warns of at most one a second.

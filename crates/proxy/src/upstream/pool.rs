@@ -6,13 +6,17 @@ use std::{
 };
 
 use hyper::client::conn::{http1, http2};
-use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::rt::TokioIo;
 use tamis_server::lock;
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsConnector, rustls::pki_types::ServerName};
 
+use super::{
+    multiplexed::{Multiplexed, StreamSlot},
+    outgoing::{Lent, Outgoing},
+};
 use crate::{
-    body::{BoxError, Inspected},
+    body::BoxError,
     origin::{Origin, Transport},
     settings::{DEFAULT_MAX_HEADERS, Settings},
     socket::Stream,
@@ -25,8 +29,8 @@ const MAX_IDLE_CONNECTIONS: usize = 512;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub enum Sender {
-    Http1(http1::SendRequest<Inspected>),
-    Http2(http2::SendRequest<Inspected>),
+    Http1(http1::SendRequest<Outgoing>),
+    Http2((http2::SendRequest<Lent>, StreamSlot)),
 }
 
 pub struct Pool {
@@ -34,8 +38,8 @@ pub struct Pool {
     tls: Option<(TlsConnector, ServerName<'static>)>,
     http1: http1::Builder,
     /// Oldest first.
-    idle: Mutex<Vec<(http1::SendRequest<Inspected>, Instant)>>,
-    multiplexed: Mutex<Option<http2::SendRequest<Inspected>>>,
+    idle: Mutex<Vec<(http1::SendRequest<Outgoing>, Instant)>>,
+    multiplexed: Mutex<Vec<Multiplexed>>,
 }
 
 impl Pool {
@@ -59,9 +63,8 @@ impl Pool {
     }
 
     pub fn reuse(&self, needs_http1: bool) -> Option<Sender> {
-        let multiplexed =
-            lock(&self.multiplexed).clone().filter(|it| !needs_http1 && !it.is_closed());
-        multiplexed.map(Sender::Http2).or_else(|| {
+        let multiplexed = if needs_http1 { None } else { self.reuse_multiplexed() };
+        multiplexed.or_else(|| {
             let mut idle = lock(&self.idle);
             let expired = idle.partition_point(|(_, since)| since.elapsed() > IDLE_TIMEOUT);
             idle.drain(..expired);
@@ -71,8 +74,20 @@ impl Pool {
         })
     }
 
+    /// Takes the first connection that has room, and closes the idle ones after it.
+    fn reuse_multiplexed(&self) -> Option<Sender> {
+        let mut chosen = None;
+        lock(&self.multiplexed).retain(|it| {
+            if chosen.is_none() && !it.is_closed() && it.has_room() {
+                chosen = Some(Sender::Http2(it.stream()));
+            }
+            !it.is_closed() && it.open_streams() > 0
+        });
+        chosen
+    }
+
     /// Keeps a connection for another request, once the response has all been read.
-    pub fn give_back(self: &Arc<Self>, mut sender: http1::SendRequest<Inspected>) {
+    pub fn give_back(self: &Arc<Self>, mut sender: http1::SendRequest<Outgoing>) {
         let keep = |pool: &Self, sender| {
             let mut idle = lock(&pool.idle);
             if idle.len() < MAX_IDLE_CONNECTIONS {
@@ -86,9 +101,9 @@ impl Pool {
         tokio::spawn(async move { sender.ready().await.map(|()| keep(&pool, sender)) });
     }
 
-    /// Lets the requests on the HTTP/2 connection finish, and has the next make a new one.
+    /// Lets the requests on the HTTP/2 connections finish, and has the next make a new one.
     pub fn retire_multiplexed(&self) {
-        lock(&self.multiplexed).take();
+        lock(&self.multiplexed).clear();
     }
 
     pub async fn connect(&self, needs_http1: bool) -> Result<Sender, BoxError> {
@@ -106,11 +121,10 @@ impl Pool {
             }
         };
         if is_http2 {
-            let (sender, connection) =
-                http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
-            tokio::spawn(connection);
-            *lock(&self.multiplexed) = Some(sender.clone());
-            return Ok(Sender::Http2(sender));
+            let connection = Multiplexed::handshake(stream).await?;
+            let sender = Sender::Http2(connection.stream());
+            lock(&self.multiplexed).push(connection);
+            return Ok(sender);
         }
         let (sender, connection) = self.http1.handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection.with_upgrades());

@@ -1,12 +1,12 @@
 //! The log of matches. A thread of its own writes it, so that a slow disk holds up no request.
 
+mod harmless;
 mod line;
-mod redact;
+mod sink;
+#[cfg(test)]
+mod tests;
 
 use std::{
-    fs::OpenOptions,
-    io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
     path::PathBuf,
     sync::{
         Arc,
@@ -18,10 +18,13 @@ use std::{
 };
 
 use anyhow::Context;
-use tamis::{Outcome, Report};
+use tamis::{Outcome, Report, Response};
 
 use crate::metrics::Metrics;
-use redact::Redactor;
+use sink::Sink;
+
+/// The header of RFC 9209 by which a proxy says that it, not the upstream, found fault with a request.
+pub const PROXY_STATUS: [&str; 2] = ["proxy-status", "tamis; error=http_request_error"];
 
 #[derive(Clone)]
 pub struct LogSettings {
@@ -29,18 +32,19 @@ pub struct LogSettings {
     pub path: Option<PathBuf>,
     /// Past this many bytes waiting to be written, lines are lost, and counted.
     pub max_backlog: usize,
-    pub keeps_secrets: bool,
-    /// Whether to leave out each body that may hold a picture.
+    /// Whether a line holds the whole request, if that fits in `max_line_len` bytes.
+    pub keeps_requests: bool,
+    pub max_line_len: usize,
+    /// Whether a request that may hold a picture is not to be kept.
     pub omits_pictures: bool,
-    /// More names of headers and parameters to redact.
+    /// The matched text of a variable whose name holds one of these is withheld.
     pub secret_names: Vec<String>,
 }
 
 enum Message {
-    /// A report to write, and roughly how much memory it holds.
-    Report(Box<Report>, usize),
+    Line(Vec<u8>),
     /// The file to write to from now on.
-    Switch(Box<dyn Write + Send>),
+    Switch(Sink),
     /// A sender to drop once all that came before it is written.
     Mark(mpsc::Sender<()>),
 }
@@ -53,10 +57,9 @@ pub struct Log {
 }
 
 impl LogSettings {
-    fn open(&self) -> anyhow::Result<Box<dyn Write + Send>> {
-        let Some(path) = &self.path else { return Ok(Box::new(io::stdout())) };
-        let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path);
-        Ok(Box::new(file.with_context(|| format!("cannot open the log {}", path.display()))?))
+    fn open(&self) -> anyhow::Result<Sink> {
+        let Some(path) = &self.path else { return Ok(Sink::standard_output()) };
+        Sink::open(path).with_context(|| format!("cannot open the log {}", path.display()))
     }
 }
 
@@ -68,20 +71,16 @@ impl Log {
         metrics: Arc<Metrics>,
     ) -> anyhow::Result<Self> {
         let (queue, messages) = mpsc::channel();
-        let redactor = (!settings.keeps_secrets).then(|| Redactor::new(&settings.secret_names));
         let log = Self { settings: settings.clone(), queue, queued: Arc::default(), metrics };
         let mut out = settings.open()?;
-        let omits_pictures = settings.omits_pictures;
         let (queued, metrics) = (log.queued.clone(), log.metrics.clone());
         thread::Builder::new().name("log".into()).spawn(move || {
             let mut is_failing = false;
             for message in messages {
                 match message {
-                    Message::Report(report, size) => {
-                        let line = line::of(&report, redactor.as_ref(), omits_pictures)
-                            .map_err(io::Error::other);
-                        let result = line.and_then(|line| out.write_all(&line));
-                        queued.fetch_sub(size, Relaxed);
+                    Message::Line(line) => {
+                        let result = out.write_line(&line);
+                        queued.fetch_sub(line.len(), Relaxed);
                         if let Err(error) = &result {
                             metrics.lost_log_lines.add();
                             if !is_failing {
@@ -99,19 +98,23 @@ impl Log {
     }
 
     /// Logs the request if a rule matched it or anything went amiss.
-    pub fn write(&self, report: Report) {
+    pub fn write(&self, report: &Report) {
+        let [name, value] = PROXY_STATUS;
+        let is_faulted = |it: &Response| it.header_values(name).any(|it| it == value.as_bytes());
         let is_plain = matches!(report.outcome(), Outcome::Passed | Outcome::Abandoned)
             && report.verdict().matches().len() + report.verdict().image_hits().len() == 0
-            && report.notices().next().is_none();
+            && report.notices().next().is_none()
+            && !report.record().response().is_some_and(is_faulted);
         if is_plain {
             return;
         }
-        if self.queued.load(Relaxed) > self.settings.max_backlog {
+        let has_room = self.queued.load(Relaxed) <= self.settings.max_backlog;
+        let Some(Ok(mut line)) = has_room.then(|| line::of(report, &self.settings)) else {
             return self.metrics.lost_log_lines.add();
-        }
-        let size = size_of(&report);
-        self.queued.fetch_add(size, Relaxed);
-        let _ = self.queue.send(Message::Report(Box::new(report), size));
+        };
+        line.shrink_to_fit();
+        self.queued.fetch_add(line.len(), Relaxed);
+        let _ = self.queue.send(Message::Line(line));
     }
 
     /// Follows the path to a new file, if the old one was moved away.
@@ -126,19 +129,4 @@ impl Log {
         let _ = self.queue.send(Message::Mark(mark));
         let _ = dropped.recv_timeout(Duration::from_secs(5));
     }
-}
-
-fn size_of(report: &Report) -> usize {
-    const OVERHEAD: usize = 2048;
-    let (request, response) = (report.record().request(), report.record().response());
-    let head: usize = request.headers().map(|(name, value)| name.len() + value.len()).sum();
-    let quoted: usize = report
-        .verdict()
-        .matches()
-        .flat_map(|it| [it.value(), it.data()])
-        .flatten()
-        .map(<[u8]>::len)
-        .sum();
-    let bodies = request.body().len() + response.map_or(0, |response| response.body().len());
-    OVERHEAD + request.uri().len() + head + quoted + bodies
 }

@@ -69,6 +69,11 @@ impl List {
         Ok(lists.map(|(name, members)| (name, Self(NamedList::new(members)))).collect())
     }
 
+    /// Whether it has no entry.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Takes on the entries of `other`, at once and for every rule that uses this list.
     pub fn replace(&self, other: &Self) -> Result<(), ListTypeError> {
         self.0.replace(&other.0).map_err(|(old, new)| ListTypeError { old, new })
