@@ -111,12 +111,11 @@ def proxy_log(folder: Folder, text: str) -> None:
     options = "--upstream http://127.0.0.1:3000 --trusted-proxy 127.0.0.1/32 --log sample.jsonl"
     with running_proxy(folder, f"tamis proxy {rules} {options}") as port:
         headers = dict(shown["headers"]) | {"X-Forwarded-For": shown["ip"]}
-        ask(port, shown["uri"].replace("redacted", "secret"), headers=headers)
+        query = "&".join(f"{name}=secret" for name in shown["argument_names"])
+        ask(port, f"{shown['uri']}?{query}", headers=headers)
     written = json.loads((folder.path / "sample.jsonl").read_text())
-    written["headers"] = [header for header in written["headers"] if header[0].lower() != "x-forwarded-for"]
-    # The time and the ports differ from run to run.
-    assert written["fields"].keys() == shown["fields"].keys()
-    assert written | {"time": shown["time"], "fields": shown["fields"]} == shown, json.dumps(written)
+    # The time and the id differ from run to run.
+    assert written | {"time": shown["time"], "request_id": shown["request_id"]} == shown, json.dumps(written)
 
 
 def nginx(folder: Folder, text: str) -> None:
