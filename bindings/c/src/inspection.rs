@@ -1,6 +1,6 @@
 //! One request and its response on their way through a server.
 
-use std::{mem::MaybeUninit, time::Duration};
+use std::{mem::MaybeUninit, sync::OnceLock, time::Duration};
 
 use tamis::{Abort, HeldBody, Policy, Report, Request, Response, Verdict};
 
@@ -17,7 +17,8 @@ pub struct Inspection {
     /// `None` once it is finished.
     open: Option<tamis::Inspection>,
     report: Option<Report>,
-    /// These two are kept because C borrows them.
+    /// These three are kept because C borrows them.
+    id: OnceLock<String>,
     edits: Vec<(&'static str, Vec<u8>)>,
     held_bodies: Vec<HeldBody>,
 }
@@ -88,7 +89,8 @@ pub extern "C" fn tamis_inspection_new(
         let rules = set.clone().with_policy(policy.unwrap_or(set.policy()).clone());
         let open = tamis::Inspection::new(rules, required!(request).clone());
         let (edits, held_bodies) = (open.request_edits().collect(), Vec::new());
-        Ok(Inspection { open: Some(open), report: None, edits, held_bodies }.into())
+        Ok(Inspection { open: Some(open), report: None, id: OnceLock::new(), edits, held_bodies }
+            .into())
     })
 }
 
@@ -231,6 +233,20 @@ pub extern "C" fn tamis_inspection_finish(inspection: Option<&mut Inspection>) -
         let inspection = required!(inspection);
         inspection.report = Some(inspection.open.take().ok_or_else(finished)?.finish(None));
         Ok(())
+    })
+}
+
+/// The id to show on a block page and in the log: 16 hexadecimal digits, borrowed from the inspection.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_inspection_id<'a>(
+    inspection: Option<&'a Inspection>,
+    out: Option<&mut MaybeUninit<Bytes<'a>>>,
+) -> Status {
+    output(out, || {
+        let Inspection { open, report, id: text, .. } = required!(inspection);
+        let id = open.as_ref().map(|it| it.id()).or(report.as_ref().map(Report::id));
+        let id = id.ok_or_else(finished)?;
+        Ok(text.get_or_init(|| id.to_string()).as_str().into())
     })
 }
 

@@ -147,6 +147,26 @@ pub extern "C" fn tamis_verdict_match<'a>(
     })
 }
 
+/// The same for a log. It has no value and no data, no macro that may quote the traffic, and no key
+/// of a variable that does not look like a name.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_verdict_match_redacted<'a>(
+    verdict: Option<&'a Verdict>,
+    n: usize,
+    out: Option<&mut MaybeUninit<Match<'a>>>,
+) -> Status {
+    read(verdict, out, |it| {
+        it.matches().nth(n).map(|it| Match {
+            id: it.id().into(),
+            message: it.redacted_message().unwrap_or_default().into(),
+            variable: it.redacted_variable().unwrap_or_default().into(),
+            value: "".into(),
+            data: "".into(),
+            severity: it.severity().map_or(-1, i32::from),
+        })
+    })
+}
+
 /// The `tag`th tag or category of the `n`th match.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_verdict_match_tag<'a>(

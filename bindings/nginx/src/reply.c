@@ -1,6 +1,7 @@
 // Sends a verdict's reply.
 
 #include "reply.h"
+#include "report.h"
 
 // The verdict's reply, and its status. There is none if the library itself has failed.
 static const tamis_response *find_reply(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, uint16_t *status) {
@@ -10,7 +11,8 @@ static const tamis_response *find_reply(ngx_http_request_t *r, ngx_http_tamis_ct
         tamis_verdict_reply(verdict, &reply) == TAMIS_OK && tamis_response_status_code(reply, status) == TAMIS_OK) {
         return reply;
     }
-    ngx_log_error(NGX_LOG_CRIT, r->connection->log, 0, "tamis: %s", tamis_last_error());
+    ngx_log_t log = ngx_http_tamis_error_log(r);
+    ngx_log_error(NGX_LOG_CRIT, (&log), 0, "tamis: %s", tamis_last_error());
     return NULL;
 }
 
@@ -51,6 +53,15 @@ static ngx_int_t add_headers(ngx_http_request_t *r, const tamis_response *reply)
     return NGX_OK;
 }
 
+static ngx_int_t add_request_id(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
+    tamis_bytes id;
+    if (tamis_inspection_id(ctx->inspection, &id) != TAMIS_OK) return NGX_ERROR;
+    ngx_table_elt_t *added = ngx_list_push(&r->headers_out.headers);
+    if (added == NULL) return NGX_ERROR;
+    *added = (ngx_table_elt_t){.hash = 1, .key = ngx_string("X-Request-Id"), .value = {id.len, (u_char *)id.data}};
+    return NGX_OK;
+}
+
 static ngx_int_t send_page(ngx_http_request_t *r, ngx_uint_t status, tamis_bytes body) {
     ngx_buf_t *buffer = body.len ? ngx_create_temp_buf(r->pool, body.len) : ngx_calloc_buf(r->pool);
     if (buffer == NULL || ngx_http_discard_request_body(r) != NGX_OK) return NGX_ERROR;
@@ -69,7 +80,7 @@ static ngx_int_t send_page(ngx_http_request_t *r, ngx_uint_t status, tamis_bytes
 ngx_int_t ngx_http_tamis_reply(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
     uint16_t status;
     const tamis_response *reply = find_reply(r, ctx, &status);
-    if (reply == NULL || add_headers(r, reply) != NGX_OK) return NGX_ERROR;
+    if (reply == NULL || add_headers(r, reply) != NGX_OK || add_request_id(r, ctx) != NGX_OK) return NGX_ERROR;
     return is_plain_error(status, reply) ? (ngx_int_t)status : send_page(r, status, body_of(reply));
 }
 
@@ -83,7 +94,7 @@ ngx_int_t ngx_http_tamis_replace_response(ngx_http_request_t *r, ngx_http_tamis_
     if (is_plain_error(status, reply)) return ngx_http_filter_finalize_request(r, &ngx_http_tamis_module, status);
     ngx_http_clean_header(r);
     r->filter_finalize = 1;
-    if (add_headers(r, reply) == NGX_OK) send_page(r, status, body_of(reply));
+    if (add_headers(r, reply) == NGX_OK && add_request_id(r, ctx) == NGX_OK) send_page(r, status, body_of(reply));
     // The error stops whatever was producing the old response.
     return NGX_ERROR;
 }

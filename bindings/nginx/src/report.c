@@ -48,6 +48,12 @@ static ngx_str_t rule(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
     return escape(pool, id);
 }
 
+static ngx_str_t request_id(ngx_pool_t *pool, ngx_http_tamis_ctx_t *ctx) {
+    tamis_bytes id = {NULL, 0};
+    if (ctx && ctx->inspection) tamis_inspection_id(ctx->inspection, &id);
+    return (ngx_str_t){id.len, (u_char *)id.data};
+}
+
 typedef tamis_status (*item_t)(const tamis_verdict *verdict, size_t n, tamis_bytes *out);
 
 static ngx_str_t join_with_commas(ngx_pool_t *pool, const tamis_verdict *verdict, item_t item) {
@@ -105,6 +111,7 @@ static const struct {
     getter_t get;
 } variables[] = {
     {ngx_string("tamis_action"), action},
+    {ngx_string("tamis_request_id"), request_id},
     {ngx_string("tamis_rule"), rule},
     {ngx_string("tamis_matched"), matched},
     {ngx_string("tamis_notice_codes"), notice_codes},
@@ -133,16 +140,37 @@ ngx_int_t ngx_http_tamis_add_variables(ngx_conf_t *cf) {
     return NGX_OK;
 }
 
+// Ends a line as nginx does, but with the request's id, and without its query and its referrer.
+static u_char *add_context(ngx_log_t *log, u_char *start, size_t room) {
+    ngx_http_request_t *r = log->data;
+    ngx_http_core_srv_conf_t *server = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
+    tamis_bytes sent = {(const char *)r->unparsed_uri.data, 0};
+    while (sent.len < r->unparsed_uri.len && !strchr("?#;", sent.data[sent.len])) sent.len++;
+    ngx_str_t path = escape(r->pool, sent), id = request_id(r->pool, ngx_http_tamis_context(r));
+    ngx_str_t host = escape(r->pool, (tamis_bytes){(const char *)r->headers_in.server.data, r->headers_in.server.len});
+    return ngx_snprintf(start, room, ", id: %V, client: %V, server: %V, request: \"%V %V %V\", host: \"%V\"", &id,
+                        &r->connection->addr_text, &server->server_name, &r->method_name, &path, &r->http_protocol,
+                        &host);
+}
+
+// The request's error log, for the module's own lines.
+ngx_log_t ngx_http_tamis_error_log(ngx_http_request_t *r) {
+    ngx_log_t log = *r->connection->log;
+    log.handler = add_context;
+    log.data = r;
+    return log;
+}
+
 // Matched values are left out, since they can be passwords or cookies.
 static void log_verdict(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
     const tamis_verdict *verdict = verdict_of(ctx);
     ngx_uint_t level = ctx->conf->log_level;
-    ngx_log_t *log = r->connection->log;
+    ngx_log_t own = ngx_http_tamis_error_log(r), *log = &own;
     ngx_pool_t *pool = r->pool;
     tamis_match match;
     tamis_image_hit hit;
     tamis_bytes notice;
-    for (size_t n = 0; tamis_verdict_match(verdict, n, &match) == TAMIS_OK; n++) {
+    for (size_t n = 0; tamis_verdict_match_redacted(verdict, n, &match) == TAMIS_OK; n++) {
         ngx_str_t id = escape(pool, match.id), message = escape(pool, match.message);
         ngx_str_t variable = escape(pool, match.variable);
         ngx_log_error(level, log, 0, "tamis: matched rule \"%V\", message \"%V\", variable \"%V\"", &id, &message,

@@ -154,8 +154,13 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(site.logged("left")["rule"], "listed")
 
     def test_the_error_log_holds_no_raw_bytes_and_no_values(self) -> None:
-        site.send("/seclang/", b"a%0Ab\"%1B=1'+or+'hunter2'='hunter2", Content_Type=FORM)
-        self.assertIn(r'matched rule "2", message "SQL injection", variable "ARGS:a\x0Ab\x22\x1B"', site.errors())
+        attack = b"=1'+or+'hunter2'='hunter2"
+        for name, variable in (b"q", "ARGS:q"), (b'hunter2%0A"%1B', "ARGS"):
+            it = site.send('/seclang/"?otp=hunter2', name + attack, Content_Type=FORM, Referer="/?hunter2")
+            self.assertEqual(it.headers["X-Request-Id"], it.logged["request_id"])
+            line = f'matched rule "2", message "SQL injection", variable "{variable}", id: {it.logged["request_id"]},'
+            self.assertIn(line, site.errors())
+        self.assertIn(r'request: "POST /seclang/\x22 HTTP/1.1", host: "shop.test"', site.errors())
         self.assertNotIn("hunter2", site.errors())
 
 
