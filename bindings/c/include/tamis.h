@@ -537,6 +537,10 @@ enum tamis_status tamis_inspection_waive_challenge(struct tamis_inspection *insp
 // Runs SecLang's logging phase. Call it for every request, even one whose client has left.
 enum tamis_status tamis_inspection_finish(struct tamis_inspection *inspection);
 
+// The id to show on a block page and in the log: 16 hexadecimal digits, borrowed from the inspection.
+enum tamis_status tamis_inspection_id(const struct tamis_inspection *inspection,
+                                      struct tamis_bytes *out);
+
 // The verdict so far, borrowed from the inspection. Under detection, it is what would have been done.
 enum tamis_status tamis_inspection_verdict(const struct tamis_inspection *inspection,
                                            const tamis_verdict **out);
@@ -624,6 +628,12 @@ enum tamis_status tamis_verdict_reply(const tamis_verdict *verdict, const tamis_
 enum tamis_status tamis_verdict_match(const tamis_verdict *verdict,
                                       size_t n,
                                       struct tamis_match *out);
+
+// The same for a log. It has no value and no data, no macro that may quote the traffic, and no key
+// of a variable that does not look like a name.
+enum tamis_status tamis_verdict_match_redacted(const tamis_verdict *verdict,
+                                               size_t n,
+                                               struct tamis_match *out);
 
 // The `tag`th tag or category of the `n`th match.
 enum tamis_status tamis_verdict_match_tag(const tamis_verdict *verdict,

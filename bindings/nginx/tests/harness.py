@@ -22,7 +22,16 @@ TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parents[2]
 BUILT = Path(os.environ.get("TAMIS_BUILT", ROOT / "target" / "debug"))
 CRS = Path(os.environ["TAMIS_TEST_DATA"]).resolve() / "crs" / "pl1.conf" if "TAMIS_TEST_DATA" in os.environ else None
-VARIABLES = ("action", "rule", "matched", "notice_codes", "anomaly_score", "partial_request", "partial_response", "request_id")
+VARIABLES = (
+    "action",
+    "rule",
+    "matched",
+    "notice_codes",
+    "anomaly_score",
+    "partial_request",
+    "partial_response",
+    "request_id",
+)
 
 
 class Upstream(http.server.BaseHTTPRequestHandler):

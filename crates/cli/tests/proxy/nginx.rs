@@ -27,7 +27,7 @@ impl Nginx {
         let temporary = kinds.map(|kind| format!("{kind}_temp_path {kind};")).concat();
         let configuration = format!(
             "daemon off; master_process off; pid pid; events {{ worker_connections 1000; }}
-            http {{ {temporary} access_log off; proxy_buffering off;
+            http {{ {temporary} access_log off; proxy_buffering off; proxy_read_timeout 1h;
                 server {{ listen {address} http2; {directives} location / {{ proxy_pass {}; }} }} }}",
             upstream.url
         );
