@@ -25,11 +25,12 @@ const CONNECTION_WINDOW: u32 = 1 << 30;
 
 type Driver = http2::Connection<TokioIo<Box<dyn Stream>>, Lent, TokioExecutor>;
 
-/// Counts a stream as open until its last clone is dropped.
-#[derive(Clone)]
-pub struct StreamSlot {
-    _count: Arc<Arc<()>>,
+/// Counts a stream as open until it is dropped. The stream's request and response share it.
+pub struct OpenStream {
+    _count: Arc<()>,
 }
+
+pub type StreamSlot = Arc<OpenStream>;
 
 pub struct Multiplexed {
     sender: http2::SendRequest<Lent>,
@@ -69,7 +70,7 @@ impl Multiplexed {
     }
 
     pub fn stream(&self) -> (http2::SendRequest<Lent>, StreamSlot) {
-        (self.sender.clone(), StreamSlot { _count: Arc::new(self.streams.clone()) })
+        (self.sender.clone(), Arc::new(OpenStream { _count: self.streams.clone() }))
     }
 }
 
