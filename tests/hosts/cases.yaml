@@ -38,6 +38,7 @@ settings:
 codes_without_a_case:
   overloaded: It takes a full thread pool.
   internal_error: It takes a fault in the host.
+  record_incomplete: It takes a line of a log.
 
 reasons:
   - &nginx_answers {nginx: nginx answers this head itself.}
@@ -46,7 +47,7 @@ reasons:
     nginx: nginx ends the exchange itself, and does not tell modules why.
   - &memory {eval explain test diff python c_evaluate: A replay buffers no bodies.}
   - &pictures {python: The Python package gives rules no image indexes.}
-  - &response_not_logged {log: The log keeps a response's body only if a rule matched in it.}
+  - &response_not_logged {log: The log keeps only the start of a long response and marks it as incomplete.}
 
 rules:
   head.yaml: |
@@ -327,11 +328,9 @@ configurations:
       - name: an unknown coding
         response: {headers: *br}
         expect: &bad_response {status: 502, notices: [response_body_undecodable]}
-        skip: *response_not_logged
       - name: damaged gzip
         response: {headers: *gzip, body: {cut: {gzip: fine}, by: 4}}
         expect: *bad_response
-        skip: *response_not_logged
       - {name: an event stream, response: *events, expect: {status: 502, notices: [response_event_stream]}}
       - name: the answer to HEAD
         request: {method: HEAD}

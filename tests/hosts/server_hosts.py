@@ -88,12 +88,18 @@ def tower(job: Job) -> Results:
     return {id: lines.get(id, ALLOWED) | answer for id, answer in answers.items()}
 
 
+def case_in_referer(line: Any) -> str:
+    """Even a default line of the log keeps this header, unless the head could not be parsed."""
+    return bytes.fromhex(dict(line.get("headers", [])).get("Referer", "").removeprefix("http://case/")).decode()
+
+
 def proxy(job: Job) -> Results:
     """Each result has its line of the log, if it has one, under `logged`."""
     port = free_port()
     with upstream(job) as url:
-        command = proxy_command(port, url, job.rules("")) + job.options() + job.options("proxy")
-        answers, lines = serve(job, port, command, signal.SIGTERM, lambda line: dict(line["headers"])["X-Case"])
+        command = proxy_command(port, url, job.rules(""))
+        command += ["--log-requests", "--max-log-line=100m", *job.options(), *job.options("proxy")]
+        answers, lines = serve(job, port, command, signal.SIGTERM, case_in_referer)
     return {id: lines.get(id, ALLOWED) | answer | {"logged": lines.get(id)} for id, answer in answers.items()}
 
 

@@ -72,7 +72,7 @@ class Message:
 def request_of(
     case: str, method: str = "", uri: str = "/", headers: Any = None, body: Any = "", ending: str | None = None
 ) -> Message:
-    defaults = {"Host": "shop.test", "X-Case": case}
+    defaults = {"Host": "shop.test", "X-Case": case, "Referer": f"http://case/{case.encode().hex()}"}
     if body:
         defaults["Content-Type"] = "application/x-www-form-urlencoded"
     method = method or ("POST" if body else "GET")

@@ -87,11 +87,16 @@ fn whole(report: &Report, keeps_response_body: bool) -> Record {
     if let Some(response) = response.as_mut().filter(|_| !keeps_response_body) {
         response.set_body([]).set_body_encoded(false);
     }
+    let is_cut =
+        |code| matches!(code, NoticeCode::ResponseBodyTruncated | NoticeCode::ResponseBodyBroken);
     // With a response, a replay runs the logging phase, as the server did.
     let response = response.or_else(|| answered(report));
     let mut record = Record::new(report.record().request().clone(), response);
     record.omit(lacks_body(report).then_some(Omitted::Body));
-    record.omit(lacks_response_body.then_some(Omitted::ResponseBody));
+    record.omit(
+        (lacks_response_body || report.verdict().notice_codes().any(is_cut))
+            .then_some(Omitted::ResponseBody),
+    );
     record
 }
 

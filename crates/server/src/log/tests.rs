@@ -209,6 +209,12 @@ fn only_a_whole_line_replays_without_a_notice() {
     assert!(is_incomplete(&replayed(&rules, &logged(&report, &settings(false)))));
     assert_eq!(&replayed(&rules, &logged(&report, &settings(true))), report.verdict());
 
+    let page = inspect(&rules, Request::new("GET", "/?q=evil"), "", &"a".repeat(20));
+    let short = RuleSet::parse(&format!("{RULES}SecResponseBodyLimit 9")).unwrap();
+    assert!(!is_incomplete(&replayed(&rules, &logged(&page, &settings(true)))));
+    let cut = inspect(&short, Request::new("GET", "/?q=evil"), "", &"a".repeat(20));
+    assert!(is_incomplete(&replayed(&short, &logged(&cut, &settings(true)))));
+
     let long = post(&rules, "/", &format!("q=evil&a={}", "\u{1}".repeat(1000)));
     let line = logged(&long, &LogSettings { max_line_len: 4000, ..settings(true) });
     assert!(line["body"].is_null() && is_incomplete(&replayed(&rules, &line)));
