@@ -114,6 +114,8 @@ pub struct Detail {
     pub score: i64,
     /// Where in `value` the text that the rule captured starts, or 0.
     pub offset: usize,
+    /// Whether a later link of a chain may have chosen another of the `variables` than `variable`.
+    pub is_ambiguous: bool,
     /// If the message has macros: the message with `...` for each that is not a score.
     pub redacted_message: Option<String>,
     /// Whether a tag has a macro, and so may quote the traffic.

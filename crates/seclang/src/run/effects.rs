@@ -87,6 +87,7 @@ impl Run<'_> {
             offset: memchr::memmem::find(&value, capture).unwrap_or(0),
             value,
             data,
+            is_ambiguous: rule.links.len() > 1 && self.memory.logged_hits.len() > 1,
             score: self.memory.points,
             redacted_message: self.redacted(&rule.metadata.message),
             has_macro_in_tags: rule.metadata.tags.iter().any(|it| it.constant().is_none()),

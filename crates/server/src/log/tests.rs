@@ -22,6 +22,8 @@ SecRule REQUEST_HEADERS evil "id:6,phase:2,pass,log,tag:%{REQUEST_HEADERS.Author
 SecRule REQUEST_COOKIES|ARGS_NAMES evil "id:7,phase:2,pass,log,logdata:%{REQUEST_HEADERS.Cookie}"
 SecRule REQUEST_METHOD "@rx (%{REQUEST_HEADERS.X-Own}" "id:8,phase:2,pass,log"
 SecRule REQBODY_ERROR "@eq 1" "id:9,phase:2,pass,log,msg:%{REQBODY_ERROR_MSG}"
+SecRule ARGS . "id:11,phase:2,pass,log,chain"
+SecRule MATCHED_VARS evil
 SecRule RESPONSE_BODY evil "id:10,phase:4,deny,log,msg:'score %{TX.anomaly_score}'"
 "#;
 

@@ -108,7 +108,9 @@ impl<'v> MatchJson<'v> {
 
     fn redacted(found: Match<'v>, may_quote: bool) -> Self {
         let detail = found.detail();
-        let quoted = detail.filter(|it| may_quote && redact::may_quote(&it.variable, &it.value));
+        let quoted = detail.filter(|it| {
+            may_quote && !it.is_ambiguous && redact::may_quote(&it.variable, &it.value)
+        });
         let value = quoted.map(|it| {
             let start = it.offset.min(it.value.len().saturating_sub(MAX_QUOTE_LEN));
             let mut text = String::from_utf8_lossy(&it.value[start..]).into_owned();
