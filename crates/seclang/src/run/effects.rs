@@ -72,6 +72,10 @@ impl Run<'_> {
         let (variable, value) = quoted.map(|index| hits.get(index)).unwrap_or_default();
         let (mut seen, mut room) = (HashSet::new(), limit);
         let names = self.memory.logged_hits.iter().map(|&index| hits.get(index).0);
+        // A chain's first link may take every value, for a later link to choose among them.
+        let chosen: HashSet<_> =
+            hits.iter().filter_map(|(name, _)| name.strip_prefix(b"MATCHED_VARS:")).collect();
+        let names = names.filter(|name| chosen.is_empty() || chosen.contains(name));
         let variables = names.filter(|&name| seen.insert(name)).map_while(|name| {
             room = room.checked_sub(name.len())?;
             Some(name.to_vec())

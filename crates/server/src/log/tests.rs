@@ -168,6 +168,7 @@ fn a_default_line_tells_what_matched_and_where() {
     assert_eq!(found["variables"], json!(["ARGS:a", "ARGS:q"]));
     assert_eq!(found["value"], format!("evil{}", "y".repeat(196)));
     assert_eq!(line["details"][1]["message"], "in ...");
+    assert_eq!(line["details"][2]["variables"], found["variables"], "those that the chain chose");
     for (media_type, body) in [BODIES[2], BODIES[BODIES.len() - 1]] {
         let mut request = Request::new("POST", "/");
         request.add_header("Content-Type", media_type);

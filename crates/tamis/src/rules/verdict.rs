@@ -165,7 +165,9 @@ impl<'v> Match<'v> {
 
     /// Its [variable](Self::variable) for a log, without a key that does not look like a name.
     pub fn redacted_variable(self) -> Option<&'v [u8]> {
-        self.variable().map(redact::variable)
+        let chosen =
+            self.variables().last().filter(|_| self.detail().is_some_and(|it| it.is_ambiguous));
+        chosen.or(self.variable()).map(redact::variable)
     }
 
     pub(super) fn detail(self) -> Option<&'v Detail> {
