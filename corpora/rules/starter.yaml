@@ -27,6 +27,7 @@ rules:
     expression: |
       url_decode(http.request.uri, "ur") matches "(^|[/\\=])\.\.;?[/\\]"
       or any(url_decode(http.request.body.form.values[*], "ur")[*] matches "(^|[/\\])\.\.[/\\]")
+      or any(http.request.body.multipart.filenames[*][*] matches "(^|[/\\])\.\.[/\\]")
 
   - id: script-injection
     description: Cross-site scripting in an argument
@@ -34,6 +35,8 @@ rules:
     expression: |
       any(detect_xss(html_entity_decode(url_decode(http.request.uri.args.values[*], "ur")[*])[*]))
       or any(detect_xss(html_entity_decode(url_decode(http.request.body.form.values[*], "ur")[*])[*]))
+      or any(detect_xss(html_entity_decode(http.request.body.json.values[*])[*]))
+      or any(detect_xss(html_entity_decode(http.request.body.multipart.fields[*])[*]))
 
   - id: sql-injection
     description: SQL injection in an argument
@@ -41,6 +44,8 @@ rules:
     expression: |
       any(detect_sqli(url_decode(http.request.uri.args.values[*], "ur")[*]))
       or any(detect_sqli(url_decode(http.request.body.form.values[*], "ur")[*]))
+      or any(detect_sqli(http.request.body.json.values[*]))
+      or any(detect_sqli(http.request.body.multipart.fields[*]))
 
   - id: struts-ognl
     description: OGNL in Content-Type, as in Apache Struts CVE-2017-5638

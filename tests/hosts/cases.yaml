@@ -15,7 +15,8 @@
 # A body is a text, a list of bodies to join, or one of:
 #
 #   {repeat: BODY, times: N}    {pad: BODY, to: SIZE}, which puts letters before it    {cut: BODY, by: SIZE}
-#   {gzip: BODY}    {zlib: BODY}    {raw_deflate: BODY}    {file: PATH}
+#   {gzip: BODY}    {zlib: BODY}    {raw_deflate: BODY}    {br: BODY}    {zstd: BODY}
+#   {file: PATH}    {hex: DIGITS}    {text: TEXT, in: CHARSET}
 
 # How each host spells a setting. `cli` is for every command and `proxy` for that one alone. A host that is not named
 # has no such setting. c_host.c and tower_host.rs are given NAME=VALUE, or what `api` says.
@@ -113,6 +114,48 @@ rules:
     SecRule ARGS:twice "@rx ^(a+)+\1b" "id:8,phase:2,pass,nolog"
     SecRule ARGS:digits "@rxGlobal \d" "id:9,phase:2,pass,nolog,capture"
     SecRule ARGS:address "@geoLookup" "id:10,phase:2,pass,nolog"
+    SecRule ARGS:stop "@rx ^(a+)+\1b" "id:11,phase:2,deny,log"
+  marker.yaml: |
+    - id: "1"
+      action: block
+      expression: starts_with(http.request.uri.path, "/admin") or http.host eq "internal.test"
+    - id: "2"
+      action: block
+      expression: >-
+        any(http.request.uri.args["q"][*] eq "forbidden") or any(http.request.cookies["q"][*] eq "forbidden")
+        or any(http.request.body.form["q"][*] eq "forbidden") or any(http.request.body.json["q"][*] eq "forbidden")
+        or any(http.request.body.multipart["q"][*] eq "forbidden")
+  marker.conf: |
+    SecRule REQUEST_FILENAME|SERVER_NAME "@rx ^(/admin|internal\.test$)" "id:1,phase:1,deny,log"
+    SecRule ARGS:q|ARGS:json.q|REQUEST_COOKIES:q|XML:/* "@streq forbidden" "id:2,phase:2,deny,log"
+  lookup.yaml: |
+    - id: public
+      action: skip
+      action_parameters: {ruleset: current}
+      expression: starts_with(http.request.uri.path, "/public")
+    - id: lookup
+      action: block
+      expression: http.request.uri.path eq "/signin" and lookup_json_string(http.request.body.raw, "q") eq "forbidden"
+    - {id: watched, action: log, expression: http.request.uri.path eq "/watched" and http.request.body.raw contains "evil"}
+    - {id: banned, action: block, expression: http.user_agent eq "banned"}
+  exempt.conf: |
+    SecRequestBodyLimit 1000
+    SecRule REQUEST_FILENAME "@streq /no-access" "id:1,phase:1,pass,nolog,ctl:requestBodyAccess=Off"
+    SecRule REQUEST_FILENAME "@streq /off" "id:2,phase:1,pass,nolog,ctl:ruleEngine=Off"
+    SecRule REQUEST_FILENAME "@streq /detect" "id:3,phase:1,pass,nolog,ctl:ruleEngine=DetectionOnly"
+    SecRule REQUEST_FILENAME "@streq /allow" "id:4,phase:1,allow,nolog"
+    SecRule REQUEST_FILENAME "@streq /large" "id:5,phase:1,pass,nolog,ctl:requestBodyLimit=400000"
+    SecRule REQUEST_HEADERS:User-Agent "@streq banned" "id:6,phase:2,deny,log"
+    SecRule ARGS "@contains evil" "id:7,phase:2,deny,log"
+  signin.conf: |
+    SecRequestBodyNoFilesLimit 1000
+    SecRule REQUEST_FILENAME "@streq /signin" "id:1,phase:2,deny,log,chain"
+    SecRule ARGS "@contains evil"
+  rules-decide.conf: |
+    SecRule REQBODY_ERROR "!@eq 0" "id:9,phase:2,deny,log"
+    SecRuleRemoveById 9
+  unchecked.yaml: |
+    - {id: unchecked, action: log, expression: image_unchecked(http.request.body.raw)}
 
 configurations:
   defaults:
@@ -136,7 +179,7 @@ configurations:
         request: {headers: &gzip {Content-Encoding: gzip}, body: {gzip: {pad: evil, to: 50000000}}}
         expect: *too_long
       - name: a response that no rule reads
-        response: {headers: &br {Content-Encoding: br}, body: {pad: evil, to: 2000000}}
+        response: {headers: &unknown {Content-Encoding: compress}, body: {pad: evil, to: 2000000}}
         expect: allow
 
       - {name: a host with a port, request: {headers: {Host: "[::1]:80"}}, expect: allow}
@@ -169,7 +212,7 @@ configurations:
     settings: {body_limit: 1000}
     cases:
       - {name: a long body, request: {body: {pad: evil, to: 5000}}, expect: allow}
-      - {name: an unknown coding, request: {headers: *br, body: evil}, expect: allow}
+      - {name: an unknown coding, request: {headers: *unknown, body: evil}, expect: allow}
 
   codings:
     rules: [head.yaml, body.yaml]
@@ -195,20 +238,26 @@ configurations:
       - {name: zlib, request: {headers: &deflate {Content-Encoding: deflate}, body: {zlib: *hidden}}, expect: *evil}
       - {name: raw deflate, request: {headers: *deflate, body: {raw_deflate: *hidden}}, expect: *evil}
       - {name: gzip in chunks, request: {headers: {<<: [*gzip, *chunked]}, body: {gzip: *hidden}}, expect: *evil}
+      - {name: br, request: {headers: &br {Content-Encoding: br}, body: {br: *hidden}}, expect: *evil}
+      - {name: zstd, request: {headers: &zstd {Content-Encoding: zstd}, body: {zstd: *hidden}}, expect: *evil}
+      - {name: a second zstd frame, request: {headers: *zstd, body: [zstd: fine, zstd: *hidden]}, expect: *evil}
+      - {name: harmless br, request: {headers: *br, body: {br: fine}}, expect: allow}
+      - {name: harmless zstd, request: {headers: *zstd, body: {zstd: fine}}, expect: allow}
+      - {name: a br bomb, request: {headers: *br, body: {br: {pad: evil, to: 20000000}}}, expect: *too_long}
+      - {name: a zstd bomb, request: {headers: *zstd, body: {zstd: {pad: evil, to: 20000000}}}, expect: *too_long}
       - name: two codings in two headers
         request: {headers: {Content-Encoding: [deflate, gzip]}, body: {gzip: {zlib: *hidden}}}
-        expect: *evil
-      - name: three codings
-        request: {headers: {Content-Encoding: "gzip, deflate, gzip"}, body: {gzip: {zlib: {gzip: *hidden}}}}
-        expect: *evil
+        expect: &undecodable {status: 415, notices: [request_body_undecodable]}
       - name: four codings
         request: &four_codings
           {headers: {Content-Encoding: "gzip, gzip, gzip, gzip"}, body: {gzip: {gzip: {gzip: {gzip: *hidden}}}}}
-        expect: &undecodable {status: 415, notices: [request_body_undecodable]}
-      - {name: an unknown coding, request: {headers: *br, body: fine}, expect: *undecodable}
-      - {name: an unknown coding and no body, request: {method: POST, headers: *br}, expect: allow}
+        expect: *undecodable
+      - {name: bytes after br, request: {headers: *br, body: [br: fine, more]}, expect: *undecodable}
+      - {name: bytes after zstd, request: {headers: *zstd, body: [zstd: fine, more]}, expect: *undecodable}
+      - {name: an unknown coding, request: {headers: *unknown, body: fine}, expect: *undecodable}
+      - {name: an unknown coding and no body, request: {method: POST, headers: *unknown}, expect: allow}
       - name: an unknown coding is inspected as sent
-        request: {headers: *br, body: evil}
+        request: {headers: *unknown, body: evil}
         expect: {status: 403, rule: evil-body, notices: [request_body_undecodable]}
       - {name: text that claims to be gzip, request: {headers: *gzip, body: fine}, expect: *undecodable}
       - {name: gzip cut short, request: {headers: *gzip, body: {cut: {gzip: *hidden}, by: 4}}, expect: *undecodable}
@@ -221,7 +270,7 @@ configurations:
         expect: *too_long
       - name: a bomb within a bomb
         request: {headers: {Content-Encoding: "gzip, gzip"}, body: {gzip: {gzip: {pad: evil, to: 20000000}}}}
-        expect: *too_long
+        expect: *undecodable
 
   seclang:
     rules: [phases.conf]
@@ -233,10 +282,10 @@ configurations:
         expect: {status: 406, rule: 1}
       - {name: phase 2, request: {body: q=evil}, expect: {status: 403, rule: 2}}
       - {name: a body up to the limit, request: {body: *full}, expect: allow}
-      - {name: a body past the limit, request: {body: *over}, expect: *too_long}
+      - {name: ProcessPartial, request: {body: *over}, expect: &flagged {notices: [request_body_truncated]}}
       - {name: gzip, request: {headers: *gzip, body: {gzip: *hidden}}, expect: {status: 403, rule: 2}}
-      - {name: gzip that inflates past the limit, request: {headers: *gzip, body: {gzip: *over}}, expect: *too_long}
-      - {name: an unknown coding, request: {headers: *br, body: q=fine}, expect: *undecodable}
+      - {name: gzip that inflates past the limit, request: {headers: *gzip, body: {gzip: *over}}, expect: *flagged}
+      - {name: an unknown coding, request: {headers: *unknown, body: q=fine}, expect: *undecodable}
       - {name: an invalid host, request: {headers: *invalid_host}, expect: {status: 400, notices: [invalid_host]}}
 
       - {name: phase 3, response: {headers: {X-Debug: "on"}}, expect: {status: 502, rule: 3}}
@@ -263,12 +312,26 @@ configurations:
       - name: a gzip response
         response: {headers: *gzip, body: {gzip: &hidden_leak {repeat: stack trace, times: 20}}}
         expect: *leak
+      - {name: a br response, response: {headers: *br, body: {br: *hidden_leak}}, expect: *leak}
+      - name: the first of two ranges
+        response: {status: 206, headers: {Content-Range: bytes 0-4/11}, body: stack}
+        expect: &split {status: 502, notices: [response_range]}
+      - name: the second of two ranges
+        response: {status: 206, headers: {Content-Range: bytes 5-10/11}, body: " trace"}
+        expect: *split
+      - {name: a range that is whole, response: {status: 206, headers: {Content-Range: bytes 0-3/4}}, expect: allow}
+      - name: a range after all that rules read
+        response: {status: 206, headers: {Content-Range: bytes 1000-1003/5000}}
+        expect: allow
+      - name: a range of a type that is not read
+        response: {status: 206, headers: {Content-Type: video/mp4, Content-Range: bytes 0-3/5000}}
+        expect: allow
       - {name: a raw deflate response, response: {headers: *deflate, body: {raw_deflate: *hidden_leak}}, expect: *leak}
       - name: a response that is a bomb
         response: {headers: *gzip, body: {gzip: {pad: stack trace, to: 500000}}}
         expect: *passed_in_part
       - name: a response in an unknown coding
-        response: {headers: *br}
+        response: {headers: *unknown}
         expect: {notices: [response_body_undecodable]}
       - name: an event stream
         response: &events {headers: {Content-Type: text/event-stream; charset=utf-8}, body: "data: stack trace\n\n"}
@@ -290,7 +353,8 @@ configurations:
     settings: {body_limit: 2000}
     cases:
       - {name: the first file goes first, request: {body: q=evil}, expect: *evil}
-      - {name: the lower limit refuses, request: {body: {pad: fine, to: 1001}}, expect: *too_long}
+      - {name: the lower limit allows a part, request: {body: {pad: fine, to: 1001}}, expect: *flagged}
+      - {name: the higher limit refuses, request: {body: {pad: fine, to: 2001}}, expect: *too_long}
       - name: the higher limit is still read
         request: {body: {pad: evil, to: 2000}}
         expect: {status: 403, rule: evil-body, notices: [request_body_truncated]}
@@ -301,10 +365,10 @@ configurations:
     cases:
       - name: a long body
         request: {body: {pad: evil, to: 300000}}
-        expect: &flagged {notices: [request_body_truncated]}
+        expect: *flagged
       - {name: a long body in chunks, request: {headers: *chunked, body: {pad: evil, to: 5000}}, expect: *flagged}
       - {name: a bomb, request: {headers: *gzip, body: {gzip: {pad: evil, to: 500000}}}, expect: *flagged}
-      - {name: an unknown coding, request: {headers: *br, body: fine}, expect: {notices: [request_body_undecodable]}}
+      - {name: an unknown coding, request: {headers: *unknown, body: fine}, expect: {notices: [request_body_undecodable]}}
       - {name: four codings under a raised limit, request: *four_codings, expect: *evil}
       - name: the response to a long body is still judged
         request: {body: *over}
@@ -326,7 +390,7 @@ configurations:
         expect: {status: 502, notices: [response_body_truncated]}
         skip: *response_not_logged
       - name: an unknown coding
-        response: {headers: *br}
+        response: {headers: *unknown}
         expect: &bad_response {status: 502, notices: [response_body_undecodable]}
       - name: damaged gzip
         response: {headers: *gzip, body: {cut: {gzip: fine}, by: 4}}
@@ -334,13 +398,13 @@ configurations:
       - {name: an event stream, response: *events, expect: {status: 502, notices: [response_event_stream]}}
       - name: the answer to HEAD
         request: {method: HEAD}
-        response: {headers: {<<: *br, Content-Length: 5000}, body: ""}
+        response: {headers: {<<: *unknown, Content-Length: 5000}, body: ""}
         expect: allow
-      - {name: no content, response: {status: 204, headers: *br, body: ""}, expect: allow}
+      - {name: no content, response: {status: 204, headers: *unknown, body: ""}, expect: allow}
       - name: not modified
         response: {status: 304, headers: {<<: *gzip, Content-Length: 5000}, body: ""}
         expect: allow
-      - {name: an empty body, response: {headers: {<<: *br, Content-Length: 0}, body: ""}, expect: allow}
+      - {name: an empty body, response: {headers: {<<: *unknown, Content-Length: 0}, body: ""}, expect: allow}
 
   detection:
     rules: [head.yaml, body.yaml, phases.conf]
@@ -351,7 +415,7 @@ configurations:
       - {name: phase 1, request: {<<: *early, body: q=fine}, expect: {status: 406, rule: 1, applied: false}}
       - {name: gzip, request: {headers: *gzip, body: {gzip: *hidden}}, expect: {<<: *evil, applied: false}}
       - {name: a long body, request: {body: {pad: evil, to: 300000}}, expect: {<<: *too_long, applied: false}}
-      - {name: an unknown coding, request: {headers: *br, body: fine}, expect: {<<: *undecodable, applied: false}}
+      - {name: an unknown coding, request: {headers: *unknown, body: fine}, expect: {<<: *undecodable, applied: false}}
       - name: an invalid host
         request: {headers: *invalid_host}
         expect: {status: 400, notices: [invalid_host], applied: false}
@@ -370,7 +434,10 @@ configurations:
     rules: [phases.conf, detection-only.conf]
     cases:
       - {name: matches stop nothing, request: {body: q=evil}, response: {body: stack trace}, expect: allow}
-      - {name: the policy still refuses, request: {body: *over}, expect: *too_long}
+      - {name: a long body is forwarded, request: {body: *over}, expect: *flagged}
+      - name: so is an unknown coding
+        request: {headers: *unknown, body: q=fine}
+        expect: {notices: [request_body_undecodable]}
 
   seclang limits:
     rules: [limits.conf]
@@ -383,7 +450,7 @@ configurations:
         request: {body: {pad: fine, to: 2001}}
         expect: {status: 400, rule: 3, notices: [arguments_too_large]}
       - {name: three arguments, request: {body: a=1&b=2&c=evil}, expect: {status: 403, rule: 4}}
-      - {name: four arguments, request: {body: a=1&b=2&c=3&d=evil}, expect: {notices: [too_many_arguments]}}
+      - {name: four arguments, request: {body: a=1&b=2&c=3&d=evil}, expect: {status: 413, notices: [too_many_arguments]}}
       - name: JSON three deep
         request: {headers: &json {Content-Type: application/json}, body: '[[["evil"]]]'}
         expect: {status: 403, rule: 4}
@@ -412,7 +479,7 @@ configurations:
       - {name: a macro up to its limit, request: {body: [copy=, {pad: "", to: 500}]}, expect: allow}
       - name: a macro past its limit
         request: {body: [copy=, {pad: "", to: 501}]}
-        expect: {notices: [macro_too_large]}
+        expect: {status: 413, notices: [macro_too_large]}
       - {name: a value that a collection keeps, request: {body: [keep=, {pad: "", to: 100}]}, expect: allow}
       - name: a value that a collection cuts
         request: {body: [keep=, {pad: "", to: 101}]}
@@ -423,8 +490,11 @@ configurations:
       - name: too much backtracking
         request: {body: [twice=, {pad: cb, to: 40}]}
         expect: {notices: [regex_out_of_steps]}
+      - name: too much backtracking in a rule that stops
+        request: {body: [stop=, {pad: cb, to: 40}]}
+        expect: {status: 400, notices: [regex_out_of_steps]}
       - {name: three regex matches, request: {body: digits=123}, expect: allow}
-      - {name: four regex matches, request: {body: digits=1234}, expect: {notices: [too_many_regex_matches]}}
+      - {name: four regex matches, request: {body: digits=1234}, expect: {status: 413, notices: [too_many_regex_matches]}}
       - {name: no geolocation database, request: {body: address=192.0.2.1}, expect: {notices: [no_geoip_database]}}
 
   function results:
@@ -432,7 +502,7 @@ configurations:
     settings: {limits: {result-size: 2000}}
     cases:
       - {name: up to the limit, request: {body: {pad: evil, to: 1000}}, expect: {status: 403, rule: joined}}
-      - {name: past the limit, request: {body: {pad: evil, to: 1001}}, expect: {notices: [result_too_large]}}
+      - {name: past the limit, request: {body: {pad: evil, to: 1001}}, expect: {status: 413, notices: [result_too_large]}}
 
   pictures:
     rules: [pictures.yaml]
@@ -452,7 +522,7 @@ configurations:
         skip: *pictures
       - name: damaged
         request: {body: {cut: *listed, by: 3100}}
-        expect: {notices: [image_undecodable]}
+        expect: {status: 415, notices: [image_undecodable]}
         skip: *pictures
       - name: featureless
         request: {body: {file: corpora/hashes/uploads/f.png}}
@@ -460,14 +530,14 @@ configurations:
         skip: *pictures
       - name: one too many
         request: {headers: *multipart, body: [*part, "\r\n", *unlisted, "\r\n", *part, "\r\n", *listed, *last_part]}
-        expect: {notices: [too_many_images]}
+        expect: {status: 413, notices: [too_many_images]}
         skip: *pictures
 
   small pictures only:
     rules: [pictures.yaml]
     settings: {image_indexes: {spam: corpora/hashes/partner.csv}, limits: {image-pixels: 100}}
     cases:
-      - {name: too many pixels, request: {body: *listed}, expect: {notices: [image_too_large]}, skip: *pictures}
+      - {name: too many pixels, request: {body: *listed}, expect: {status: 413, notices: [image_too_large]}, skip: *pictures}
 
   little time and memory:
     rules: [phases.conf]
@@ -499,3 +569,159 @@ configurations:
         response: {ending: break}
         expect: {status: 502, notices: [response_body_broken]}
         skip: *timing
+
+  spellings in both languages:
+    rules: [marker.yaml]
+    cases: &spellings
+      - {name: an escape in the path, request: {uri: /%61dmin}, expect: &path {status: 403, rule: 1}}
+      - name: dots that only nginx resolves
+        request: {uri: /x/..%2fadmin}
+        expect: &other_path {status: 403, rule: 1, notices: [other_reading]}
+      - {name: an escaped slash, request: {uri: /%2fadmin}, expect: *other_path}
+      - {name: dots that only Tomcat resolves, request: {uri: "/x/..;/admin"}, expect: *other_path}
+      - {name: an escaped slash that no rule minds, request: {uri: /api/projects/a%2Fb}, expect: allow}
+      - {name: an escape in a name, request: {uri: "/?%71=%66orbidden"}, expect: &marked {status: 403, rule: 2}}
+      - {name: an escape in a form, request: {body: "%71=%66orbidden"}, expect: *marked}
+      - name: a fragment
+        request: {uri: "/?a=#&q=forbidden"}
+        expect: {status: 400, notices: [invalid_target]}
+        skip: {tower proxy: "hyper drops a fragment, so neither the rules nor the upstream get it."}
+      - {name: JSON, request: {headers: *json, body: '{"a": [1], "\u0071": "forbidden"}'}, expect: *marked}
+      - {name: a JSON key in capitals, request: {headers: *json, body: '{"Q": "forbidden"}'}, expect: *marked}
+      - {name: a JSON key twice, request: {headers: *json, body: '{"q": "forbidden", "q": 1}'}, expect: *marked}
+      - name: JSON that only some parsers take
+        request: {headers: *json, body: '{/**/"q": "forbidden"}'}
+        expect: &bad_body {status: 400, notices: [body_malformed]}
+      - {name: a JSON type and no body, request: {headers: *json}, expect: allow}
+      - name: JSON in UTF-16
+        request: {headers: *json, body: {text: '{"q": "forbidden"}', in: utf-16}}
+        expect: *undecodable
+      - name: a form in UTF-7
+        request: {headers: {Content-Type: application/x-www-form-urlencoded; charset=utf-7}, body: q=%2BAGY-orbidden}
+        expect: *undecodable
+      - name: a form in Latin-1
+        request: {headers: {Content-Type: application/x-www-form-urlencoded; charset=ISO-8859-1}, body: q=%E9}
+        expect: allow
+      - name: a part
+        request:
+          headers: *multipart
+          body: [&q "--boundary\r\nContent-Disposition: form-data; name=\"q\"\r\n", "\r\nforbidden", *last_part]
+        expect: *marked
+      - name: a part in quoted-printable
+        request: {headers: *multipart, body: [*q, "Content-Transfer-Encoding: quoted-printable\r\n\r\n=66orbidden", *last_part]}
+        expect: *undecodable
+      - name: a part as Java sends it
+        request:
+          headers: *multipart
+          body: [*q, "Content-Type: text/plain; charset=US-ASCII\r\nContent-Transfer-Encoding: 8bit\r\n\r\nfine", *last_part]
+        expect: allow
+      - name: a boundary with a charset
+        request: {headers: {Content-Type: "multipart/form-data; boundary*=utf-8''boundary"}, body: [*q, "\r\nforbidden", *last_part]}
+        expect: &ambiguous {status: 400, notices: [body_ambiguous]}
+      - name: a boundary with an escape
+        request: {headers: {Content-Type: 'multipart/form-data; boundary="\boundary"'}, body: [*q, "\r\nforbidden", *last_part]}
+        expect: *ambiguous
+      - name: two boundaries
+        request: {headers: {Content-Type: multipart/form-data; boundary=a; boundary=boundary}, body: [*q, "\r\nforbidden", *last_part]}
+        expect: *ambiguous
+      - {name: a form with no parts as Go sends it, request: {headers: *multipart, body: *last_part}, expect: allow}
+      - {name: text in braces, request: {headers: {Content-Type: text/plain}, body: "{name} has"}, expect: allow}
+      - {name: a form with a byte-order mark, request: {body: "\uFEFFq=forbidden"}, expect: *marked}
+      - {name: JSON with a byte-order mark, request: {headers: *json, body: "\uFEFF{\"q\": 1}"}, expect: allow}
+      - {name: two content types, request: {headers: {Content-Type: [a/b, c/d]}, body: q=forbidden}, expect: *ambiguous}
+      - {name: no closing delimiter, request: {headers: *multipart, body: [*q, "\r\nfine"]}, expect: *bad_body}
+      - name: a form in the name of a gzip file
+        request:
+          headers: *gzip
+          body: [{hex: 1f8b0808000000000003}, "&q=forbidden&", {hex: "0003000000000000000000"}]
+        expect: *undecodable
+      - {name: a form after gzip, request: {headers: *gzip, body: [gzip: a=1, "&a=forbidden"]}, expect: *undecodable}
+
+  spellings in SecLang:
+    rules: [marker.conf]
+    cases: *spellings
+
+  Wireshark-syntax fields are normalised:
+    rules: [marker.yaml]
+    cases:
+      - {name: two slashes, request: {uri: //admin}, expect: *path}
+      - {name: dots, request: {uri: /x/../admin}, expect: *path}
+      - {name: a host in capitals with a dot, request: {headers: {Host: Internal.test.}}, expect: *path}
+      - {name: backslashes that nginx ignores, request: {uri: '/admin/x\..\..\y'}, expect: *other_path}
+      - {name: a space after a cookie's name, request: {headers: {Cookie: a=1;q =forbidden}}, expect: *marked}
+      - {name: a cookie in quotes, request: {headers: {Cookie: 'q="\146orbidden"'}}, expect: *marked}
+      - {name: JSON of another type, request: {headers: {Content-Type: text/plain}, body: '{"q": "forbidden"}'}, expect: *marked}
+      - {name: a second JSON document, request: {headers: *json, body: '{} {"q": "forbidden"}'}, expect: *marked}
+
+  SecLang has another reading:
+    rules: [marker.conf]
+    cases:
+      - {name: two slashes, request: {uri: //admin}, expect: *other_path}
+      - {name: a dot, request: {uri: /./admin}, expect: *other_path}
+      - {name: a host in capitals, request: {headers: {Host: INTERNAL.test}}, expect: *other_path}
+      - name: a space after a cookie's name
+        request: {headers: {Cookie: a=1;q =forbidden}}
+        expect: {status: 403, rule: 2, notices: [other_reading]}
+      - {name: XML by its type, request: {headers: *xml, body: <a>forbidden</a>}, expect: *marked}
+      - {name: JSON with NaN, request: {headers: *json, body: '{"a": NaN, "q": "forbidden"}'}, expect: *bad_body}
+
+  only what a rule can still read:
+    rules: [lookup.yaml]
+    settings: {body_limit: 1000, body_timeout: 1}
+    cases:
+      - name: a byte-order mark, NaN and trailing text
+        request: {uri: /signin, headers: *json, body: "\uFEFF{\"a\": NaN, \"q\": \"forbidden\"} x"}
+        expect: &looked_up {status: 403, rule: lookup}
+      - {name: a key twice, request: {uri: /signin, body: &twice '{"q": "forbidden", "q": "fine"}'}, expect: *ambiguous}
+      - {name: another key twice, request: {uri: /signin, body: '{"a": 1, "a": 2}'}, expect: allow}
+      - {name: a key twice elsewhere, request: {body: *twice}, expect: allow}
+      - {name: a long body that is read, request: {uri: /signin, body: *over}, expect: *too_long}
+      - {name: a long body elsewhere, request: {body: &upload {pad: evil, to: 300000}}, expect: allow}
+      - {name: a long body that is only logged, request: {uri: /watched, body: *upload}, expect: *flagged}
+      - name: a skip that holds in one reading only
+        request: {uri: /public/..%2fsignin, body: '{"q": "forbidden"}'}
+        expect: {<<: *looked_up, notices: [other_reading]}
+      - name: a banned client that never finishes its body
+        request: {uri: /signin, headers: &banned {User-Agent: banned}, body: "{}", ending: stall}
+        expect: {status: 403, rule: banned}
+
+  SecLang exempts:
+    rules: [exempt.conf]
+    settings: {body_timeout: 1}
+    cases:
+      - {name: nothing, request: {body: *over}, expect: *too_long}
+      - {name: a body from access, request: {uri: /no-access, body: *upload}, expect: allow}
+      - {name: a request from the engine, request: {uri: /off, body: *upload}, expect: allow}
+      - {name: a request from blocking, request: {uri: /detect, body: *upload}, expect: *flagged}
+      - {name: a request by allow, request: {uri: /allow, body: *upload}, expect: allow}
+      - {name: a body from the limit, request: {uri: /large, body: {pad: fine, to: 300000}}, expect: allow}
+      - {name: but still reads it, request: {uri: /large, body: [q=, *upload]}, expect: {status: 403, rule: 7}}
+      - name: no banned client that never finishes its body
+        request: {headers: *banned, body: q=fine, ending: stall}
+        expect: {status: 403, rule: 6}
+
+  SecLang reads one path:
+    rules: [signin.conf]
+    cases:
+      - {name: padding, request: &padded {uri: /signin, body: *over}, expect: {status: 413, notices: [arguments_too_large]}}
+      - {name: a long form elsewhere, request: {body: *upload}, expect: allow}
+      - {name: bad JSON, request: &bad_json {uri: /signin, headers: *json, body: "{"}, expect: *bad_body}
+      - {name: bad JSON elsewhere, request: {headers: *json, body: "{"}, expect: allow}
+
+  SecLang rules decide on errors:
+    rules: [signin.conf, rules-decide.conf]
+    cases:
+      - {name: padding, request: *padded, expect: {notices: [arguments_too_large]}}
+      - {name: bad JSON, request: *bad_json, expect: allow}
+
+  rules decide on pictures:
+    rules: [pictures.yaml, unchecked.yaml]
+    settings: {image_indexes: {spam: corpora/hashes/partner.csv}}
+    cases:
+      - {name: damaged, request: {body: {cut: *listed, by: 3100}}, expect: {notices: [image_undecodable]}, skip: *pictures}
+
+  few pixels in a request:
+    rules: [pictures.yaml]
+    settings: {image_indexes: {spam: corpora/hashes/partner.csv}, limits: {request-pixels: 100}}
+    cases:
+      - {name: too many, request: {body: *listed}, expect: {status: 413, notices: [too_many_images]}, skip: *pictures}

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import brotli  # type: ignore[import-untyped]
 import yaml
+import zstandard
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -33,6 +35,14 @@ def generate(recipe: Any) -> bytes:
             return zlib.compress(generate(part))
         case {"raw_deflate": part}:
             return zlib.compress(generate(part))[2:-4]
+        case {"br": part}:
+            return bytes(brotli.compress(generate(part), quality=4))
+        case {"zstd": part}:
+            return zstandard.compress(generate(part))
+        case {"hex": str(digits)}:
+            return bytes.fromhex(digits)
+        case {"text": str(text), "in": str(charset)}:
+            return text.encode(charset)
         case {"file": str(path)}:
             return (ROOT / path).read_bytes()
     raise ValueError(f"not a body: {recipe}")

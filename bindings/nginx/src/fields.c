@@ -111,33 +111,6 @@ static tamis_bytes version_of(ngx_http_request_t *r) {
     }
 }
 
-// Gives the rules the path that nginx routes by, which ends at a `#` and has every escape decoded.
-static bool supply_path(ngx_http_request_t *r, tamis_request *request) {
-    ngx_http_tamis_main_conf_t *main = ngx_http_get_module_main_conf(r, ngx_http_tamis_module);
-    ngx_http_request_t sent = {.connection = r->connection, .uri = r->uri};
-    // A rewrite has replaced the client's path, so nginx must work it out again.
-    if (r->internal && r->unparsed_uri.len > 0 && r->unparsed_uri.data[0] == '/') {
-        ngx_http_core_srv_conf_t *server = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
-        sent.uri_start = r->unparsed_uri.data;
-        sent.uri_end = sent.uri_start + r->unparsed_uri.len;
-        sent.uri.data = ngx_pnalloc(r->pool, r->unparsed_uri.len + 1);
-        if (sent.uri.data == NULL || ngx_http_parse_complex_uri(&sent, server->merge_slashes) != NGX_OK) return false;
-    }
-    // Rules spell a space as %20, here as everywhere.
-    size_t len = sent.uri.len + 2 * ngx_escape_uri(NULL, sent.uri.data, sent.uri.len, NGX_ESCAPE_URI);
-    u_char *path = ngx_pnalloc(r->pool, len);
-    if (path == NULL) return false;
-    ngx_escape_uri(path, sent.uri.data, sent.uri.len, NGX_ESCAPE_URI);
-    if (tamis_request_set_field(request, main->path, tamis_value_bytes(tamis_slice(path, len))) != TAMIS_OK) {
-        return false;
-    }
-    sent.uri = (ngx_str_t){len, path};
-    ngx_http_set_exten(&sent);
-    ngx_strlow(path, path, len);
-    tamis_bytes extension = sent.exten.len > 0 ? ngx_http_tamis_bytes(sent.exten) : tamis_str("");
-    return tamis_request_set_field(request, main->extension, tamis_value_bytes(extension)) == TAMIS_OK;
-}
-
 // The caller frees `*out`, even after a failure.
 tamis_status ngx_http_tamis_describe_request(ngx_http_request_t *r, tamis_request **out) {
     ngx_http_tamis_loc_conf_t *conf = ngx_http_get_module_loc_conf(r, ngx_http_tamis_module);
@@ -145,8 +118,6 @@ tamis_status ngx_http_tamis_describe_request(ngx_http_request_t *r, tamis_reques
     tamis_request *request = *out;
     TRY(tamis_request_set_version(request, version_of(r)));
     TRY(describe_connection(r, request));
-    ngx_http_tamis_main_conf_t *main = ngx_http_get_module_main_conf(r, ngx_http_tamis_module);
-    if (main->normalize_urls == 1 && !supply_path(r, request)) return TAMIS_BAD_INPUT;
 
     // nginx goes by a host in the request line and ignores the header, so the rules must too.
     bool names_host = r->host_start && r->host_end;

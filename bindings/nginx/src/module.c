@@ -153,7 +153,7 @@ static void *create_main_conf(ngx_conf_t *cf) {
 static char *init_main_conf(ngx_conf_t *cf, void *data) {
     ngx_http_tamis_main_conf_t *main = data;
     ngx_conf_init_size_value(main->store_size, 16 << 20);
-    tamis_status status = tamis_compiler_set_normalize_urls(main->compiler, main->normalize_urls == 1);
+    tamis_status status = tamis_compiler_set_normalize_urls(main->compiler, main->normalize_urls != 0);
     if (status == TAMIS_OK) status = tamis_compiler_set_missing_is_false(main->compiler, main->missing_is_false == 1);
     if (status == TAMIS_OK && main->body_limit != NGX_CONF_UNSET_SIZE) {
         status = tamis_compiler_set_body_limit(main->compiler, main->body_limit);
@@ -165,8 +165,6 @@ static char *init_main_conf(ngx_conf_t *cf, void *data) {
         status = tamis_compiler_set_backtracking_steps(main->compiler, main->backtracking_steps);
     }
     if (ngx_http_tamis_checked(cf, status) != NGX_CONF_OK ||
-        ngx_http_tamis_find_field(cf, "http.request.uri.path", &main->path) != NGX_CONF_OK ||
-        ngx_http_tamis_find_field(cf, "http.request.uri.path.extension", &main->extension) != NGX_CONF_OK ||
         ngx_http_tamis_find_field(cf, "cf.edge.client_port", &main->client_port) != NGX_CONF_OK ||
         ngx_http_tamis_find_field(cf, "cf.edge.server_port", &main->server_port) != NGX_CONF_OK ||
         ngx_http_tamis_find_field(cf, "cf.edge.server_ip", &main->server_ip) != NGX_CONF_OK) {

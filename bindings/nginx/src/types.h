@@ -32,7 +32,7 @@ typedef struct {
     tamis_policy *policy;  // has the buffer limit that all blocks share
     ngx_array_t compiled;  // of ngx_http_tamis_rules_t *
     ngx_array_t fields;    // of tamis_field *, to free
-    tamis_field *client_port, *server_ip, *server_port, *path, *extension;
+    tamis_field *client_port, *server_ip, *server_port;
     size_t body_limit, store_size, buffer_limit;
     ngx_flag_t normalize_urls, missing_is_false;
     ngx_int_t backtracking_steps;

@@ -48,4 +48,15 @@ impl Environment {
             term.fields().filter_map(|field| Some(Derivation::of(field, &self.scheme)?.phase()));
         phases.max().unwrap_or(Phase::RequestHeaders)
     }
+
+    /// Whether `term` can be evaluated ahead of its rule, as soon as the request's head has come.
+    pub fn is_known_at_head(&self, term: &Term) -> bool {
+        self.phase(term) == Phase::RequestHeaders && !term.calls_host()
+    }
+
+    pub fn reads_body(&self, term: &Term) -> bool {
+        term.fields().any(|it| {
+            Derivation::of(it, &self.scheme).is_some_and(|it| it.phase() == Phase::RequestBody)
+        })
+    }
 }

@@ -127,6 +127,13 @@ impl Term {
         })
     }
 
+    /// Whether it calls a function of the host's.
+    pub(crate) fn calls_host(&self) -> bool {
+        self.walk().any(|term| {
+            matches!(&term.kind, TermKind::Call { operation: Operation::Function(it), .. } if it.is_host())
+        })
+    }
+
     /// The fields that it reads, each as often as it names it.
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
         self.walk().filter_map(|term| match &term.kind {

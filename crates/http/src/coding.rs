@@ -3,12 +3,18 @@
 use std::io::Read;
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use ruzstd::decoding::StreamingDecoder;
+
+/// The largest window that RFC 9659 lets `zstd` have in HTTP.
+const MAX_ZSTD_WINDOW: u64 = 8 << 20;
 
 /// A `Content-Encoding` that can be undone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coding {
     Gzip,
     Deflate,
+    Brotli,
+    Zstd,
 }
 
 /// Why decoding stopped.
@@ -34,19 +40,28 @@ pub fn applied<'h>(values: impl Iterator<Item = &'h [u8]>) -> impl Iterator<Item
     list_items(values).filter(|name| !name.eq_ignore_ascii_case(b"identity"))
 }
 
-/// The value of `Accept-Encoding` headers, less the codings that cannot be undone.
-pub fn accept_only_known<'h>(values: impl Iterator<Item = &'h [u8]>) -> Vec<u8> {
+/// The value of `Accept-Encoding` headers without the codings that would hide a response from the
+/// rules, if it has any. `zstd` is one, since the start of such a body cannot be inflated alone.
+pub fn accept_only_known<'h>(values: impl Iterator<Item = &'h [u8]>) -> Option<Vec<u8>> {
     let is_known = |item: &&[u8]| {
         let name = item.split(|&byte| byte == b';').next().unwrap_or_default().trim_ascii();
-        name.eq_ignore_ascii_case(b"identity") || Coding::named(name).is_some()
+        name.eq_ignore_ascii_case(b"identity")
+            || Coding::named(name).is_some_and(|it| it != Coding::Zstd)
     };
-    let kept = Vec::from_iter(list_items(values).filter(is_known));
-    if kept.is_empty() { b"identity".into() } else { kept.join(&b", "[..]) }
+    let (kept, dropped): (Vec<_>, Vec<_>) = list_items(values).partition(is_known);
+    let value = if kept.is_empty() { b"identity".into() } else { kept.join(&b", "[..]) };
+    (!dropped.is_empty()).then_some(value)
 }
 
 impl Coding {
     pub fn named(name: &[u8]) -> Option<Self> {
-        let names = [("gzip", Self::Gzip), ("x-gzip", Self::Gzip), ("deflate", Self::Deflate)];
+        let names = [
+            ("gzip", Self::Gzip),
+            ("x-gzip", Self::Gzip),
+            ("deflate", Self::Deflate),
+            ("br", Self::Brotli),
+            ("zstd", Self::Zstd),
+        ];
         names.into_iter().find(|it| name.eq_ignore_ascii_case(it.0.as_bytes())).map(|it| it.1)
     }
 
@@ -57,29 +72,51 @@ impl Coding {
         limit: usize,
         mut reserve: impl FnMut(usize) -> bool,
     ) -> (Vec<u8>, DecodeEnd) {
-        let mut decoder: Box<dyn Read> = match self {
-            Self::Gzip => Box::new(MultiGzDecoder::new(&mut input)),
-            Self::Deflate if has_zlib_header(input) => Box::new(ZlibDecoder::new(&mut input)),
-            // Some clients leave out the zlib wrapper.
-            Self::Deflate => Box::new(DeflateDecoder::new(&mut input)),
-        };
         let (mut output, mut block) = (Vec::new(), [0; 32 << 10]);
-        let end = loop {
-            let Ok(read) = decoder.read(&mut block) else { break DecodeEnd::Damaged };
-            let kept = read.min(limit - output.len());
-            if !reserve(kept) {
-                break DecodeEnd::NoRoom;
+        loop {
+            let Some(mut decoder) = self.decoder(&mut input) else {
+                return (output, DecodeEnd::Damaged);
+            };
+            loop {
+                let Ok(read) = decoder.read(&mut block) else {
+                    return (output, DecodeEnd::Damaged);
+                };
+                let kept = read.min(limit - output.len());
+                if !reserve(kept) {
+                    return (output, DecodeEnd::NoRoom);
+                }
+                output.extend_from_slice(&block[..kept]);
+                match read {
+                    // The Brotli decoder reads ahead, and tells of trailing bytes only when asked again.
+                    0 if decoder.read(&mut block).is_err() => return (output, DecodeEnd::Damaged),
+                    0 => break,
+                    _ if kept < read => return (output, DecodeEnd::OverLimit),
+                    _ => {}
+                }
             }
-            output.extend_from_slice(&block[..kept]);
-            match read {
-                0 => break DecodeEnd::Complete,
-                _ if kept < read => break DecodeEnd::OverLimit,
-                _ => {}
+            drop(decoder);
+            match input {
+                [] => return (output, DecodeEnd::Complete),
+                // Another frame may follow.
+                _ if self == Self::Zstd => {}
+                _ => return (output, DecodeEnd::Damaged),
             }
-        };
-        drop(decoder);
-        let has_trailing_bytes = end == DecodeEnd::Complete && !input.is_empty();
-        (output, if has_trailing_bytes { DecodeEnd::Damaged } else { end })
+        }
+    }
+
+    fn decoder<'d>(self, input: &'d mut &[u8]) -> Option<Box<dyn Read + 'd>> {
+        Some(match self {
+            Self::Gzip => Box::new(MultiGzDecoder::new(input)),
+            Self::Deflate if has_zlib_header(input) => Box::new(ZlibDecoder::new(input)),
+            // Some clients leave out the zlib wrapper.
+            Self::Deflate => Box::new(DeflateDecoder::new(input)),
+            // This header asks for a window of up to 1 GiB, which is no part of RFC 7932.
+            Self::Brotli if input.first()? & 0x7f == 0x11 => return None,
+            Self::Brotli => Box::new(brotli_decompressor::Decompressor::new(input, 32 << 10)),
+            Self::Zstd => {
+                Box::new(StreamingDecoder::new_with_max_window_size(input, MAX_ZSTD_WINDOW).ok()?)
+            }
+        })
     }
 }
 

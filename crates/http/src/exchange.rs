@@ -27,6 +27,8 @@ impl Phase {
 #[derive(Clone, Copy, Debug)]
 pub struct Exchange<'a> {
     pub request: &'a Request,
+    /// Set if the request is being judged in another [reading](crate::target::Reading), to the path in that one.
+    pub path: Option<&'a [u8]>,
     /// Use this rather than the request's own body, since the host may have sent it in chunks.
     pub request_body: Body<'a>,
     pub response: Option<&'a Response>,
@@ -51,6 +53,7 @@ impl<'a> Exchange<'a> {
             request.time().and_then(|it| it.duration_since(std::time::UNIX_EPOCH).ok());
         Self {
             request,
+            path: None,
             request_body: request.body().into(),
             response,
             response_body: response.map(|response| response.body().into()).unwrap_or_default(),

@@ -1,8 +1,11 @@
 //! Finds request heads that two servers could read differently.
 
-use crate::notice::{Notice, NoticeCode};
+use crate::{
+    notice::{Notice, NoticeCode},
+    target,
+};
 
-/// What a request's `Host`, `Content-Length` and `Transfer-Encoding` headers add up to.
+/// What a request's target and its `Host`, `Content-Length` and `Transfer-Encoding` headers add up to.
 ///
 /// It is kept up as headers are added, so that asking costs nothing when the request is judged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,6 +13,16 @@ pub struct Framing {
     has_host: bool,
     has_length: bool,
     fault: Option<Fault>,
+    target: Target,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Target {
+    #[default]
+    Plain,
+    /// Servers may read its path in different ways.
+    OddPath,
+    Fragment,
 }
 
 /// In rising order of harm: of two faults, the greater is kept.
@@ -23,6 +36,22 @@ enum Fault {
 }
 
 impl Framing {
+    #[inline]
+    pub(crate) fn with_target(self, text: &[u8]) -> Self {
+        let target = match memchr::memchr(b'#', text) {
+            Some(_) => Target::Fragment,
+            None if target::has_plain_path(text) => Target::Plain,
+            None => Target::OddPath,
+        };
+        Self { target, ..self }
+    }
+
+    /// Whether every [reading](target::Reading) leaves the path as it is.
+    #[inline]
+    pub fn has_plain_path(self) -> bool {
+        self.target == Target::Plain
+    }
+
     #[inline]
     pub(crate) fn add_header(&mut self, name: &[u8], value: &[u8]) {
         let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
@@ -50,21 +79,23 @@ impl Framing {
 
     #[inline]
     pub fn is_sound(self) -> bool {
-        self.fault.is_none()
+        self.fault.is_none() && self.target != Target::Fragment
     }
 
     /// What is wrong with the head, if anything is.
     #[inline]
     pub fn notice(self) -> Option<Notice> {
-        use NoticeCode::{InvalidHost, MalformedRequest};
-        let (code, cause) = match self.fault? {
-            Fault::InvalidHost => (InvalidHost, "its host is invalid"),
-            Fault::EmptyHost => (MalformedRequest, "its host is missing"),
-            Fault::TwoHosts => (MalformedRequest, "it names two hosts"),
-            Fault::TransferCoding => {
+        use NoticeCode::{InvalidHost, InvalidTarget, MalformedRequest};
+        let (code, cause) = match self.fault {
+            None if self.target != Target::Fragment => return None,
+            None => (InvalidTarget, "its target has a fragment"),
+            Some(Fault::InvalidHost) => (InvalidHost, "its host is invalid"),
+            Some(Fault::EmptyHost) => (MalformedRequest, "its host is missing"),
+            Some(Fault::TwoHosts) => (MalformedRequest, "it names two hosts"),
+            Some(Fault::TransferCoding) => {
                 (MalformedRequest, "it has a transfer coding other than chunked")
             }
-            Fault::ConflictingLengths => (MalformedRequest, "its length headers conflict"),
+            Some(Fault::ConflictingLengths) => (MalformedRequest, "its length headers conflict"),
         };
         Some(Notice::new(code, format!("the request is malformed: {cause}")))
     }

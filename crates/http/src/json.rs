@@ -3,10 +3,17 @@
 //! serde_json rejects huge exponents, lone surrogates and deep nesting, all of which many servers
 //! accept. One such member would hide the rest of the body from the rules.
 
+/// `text` without the byte-order mark that .NET may write, and that many parsers pass over.
+#[inline]
+pub fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
 /// How to read the few things on which the two languages differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// A string may hold any byte from 0x20 up, and a lone surrogate becomes U+FFFD.
+    /// A string may hold any byte from 0x20 up, and a lone surrogate becomes U+FFFD. As in Python,
+    /// the text may have a byte-order mark, `NaN` and `Infinity`.
     Lenient,
     /// As ModSecurity reads it. Strings must have the shape of UTF-8, a lone high surrogate becomes
     /// `?`, a lone low one is encoded as it is, and vertical tabs and form feeds are white space.
@@ -32,7 +39,13 @@ pub struct Lexer<'t> {
 impl<'t> Lexer<'t> {
     #[inline]
     pub fn new(text: &'t [u8], dialect: Dialect) -> Self {
-        Self { rest: text, dialect }
+        Self { rest: if dialect == Dialect::Lenient { without_mark(text) } else { text }, dialect }
+    }
+
+    /// Whether an object comes next, so that text which then fails to parse was meant as JSON.
+    #[inline]
+    pub fn starts_object(&mut self) -> bool {
+        self.peek() == Some(b'{')
     }
 
     /// The number of bytes not yet read, which tells where an error is.
@@ -71,7 +84,11 @@ impl<'t> Lexer<'t> {
             return Ok(Scalar::Null);
         }
         let start = self.rest;
-        let is_value = self.strip(b"true") || self.strip(b"false") || self.number();
+        let is_value = self.strip(b"true")
+            || self.strip(b"false")
+            || self.number()
+            || (self.dialect == Dialect::Lenient
+                && (self.strip(b"NaN") || self.strip(b"Infinity")));
         is_value.then(|| Scalar::Bare(self.since(start))).ok_or("expected a JSON value")
     }
 

@@ -2,7 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+pub mod ambiguity;
 pub mod coding;
+pub mod cookie;
 mod exchange;
 mod field;
 mod framing;
@@ -10,10 +12,13 @@ mod image_hit;
 pub mod json;
 mod limit;
 mod message;
+pub mod multipart;
+mod need;
 mod notice;
 pub mod redact;
 mod setting;
 mod store;
+pub mod target;
 mod value;
 mod verdict;
 
@@ -23,8 +28,9 @@ pub use framing::Framing;
 pub use image_hit::ImageHit;
 pub use limit::{Limit, Limits, ParseLimitError};
 pub use message::{FieldTypeError, Request, Response};
+pub use need::{BodyNeed, ReadLimits};
 pub use notice::{Notice, NoticeCode};
 pub use setting::{Interface, Setting};
-pub use store::{MemoryStore, Store};
+pub use store::{MemoryStore, Prefixed, Store};
 pub use value::{Type, Value};
 pub use verdict::{Action, Detail, Match, Ruling, SEVERITIES, Verdict};

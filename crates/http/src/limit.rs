@@ -65,11 +65,13 @@ limits! {
     /// The headers of one part of a multipart body, as SecLang reads it.
     PartHeaders = "part-headers", 64;
     /// The `Content-Encoding`s that are undone on one body.
-    ContentCodings = "content-codings", 3;
+    ContentCodings = "content-codings", 1;
     /// The images that are checked in one request.
     Images = "images", 32;
-    /// The pixels of an image that is checked.
+    /// The pixels of an image that is checked, and of all that the process decodes at one time.
     ImagePixels = "image-pixels", 120_000_000;
+    /// The pixels of all the images that are checked in one request.
+    RequestPixels = "request-pixels", 400_000_000;
 }
 
 /// Reads a [name](Limit::name), in any case, and with `_` for `-`.

@@ -92,7 +92,7 @@ impl Request {
             body: Vec::new(),
             ip: None,
             https: false,
-            framing: Framing::default(),
+            framing: Framing::default().with_target(uri.as_ref()),
             is_body_encoded: false,
             time: None,
             fields: FieldValues::default(),
@@ -251,6 +251,7 @@ impl Request {
     /// Replaces the request target.
     #[inline]
     pub fn set_uri(&mut self, uri: &[u8]) {
+        self.framing = self.framing.with_target(uri);
         self.uri = self.head.keep(uri);
     }
 

@@ -3,29 +3,26 @@
 use std::sync::Arc;
 
 /// The kind of a notice. Programs act on this; the notice's sentence is for people.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum NoticeCode {
     /// The request does not have one length, or names two hosts or an empty one.
     MalformedRequest,
     /// The request's host is not a name or an address, with at most a port after it.
     InvalidHost,
+    /// The request's target has a `#`, at which some servers end it and some do not.
+    InvalidTarget,
+    /// A rule stopped the request only in another reading of its path, host or cookies.
+    OtherReading,
+    /// The request's body is not of the type that it claims, so not all of it could be read.
+    BodyMalformed,
+    /// Applications read the request's body in different ways.
+    BodyAmbiguous,
     /// Only the start of the request's body was inspected.
     RequestBodyTruncated,
-    /// The request's `Content-Encoding` is unknown, or its body is not so encoded.
+    /// The request's `Content-Encoding` or charset cannot be undone, or its body is not so encoded.
     RequestBodyUndecodable,
     /// The request's body came too slowly.
     RequestBodyTimeout,
@@ -37,6 +34,8 @@ pub enum NoticeCode {
     ResponseBodyUndecodable,
     /// The response's body broke off.
     ResponseBodyBroken,
+    /// The response is a range of a body that rules read.
+    ResponseRange,
     /// The response is an event stream, which has no end to wait for.
     ResponseEventStream,
     /// The buffer limit left no room for a body.
@@ -75,7 +74,7 @@ pub enum NoticeCode {
     ImageTooLarge,
     /// A picture has too little detail for PDQ.
     ImageLowQuality,
-    /// The request has more pictures than the limit `images`.
+    /// The request has more pictures than the limit `images`, or more pixels than `request-pixels`.
     TooManyImages,
     /// A redirect's target is an expression whose value is missing.
     RedirectTargetMissing,
@@ -93,6 +92,11 @@ impl NoticeCode {
     pub fn name(self) -> &'static str {
         self.into()
     }
+
+    /// Whether it says that a picture which may be listed was not looked up. A blank one cannot be listed.
+    pub fn is_of_unchecked_picture(self) -> bool {
+        matches!(self, Self::ImageUndecodable | Self::ImageTooLarge | Self::TooManyImages)
+    }
 }
 
 /// Something that kept the rules from doing all that they say.
@@ -103,11 +107,13 @@ pub struct Notice {
     pub rule: Option<Arc<str>>,
     /// A sentence for the operator.
     pub text: String,
+    /// False if no stopping rule is affected, or if the rules or the operator have allowed for it.
+    pub is_refusable: bool,
 }
 
 impl Notice {
     pub fn new(code: NoticeCode, text: impl Into<String>) -> Self {
-        Self { code, rule: None, text: text.into() }
+        Self { code, rule: None, text: text.into(), is_refusable: true }
     }
 
     pub fn about_rule(self, id: &Arc<str>) -> Self {

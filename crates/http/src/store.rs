@@ -2,7 +2,7 @@
 
 use std::{
     hash::BuildHasher,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -20,6 +20,18 @@ pub trait Store: Send + Sync {
     /// returns when the record expires; one that it leaves empty is deleted. A store may call
     /// `change` again if it has to retry.
     fn update(&self, key: &[u8], now: Duration, change: &mut dyn FnMut(&mut Vec<u8>) -> Duration);
+}
+
+/// A part of another store, whose keys all start with `prefix`.
+pub struct Prefixed {
+    pub prefix: Vec<u8>,
+    pub store: Arc<dyn Store>,
+}
+
+impl Store for Prefixed {
+    fn update(&self, key: &[u8], now: Duration, change: &mut dyn FnMut(&mut Vec<u8>) -> Duration) {
+        self.store.update(&[&self.prefix, key].concat(), now, change);
+    }
 }
 
 const SHARDS: usize = 16;

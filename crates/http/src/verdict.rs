@@ -81,9 +81,13 @@ pub struct Ruling {
 
 impl Ruling {
     /// A status that cannot end an exchange, as SecLang's `status:100`, becomes 403.
+    /// A 429 that does not say when to come back asks for a minute.
     pub fn new(action: Action, rule: Option<Arc<str>>, mut reply: Response) -> Box<Self> {
         if !(200..1000).contains(&reply.status()) {
             reply.status = 403;
+        }
+        if reply.status == 429 && reply.header_values("retry-after").next().is_none() {
+            reply.add_header("Retry-After", "60");
         }
         Box::new(Self { action, rule, reply })
     }

@@ -96,8 +96,21 @@ impl ImageDecoder {
         Pdq::from_pixels(&pixels, width, height, layout)
     }
 
-    fn decode(&self, bytes: &[u8]) -> Result<DynamicImage, ImageError> {
-        let format = format_of(bytes)?;
+    /// How many pixels [`Self::hash_bytes`] would decode at most, going by the picture's header.
+    pub fn pixels_to_decode(&self, bytes: &[u8]) -> u64 {
+        let Ok(format) = format_of(bytes) else { return 0 };
+        match panic::catch_unwind(|| self.reader(bytes, format).into_dimensions()) {
+            Ok(Ok(size)) if self.limit.check_size(size).is_ok() => {
+                u64::from(size.0) * u64::from(size.1)
+            }
+            Ok(Err(image::ImageError::Unsupported(_))) if format == ImageFormat::Tiff => {
+                self.limit.0
+            }
+            _ => 0,
+        }
+    }
+
+    fn reader<'b>(&self, bytes: &'b [u8], format: ImageFormat) -> ImageReader<Cursor<&'b [u8]>> {
         let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
         let mut limits = Limits::no_limits();
         // The PNG decoder counts everything except the pixels against this limit, which stops a
@@ -108,7 +121,12 @@ impl ImageDecoder {
             self.limit.max_bytes(format)
         });
         reader.limits(limits);
-        let decoder = match reader.into_decoder() {
+        reader
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<DynamicImage, ImageError> {
+        let format = format_of(bytes)?;
+        let decoder = match self.reader(bytes, format).into_decoder() {
             Err(image::ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
                 return tiff::decode_other_mode(bytes, self.limit);
             }

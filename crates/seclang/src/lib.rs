@@ -9,6 +9,7 @@ mod inspect;
 mod keys;
 mod load;
 mod model;
+mod need;
 mod outline;
 pub mod pcre;
 mod plan;

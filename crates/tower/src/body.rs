@@ -66,7 +66,8 @@ impl<B: http_body::Body<Data = Bytes>> Body<B> {
     }
 
     pub(crate) fn copy_to(&mut self, tap: Box<dyn Tap>, length: Option<u64>) {
-        (self.tap, self.length_left) = (Some(tap), length);
+        let length_left = length.map(|length| length.saturating_sub(self.start.len() as u64));
+        (self.tap, self.length_left) = (Some(tap), length_left);
     }
 
     /// Shows the tap what was just polled.

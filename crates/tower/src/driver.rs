@@ -1,6 +1,6 @@
 //! Shows a request and its response to an [`Inspection`], and does as that says.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use http::{
@@ -35,14 +35,47 @@ pub(crate) struct Shared {
 /// It reports when dropped, so that a client cannot stay out of the log by leaving.
 pub(crate) struct Driver {
     shared: Arc<Shared>,
-    /// `None` while another thread has it.
+    /// `None` while another thread has it, or the request's body.
     inspection: Option<Inspection>,
+    lent: Option<Lent>,
     status: Option<u16>,
+}
+
+/// An inspection that is being shown a copy of the request's body, until the driver takes it back.
+#[derive(Clone)]
+struct Lent(Arc<Mutex<Option<Inspection>>>);
+
+impl Lent {
+    fn with<T>(&self, act: impl FnOnce(&mut Option<Inspection>) -> T) -> T {
+        act(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Tap for Lent {
+    fn chunk(&mut self, chunk: &[u8]) -> usize {
+        self.with(|inspection| inspection.as_mut().map_or(0, |it| it.chunk(chunk)))
+    }
+
+    fn end(self: Box<Self>, unread: Option<u64>) {
+        self.with(|inspection| inspection.as_mut().map(|it| end(it, unread.ok_or(Abort::Broken))));
+    }
+}
+
+fn declared_length(headers: &http::HeaderMap) -> Option<u64> {
+    headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+}
+
+/// Tells the inspection how a body ended.
+fn end(inspection: &mut Inspection, unread: Result<u64, Abort>) -> Step {
+    match unread {
+        Ok(unread) => inspection.end(unread),
+        Err(cause) => inspection.abort(cause),
+    }
 }
 
 impl Driver {
     pub fn new(shared: Arc<Shared>, inspection: Inspection) -> Self {
-        Self { shared, inspection: Some(inspection), status: None }
+        Self { shared, inspection: Some(inspection), lent: None, status: None }
     }
 
     /// Readies the request for the inner service, or returns the answer to send instead.
@@ -53,6 +86,10 @@ impl Driver {
     ) -> Option<Response<Bytes>> {
         let step = self.inspection().request_head(!body.is_end_stream());
         let mut step = self.follow(step, body).await;
+        if step == Step::Copy {
+            let next = self.hold(body).await;
+            step = self.follow(next, body).await;
+        }
         let on_challenge = self.shared.on_challenge.clone().filter(|_| step == Step::Reply);
         let inspection = self.inspection();
         if let Some(challenge) =
@@ -74,6 +111,10 @@ impl Driver {
         }
         head.extensions.insert(inspection.verdict().request_coverage());
         head.extensions.insert(inspection.verdict().clone());
+        if step == Step::Copy {
+            let lent = self.lent.insert(Lent(Arc::new(self.inspection.take().into())));
+            body.copy_to(Box::new(lent.clone()), declared_length(&head.headers));
+        }
         None
     }
 
@@ -83,6 +124,10 @@ impl Driver {
         mut head: response::Parts,
         mut body: Body<B>,
     ) -> Response<Body<B>> {
+        self.take_back();
+        if self.inspection().end_request_copy() == Step::Offload {
+            self.offload().await;
+        }
         let step = self.inspection().response_head(response_of(&head), !body.is_end_stream());
         let step = self.follow(step, &mut body).await;
         let id = self.inspection().id();
@@ -92,8 +137,7 @@ impl Driver {
         }
         self.status = Some(head.status.as_u16());
         if step == Step::Copy {
-            let length = head.headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok());
-            body.copy_to(Box::new(self), length.and_then(|it| it.parse().ok()));
+            body.copy_to(Box::new(self), declared_length(&head.headers));
         }
         // A stream that was held whole now has a length, and hyper sends no response that has both.
         let is_chunked = head.headers.get(TRANSFER_ENCODING).is_some_and(|it| it == "chunked");
@@ -106,6 +150,12 @@ impl Driver {
     pub fn answer<B>(mut self, answer: Response<Bytes>) -> Response<Body<B>> {
         self.status = Some(answer.status().as_u16());
         answer.map(Body::full)
+    }
+
+    fn take_back(&mut self) {
+        if let Some(lent) = self.lent.take() {
+            self.inspection = lent.with(Option::take);
+        }
     }
 
     fn inspection(&mut self) -> &mut Inspection {
@@ -145,10 +195,7 @@ impl Driver {
             }
         };
         body.begin_with(Bytes::from_owner(inspection.held_body()));
-        match result {
-            Ok(unread) => inspection.end(unread),
-            Err(cause) => inspection.abort(cause),
-        }
+        end(inspection, result)
     }
 
     /// Runs the pending rules on one of tokio's blocking threads.
@@ -159,8 +206,12 @@ impl Driver {
             _ => self.shared.cores.clone().acquire_owned().await.ok(),
         };
         // The whole driver moves, so that it still reports if this future is dropped meanwhile.
-        let mut moved =
-            Self { shared: self.shared.clone(), inspection: self.inspection.take(), ..*self };
+        let mut moved = Self {
+            shared: self.shared.clone(),
+            inspection: self.inspection.take(),
+            lent: None,
+            ..*self
+        };
         let task = tokio::task::spawn_blocking(move || {
             let _permit = permit;
             (moved.inspection().run(), moved)
@@ -178,10 +229,7 @@ impl Tap for Driver {
     }
 
     fn end(mut self: Box<Self>, unread: Option<u64>) {
-        let step = match unread {
-            Some(unread) => self.inspection().end(unread),
-            None => self.inspection().abort(Abort::Broken),
-        };
+        let step = end(self.inspection(), unread.ok_or(Abort::Broken));
         if step == Step::Offload {
             tokio::spawn(async move { self.offload().await });
         }
@@ -190,6 +238,7 @@ impl Tap for Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
+        self.take_back();
         let Some(inspection) = self.inspection.take() else { return };
         let report = inspection.finish(self.status);
         if let Some(on_report) = &self.shared.on_report {

@@ -93,7 +93,9 @@ pub(crate) fn response_of(head: &response::Parts) -> tamis::Response {
 pub(crate) fn answer_of(reply: &tamis::Response, id: tamis::RequestId) -> Response<Bytes> {
     let status = StatusCode::from_u16(reply.status()).expect("a reply has a final status");
     let reason = status.canonical_reason().unwrap_or("Refused");
-    let mut response = Response::new(match reply.body().is_empty() && reply.headers().len() == 0 {
+    let has_page =
+        ["content-type", "location"].iter().any(|it| reply.header_values(it).next().is_some());
+    let mut response = Response::new(match reply.body().is_empty() && !has_page {
         true => format!("{reason}\nRequest ID: {id}\n").into(),
         false => Bytes::copy_from_slice(reply.body()),
     });

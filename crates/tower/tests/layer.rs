@@ -180,7 +180,7 @@ async fn inspects_responses_even_compressed_ones() {
         let request = Request::post("/")
             .header("content-type", media_type)
             .header("content-encoding", "gzip")
-            .header("accept-encoding", "br, gzip;q=0.5, *");
+            .header("accept-encoding", "zstd, gzip;q=0.5, *");
         let response = call(&layer, request.body(packed.into()).unwrap()).await;
         assert_eq!(response.status(), status, "{media_type} {text}");
         assert!(status != 200 || response.headers()["accept-encoding"] == "gzip;q=0.5");

@@ -1,4 +1,6 @@
 //! The body parsers, and inflating. The first byte chooses one, and the rest is the body.
+//!
+//! After `R` come a target, a content type and a cookie, each on a line, and then the body.
 
 use std::{io::Read, sync::LazyLock};
 
@@ -17,7 +19,10 @@ const INFLATED_LIMIT: usize = 600;
 
 fn run(input: &[u8]) {
     let Some((choice, body)) = input.split_first() else { return };
-    [form, json, xml, multipart, inflate][usize::from(choice % 5)](body);
+    match choice {
+        b'R' => request(body),
+        _ => [form, json, xml, multipart, inflate][usize::from(choice % 5)](body),
+    }
 }
 
 fn form(body: &[u8]) {
@@ -117,7 +122,7 @@ fn inflate(body: &[u8]) {
         (has_match, transaction.request_coverage())
     };
     let expected = |plain: &[u8]| (plain.windows(2).any(|it| it == b"ab"), Coverage::Whole);
-    for coding in ["deflate", "deflate, X-Gzip", "gzip"] {
+    for coding in ["deflate", "deflate, X-Gzip", "gzip", "br", "zstd"] {
         assert_eq!(judge(coding, body, 7), judge(coding, body, usize::MAX), "{coding}");
     }
     if let found @ (_, Coverage::Whole) = judge("gzip", body, 7)
@@ -127,6 +132,27 @@ fn inflate(body: &[u8]) {
         MultiGzDecoder::new(body).read_to_end(&mut plain).unwrap();
         assert!(plain.len() <= INFLATED_LIMIT && found == expected(&plain));
     }
+}
+
+/// Whatever `serde_json` finds under `q` is stopped, in any reading of the rest of the request.
+fn request(input: &[u8]) {
+    static RULES: LazyLock<RuleSet> = LazyLock::new(|| {
+        let rule = r#"http.request.uri.path eq "/a" or any(http.request.body.json["q"][*] eq "x")
+            or any(http.request.body.multipart["q"][*] eq "x") or any(http.request.cookies["q"][*] eq "x")"#;
+        let rule = serde_json::json!([{"action": "block", "expression": rule}]).to_string();
+        let seclang =
+            r#"SecRule REQUEST_URI|ARGS|REQUEST_COOKIES:q "@streq y" "id:9,phase:2,deny""#;
+        Compiler::new()
+            .compile(&[RuleFile::new("a.json", rule), RuleFile::new("b.conf", seclang)])
+            .unwrap()
+    });
+    let mut lines = input.splitn(4, |&byte| byte == b'\n');
+    let [target, content_type, cookie, body] = [(); 4].map(|()| lines.next().unwrap_or_default());
+    let mut request = Request::new("POST", target);
+    request.add_header("Content-Type", content_type).add_header("Cookie", cookie).set_body(body);
+    let verdict = RULES.evaluate(&request);
+    let is_marked = serde_json::from_slice(body).is_ok_and(|json: Value| json["q"] == "x");
+    assert!(!is_marked || verdict.status().is_some());
 }
 
 fn lies_within(error: Option<Error>, length: usize) {
@@ -154,6 +180,13 @@ fn seeds() -> Vec<Vec<u8>> {
         material::tagged(&[1], traffic.lines().chain([r#"[-1.0E+2,null,{"":"\ud83d\ude00"}]"#])),
         material::tagged(&[2], xml),
         material::tagged(&[3], [parts]),
+        material::tagged(
+            b"R",
+            [
+                "/b/..%2f.;c\\%61\napplication/json\nq =\"\\171\"\n{\"a\":[{}],\"q\":\"x\"}".into(),
+                format!("//?a\n{}", parts.replacen('\n', "\n\n", 1)),
+            ],
+        ),
         material::tagged(&[4], bare.chain(packed.iter().map(Vec::as_slice))),
     ]
     .concat()

@@ -64,7 +64,15 @@ impl Engines {
         write_requests(requests, File::create(&files[1])?)?;
         let ours = verdicts(
             &self.tamis,
-            &["eval", "--json", "--backtracking-steps=1000000"],
+            // libmodsecurity has one reading of a request, and refuses nothing of its own accord.
+            &[
+                "eval",
+                "--json",
+                "--backtracking-steps=1000000",
+                "--normalize-urls=off",
+                "--partial-request=pass",
+                "--invalid-host=pass",
+            ],
             &files,
             requests.len(),
         )?;

@@ -82,7 +82,7 @@ class Options:
         scheme: FieldTypes | None = None,
         lists: Lists | None = None,
         geoip: Iterable[Path] | Path = (),
-        normalize_urls: bool = False,
+        normalize_urls: bool = True,
         missing_is_false: bool = False,
         body_limit: int | None = None,
         backtracking_steps: int | None = None,

@@ -53,8 +53,10 @@ pub struct CompileArguments {
     #[arg(long, value_name = "FILE")]
     geoip: Vec<PathBuf>,
 
-    /// Normalise the URI fields, other than the `raw.` ones
-    #[arg(long)]
+    /// Normalise the URI fields, and judge a request in every way that servers read its path
+    #[arg(long, value_name = "on|off", default_value = "on", default_missing_value = "on")]
+    #[arg(num_args = 0..=1, require_equals = true, action = clap::ArgAction::Set, hide_possible_values = true)]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     normalize_urls: bool,
 
     /// How much of a body Wireshark-syntax rules inspect [default: 1 MiB]

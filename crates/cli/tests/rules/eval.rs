@@ -118,7 +118,7 @@ fn own_fields_and_lists() {
 fn options_reach_the_compiler() {
     let folder = Folder::new();
     for (option, expression) in [
-        ("--normalize-urls", r#"http.request.uri.path eq "/b""#),
+        ("--normalize-urls=off", r#"http.request.uri.path eq "/a/../b""#),
         ("--body-limit=2", "http.request.body.truncated"),
         ("--missing-is-false", "not cf.threat_score ne 1"),
         ("--ip=192.0.2.1", "ip.src eq 192.0.2.1"),

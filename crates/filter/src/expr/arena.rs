@@ -4,19 +4,30 @@ use std::cell::Cell;
 
 use bumpalo::Bump;
 
+/// Something that kept a rule from seeing what an application would.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mishap {
+    /// A result is missing only because of its size.
+    LargeResult,
+    /// A text starts as a JSON object does, but is not one.
+    UnreadableJson,
+    /// A JSON key that was looked up has two values.
+    RepeatedJsonKey,
+}
+
 /// Memory that is freed all at once, and the limit on a function's result in it.
 #[derive(Debug, derive_more::Deref)]
 pub struct Arena {
     #[deref]
     memory: Bump,
     result_limit: Cell<usize>,
-    hit_limit: Cell<bool>,
+    mishap: Cell<Option<Mishap>>,
 }
 
 impl Arena {
     /// Makes an arena with no limit on results.
     pub fn new() -> Self {
-        Self { memory: Bump::new(), result_limit: usize::MAX.into(), hit_limit: false.into() }
+        Self { memory: Bump::new(), result_limit: usize::MAX.into(), mishap: None.into() }
     }
 
     #[inline]
@@ -29,21 +40,25 @@ impl Arena {
     pub fn allows(&self, size: usize) -> bool {
         let fits = size <= self.result_limit.get();
         if !fits {
-            self.hit_limit.set(true);
+            self.report(Mishap::LargeResult);
         }
         fits
     }
 
-    /// Whether some result is missing only because of its size.
+    pub fn report(&self, mishap: Mishap) {
+        self.mishap.set(Some(mishap));
+    }
+
+    /// The latest mishap.
     #[inline]
-    pub fn hit_limit(&self) -> bool {
-        self.hit_limit.get()
+    pub fn mishap(&self) -> Option<Mishap> {
+        self.mishap.get()
     }
 
     #[inline]
     pub(super) fn reset(&mut self) {
         self.memory.reset();
-        self.hit_limit.set(false);
+        self.mishap.set(None);
     }
 }
 

@@ -13,7 +13,7 @@ mod range_index;
 mod triggers;
 mod value_ref;
 
-pub use arena::Arena;
+pub use arena::{Arena, Mishap};
 pub use attribute::Attributor;
 pub use bumpalo::collections::Vec as ArenaVec;
 pub use context::{Context, LazyContext};

@@ -1,12 +1,14 @@
 //! The fields that come from a request's body.
 
-use tamis_http::Request;
+use std::borrow::Cow;
 
-use super::{
-    View, headers,
-    parts::{Part, parts},
+use tamis_http::{
+    Request,
+    multipart::{Part, Parts, is_of_type, parameters},
 };
-use crate::expr::{Arena, ValueRef};
+
+use super::{View, text::percent_decoded};
+use crate::expr::{Arena, ArenaVec, ValueRef};
 
 /// How much of a body is looked at to tell its type.
 const SNIFF_LEN: usize = 8192;
@@ -15,6 +17,8 @@ const SNIFF_LEN: usize = 8192;
 pub(super) enum PartView {
     Map,
     Values,
+    /// The contents of the parts that are not files.
+    Fields,
     Names,
     Filenames,
     Header(&'static str),
@@ -22,35 +26,58 @@ pub(super) enum PartView {
 
 /// The first `Content-Type` that names `media_type`.
 fn content_type<'a>(request: &'a Request, media_type: &str) -> Option<&'a [u8]> {
-    let mut values = headers::named(request.headers(), "content-type");
-    values.find(|value| headers::media_type(value).eq_ignore_ascii_case(media_type.as_bytes()))
+    request.header_values("content-type").find(|value| is_of_type(value, media_type))
 }
 
-pub(super) fn form<'a>(
-    request: &Request,
-    body: &'a [u8],
-    view: View,
+pub(super) fn is_form(request: &Request) -> bool {
+    content_type(request, "application/x-www-form-urlencoded").is_some()
+}
+
+/// The first parameter of a header that has this name, unquoted.
+fn parameter<'a>(header: &'a [u8], name: &str, arena: &'a Arena) -> Option<&'a [u8]> {
+    Some(match parameters(header).find(|it| it.is_named(name))?.unescaped() {
+        Cow::Borrowed(value) => value,
+        Cow::Owned(value) => arena.alloc_slice_copy(&value),
+    })
+}
+
+/// A parameter of a part's `Content-Disposition`, or else its decoded `name*=charset'language'escaped`.
+fn disposition<'a>(
+    part: Part<'a>,
+    [name, starred]: [&str; 2],
     arena: &'a Arena,
-) -> ValueRef<'a> {
-    let is_form = content_type(request, "application/x-www-form-urlencoded").is_some();
-    view.of_query(if is_form { body } else { &[] }, arena)
+) -> Option<&'a [u8]> {
+    let header = part.headers("content-disposition").next()?;
+    parameter(header, name, arena).or_else(|| {
+        let escaped = parameter(header, starred, arena)?.splitn(3, |&it| it == b'\'').last()?;
+        Some(percent_decoded(escaped, arena, |_, _| None))
+    })
 }
 
 impl PartView {
-    pub fn of<'a>(self, request: &Request, body: &'a [u8], arena: &'a Arena) -> ValueRef<'a> {
+    pub fn of<'a>(self, request: &'a Request, body: &'a [u8], arena: &'a Arena) -> ValueRef<'a> {
         let content_type = content_type(request, "multipart/form-data").unwrap_or_default();
-        let parts = parts(content_type, body, arena).iter().copied();
+        let boundary = parameter(content_type, "boundary", arena).filter(|it| !it.is_empty());
+        let parts = boundary.into_iter().flat_map(|boundary| Parts::new(boundary, body));
+        let parts = ArenaVec::from_iter_in(parts, arena).into_bump_slice().iter().copied();
+        let name = |part| disposition(part, ["name", "name*"], arena);
+        let filename = |part| disposition(part, ["filename", "filename*"], arena);
         let by_part = |text: &dyn Fn(Part<'a>) -> Option<&'a [u8]>| {
             let inner = |part| ValueRef::array(arena, text(part).map(ValueRef::Bytes));
             ValueRef::array(arena, parts.clone().map(inner))
         };
-        let pairs = parts.clone().map(|part| (part.name(arena).unwrap_or_default(), part.content));
+        let pairs = parts.clone().map(|part| (name(part).unwrap_or_default(), part.content));
         match self {
             Self::Map => View::Map.of(pairs, arena),
             Self::Values => View::Values.of(pairs, arena),
-            Self::Names => by_part(&|part| part.name(arena)),
-            Self::Filenames => by_part(&|part| part.filename(arena)),
-            Self::Header(name) => by_part(&|part| part.header(name)),
+            Self::Fields => {
+                let fields =
+                    parts.clone().filter(|&part| filename(part).is_none_or(<[u8]>::is_empty));
+                ValueRef::array(arena, fields.map(|part| ValueRef::Bytes(part.content)))
+            }
+            Self::Names => by_part(&name),
+            Self::Filenames => by_part(&filename),
+            Self::Header(name) => by_part(&|part| part.headers(name).next()),
         }
     }
 }

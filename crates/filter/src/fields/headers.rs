@@ -1,10 +1,10 @@
 //! The fields that come from headers.
 
-use tamis_http::Request;
+use tamis_http::{Request, cookie, multipart::cut, target::split_origin};
 
 use super::{
     View,
-    text::{cut, lower_cased, percent_decoded, split_origin},
+    text::{lower_cased, percent_decoded},
 };
 use crate::expr::{Arena, ArenaVec, ValueRef};
 
@@ -67,10 +67,23 @@ fn items<'a>(request: &'a Request, name: &str, separator: u8) -> impl Iterator<I
     items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
 }
 
+/// A cookie in quotes has two values, as it was sent and as most applications read it.
 pub(super) fn cookies<'a>(request: &'a Request, arena: &'a Arena) -> ValueRef<'a> {
-    let pairs = items(request, "cookie", b';').map(|cookie| cut(cookie, b'='));
-    View::Map
-        .of(pairs.map(|(name, value)| (percent_decoded(name, arena, |_, _| None), value)), arena)
+    let pairs = items(request, "cookie", b';').flat_map(|cookie| {
+        let (name, value) = cut(cookie, b'=');
+        let (name, value) =
+            (percent_decoded(name.trim_ascii(), arena, |_, _| None), value.trim_ascii());
+        let unquoted =
+            value.starts_with(b"\"").then(|| cookie::unquoted(value)).filter(|it| **it != *value);
+        let unquoted = unquoted.map(|it| &*arena.alloc_slice_copy(&it));
+        [Some(value), unquoted].into_iter().flatten().map(move |value| (name, value))
+    });
+    View::Map.of(pairs, arena)
+}
+
+pub(super) fn normal_host<'a>(request: &'a Request, arena: &'a Arena) -> &'a [u8] {
+    let host = lower_cased(host(request, arena), arena);
+    host.strip_suffix(b".").unwrap_or(host)
 }
 
 pub(super) fn languages<'a>(request: &'a Request, arena: &'a Arena) -> ValueRef<'a> {
@@ -88,9 +101,4 @@ pub(super) fn languages<'a>(request: &'a Request, arena: &'a Arena) -> ValueRef<
         ArenaVec::from_iter_in(weighed.filter(|(.., tag)| !matches!(tag, [] | [b'*'])), arena);
     tags.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     ValueRef::array(arena, tags.iter().map(|&(.., tag)| ValueRef::Bytes(tag)))
-}
-
-/// A `Content-Type` without its parameters.
-pub(super) fn media_type(content_type: &[u8]) -> &[u8] {
-    cut(content_type, b';').0.trim_ascii()
 }

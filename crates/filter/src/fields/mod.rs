@@ -3,22 +3,22 @@
 mod content;
 mod geo;
 mod headers;
+mod json;
 mod pairs;
-mod parts;
 mod table;
 mod text;
 mod uri;
 
 use std::time::UNIX_EPOCH;
 
-use tamis_http::{Exchange, Geo, Phase};
+use tamis_http::{Exchange, Geo, Phase, json::without_mark, multipart::media_type};
 
 use crate::expr::{Arena, Argument, ValueRef};
 use content::PartView;
 use geo::GeoField;
 use pairs::View;
 pub(crate) use table::{ALIASES, standard_fields};
-use text::lower_cased;
+use text::{lower_cased, with_normal_escapes};
 use uri::UriPart;
 
 /// How one field is derived.
@@ -45,6 +45,7 @@ enum Kind {
     BodyTruncated,
     BodyMime,
     Form(View),
+    Json(View),
     Multipart(PartView),
     Ip,
     Ssl,
@@ -58,7 +59,7 @@ enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct FieldOptions {
-    /// Whether the fields that are not `raw.` see a normalised URI.
+    /// Whether the fields that are not `raw.` see a normalised URI, host and form.
     pub normalize_urls: bool,
     /// How many bytes of a body are inspected.
     pub body_limit: usize,
@@ -67,7 +68,7 @@ pub struct FieldOptions {
 
 impl Default for FieldOptions {
     fn default() -> Self {
-        Self { normalize_urls: false, body_limit: 1 << 20, limits: Default::default() }
+        Self { normalize_urls: true, body_limit: 1 << 20, limits: Default::default() }
     }
 }
 
@@ -85,12 +86,17 @@ impl Derivation {
     pub fn phase(self) -> Phase {
         use Kind::*;
         match self.0 {
-            Body | BodySize | BodyTruncated | BodyMime | Form(_) | Multipart(_) => {
+            Body | BodySize | BodyTruncated | BodyMime | Form(_) | Json(_) | Multipart(_) => {
                 Phase::RequestBody
             }
             Status | ResponseHeaders(_) | ResponseMediaType => Phase::ResponseHeaders,
             _ => Phase::RequestHeaders,
         }
+    }
+
+    /// Whether the field differs between the readings of a path.
+    pub fn has_path(self) -> bool {
+        matches!(self.0, Kind::Uri { part, raw: false } if part.has_path())
     }
 
     /// Whether the field needs a geolocation database.
@@ -119,15 +125,14 @@ impl Derivation {
         Some(match self.0 {
             Kind::Method | Kind::Version | Kind::Ip | Kind::Ssl => self.stored_value(request)?,
             Kind::Host if source.options.normalize_urls => {
-                let host = lower_cased(headers::host(request, arena), arena);
-                Bytes(host.strip_suffix(b".").unwrap_or(host))
+                Bytes(headers::normal_host(request, arena))
             }
             Kind::Host => Bytes(headers::host(request, arena)),
             Kind::Header(name, separator) => {
                 Bytes(headers::join(headers::named(request.headers(), name), separator, arena))
             }
             Kind::Uri { part, raw } => {
-                part.of(request, source.options.normalize_urls && !raw, arena)
+                part.of(source.exchange, source.options.normalize_urls && !raw, arena)
             }
             Kind::Headers(view) => headers::view(request.headers(), view, arena),
             Kind::HeadersTruncated => Bool(false),
@@ -137,7 +142,12 @@ impl Derivation {
             Kind::BodySize => Int(request_body.size.try_into().ok()?),
             Kind::BodyTruncated => Bool(request_body.size > body().len() as u64),
             Kind::BodyMime => Bytes(content::sniff(body()).as_bytes()),
-            Kind::Form(view) => content::form(request, body(), view, arena),
+            Kind::Form(view) if !content::is_form(request) => view.of_query(&[], arena),
+            Kind::Form(view) if !source.options.normalize_urls => view.of_query(body(), arena),
+            Kind::Form(view) => {
+                view.of_query(with_normal_escapes(without_mark(body()), arena), arena)
+            }
+            Kind::Json(view) => view.of(json::members(body(), arena).iter().copied(), arena),
             Kind::Multipart(view) => view.of(request, body(), arena),
             Kind::Seconds => Int(arrival()?.as_secs().try_into().ok()?),
             Kind::Milliseconds => Int(arrival()?.subsec_millis().into()),
@@ -146,7 +156,7 @@ impl Derivation {
             Kind::ResponseHeaders(view) => headers::view(response?.headers(), view, arena),
             Kind::ResponseMediaType => {
                 let content_type = headers::named(response?.headers(), "content-type").next();
-                Bytes(lower_cased(headers::media_type(content_type.unwrap_or_default()), arena))
+                Bytes(lower_cased(media_type(content_type.unwrap_or_default()), arena))
             }
         })
     }

@@ -1,5 +1,7 @@
 //! Presents name-value pairs as a map, as an array of names or as an array of values.
 
+use tamis_http::multipart::cut;
+
 use crate::expr::{Arena, ArenaVec, ValueRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +41,6 @@ impl View {
     /// Presents the arguments of a query or a form. Nothing is decoded, and empty ones are skipped.
     pub fn of_query<'a>(self, query: &'a [u8], arena: &'a Arena) -> ValueRef<'a> {
         let pieces = query.split(|&byte| byte == b'&').filter(|piece| !piece.is_empty());
-        self.of(pieces.map(|piece| super::text::cut(piece, b'=')), arena)
+        self.of(pieces.map(|piece| cut(piece, b'=')), arena)
     }
 }

@@ -81,10 +81,12 @@ impl Table {
         self.derived("http.request.body.truncated", Bool, Kind::BodyTruncated);
         self.derived("http.request.body.mime", Bytes, Kind::BodyMime);
         self.pairs("http.request.body.form", Kind::Form);
+        self.pairs("http.request.body.json", Kind::Json);
         let by_part = || Type::array(Type::array(Bytes));
         for (suffix, ty, view) in [
             ("", Type::map(Type::array(Bytes)), PartView::Map),
             (".values", Type::array(Bytes), PartView::Values),
+            (".fields", Type::array(Bytes), PartView::Fields),
             (".names", by_part(), PartView::Names),
             (".filenames", by_part(), PartView::Filenames),
             (".content_types", by_part(), PartView::Header("content-type")),

@@ -26,10 +26,10 @@ fn lookup(mut call: Call<'_>, wanted: Type) -> Bound {
     // The tree fits no type of the language, and only the body below sees it.
     call.prepare(Operation::Function(parse), Type::map(Bytes));
     let wants_text = wanted == Bytes;
-    call.returns(wanted, move |arguments, _| {
+    call.returns(wanted, move |arguments, arena| {
         let found = arguments[1..].iter().try_fold(arguments[0]?, |value, key| match (*key)? {
             ValueRef::Int(index) => value.items().get(usize::try_from(index).ok()?).copied(),
-            key => value.get(key.bytes()?),
+            key => json_tree::member(value, key.bytes()?, arena),
         })?;
         if wants_text { found.bytes().map(ValueRef::Bytes) } else { found.int().map(ValueRef::Int) }
     })

@@ -2,7 +2,7 @@
 
 use tamis_http::json::{Dialect, Lexer, Scalar};
 
-use crate::expr::{Arena, ArenaVec, ValueRef};
+use crate::expr::{Arena, ArenaVec, Mishap, ValueRef};
 
 /// Containers nested deeper are checked, but not kept.
 pub(super) const MAX_DEPTH: usize = 128;
@@ -20,9 +20,32 @@ struct Open<'a> {
     key: &'a [u8],
 }
 
-/// `None` if the text is not JSON.
+/// `None` if the text is not JSON. Go's decoder ignores what follows an object, and so does this.
+///
+/// Unlike other maps, an object keeps every value of a repeated key, in order.
 pub(super) fn parse<'a>(text: &'a [u8], arena: &'a Arena) -> Option<ValueRef<'a>> {
     let lexer = &mut Lexer::new(text, Dialect::Lenient);
+    let is_object = lexer.starts_object();
+    let value = read_value(lexer, arena);
+    if is_object && value.is_none() {
+        arena.report(Mishap::UnreadableJson);
+    }
+    value.filter(|value| is_object || matches!(value, ValueRef::Array(_)) || lexer.peek().is_none())
+}
+
+/// The last value of a member of an object. Some parsers take the first, so a difference is reported.
+pub(super) fn member<'a>(object: ValueRef<'a>, key: &[u8], arena: &Arena) -> Option<ValueRef<'a>> {
+    let ValueRef::Map(members) = object else { return None };
+    let up_to_key = &members[..members.partition_point(|member| member.0 <= key)];
+    let mut values = up_to_key.iter().rev().take_while(|member| member.0 == key).map(|it| it.1);
+    let last = values.next()?;
+    if values.any(|other| other != last) {
+        arena.report(Mishap::RepeatedJsonKey);
+    }
+    Some(last)
+}
+
+fn read_value<'a>(lexer: &mut Lexer<'a>, arena: &'a Arena) -> Option<ValueRef<'a>> {
     let mut open: ArenaVec<'_, Open<'_>> = ArenaVec::new_in(arena);
     let mut entries: ArenaVec<'_, Entry<'_>> = ArenaVec::new_in(arena);
     loop {
@@ -38,9 +61,7 @@ pub(super) fn parse<'a>(text: &'a [u8], arena: &'a Arena) -> Option<ValueRef<'a>
             None => read_scalar(lexer, arena)?,
         };
         loop {
-            let Some(container) = open.last() else {
-                return lexer.peek().is_none().then_some(value);
-            };
+            let Some(container) = open.last() else { return Some(value) };
             entries.push((key, entries.len(), value));
             if lexer.eat(b',') {
                 break;
@@ -61,10 +82,7 @@ fn build<'a>(closer: u8, entries: &mut [Entry<'a>], arena: &'a Arena) -> ValueRe
         return ValueRef::Array(arena.alloc_slice_fill_iter(entries.iter().map(|entry| entry.2)));
     }
     entries.sort_unstable_by_key(|&(key, position, _)| (key, position));
-    let mut members = ArenaVec::with_capacity_in(entries.len(), arena);
-    let last_of_each = entries.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last);
-    members.extend(last_of_each.map(|&(key, _, value)| (key, value)));
-    ValueRef::Map(members.into_bump_slice())
+    ValueRef::Map(arena.alloc_slice_fill_iter(entries.iter().map(|&(key, _, value)| (key, value))))
 }
 
 fn read_key<'a>(lexer: &mut Lexer<'a>, arena: &'a Arena) -> Option<&'a [u8]> {
@@ -117,7 +135,9 @@ mod tests {
                     random.choice(*b"{}[],:\"\\ 1.x").filter(|_| random.bool()),
                 );
             }
-            let json = serde_json::from_slice(&text).ok();
+            let mut documents = serde_json::Deserializer::from_slice(&text).into_iter::<Json>();
+            let first = documents.next().and_then(Result::ok).filter(Json::is_object);
+            let json = first.or_else(|| serde_json::from_slice(&text).ok());
             valid += usize::from(json.is_some());
             let found = parse(&text, &Arena::new()).map(ValueRef::to_value);
             assert_eq!(found, json.as_ref().map(expected), "{}", text.escape_ascii());

@@ -76,8 +76,8 @@ pub(super) struct Counter<'c> {
 }
 
 impl Counter<'_> {
-    /// Counts the request. Returns whether the limit is exceeded, or `None` if it does not count.
-    pub fn count(&self) -> Option<bool> {
+    /// Counts the request. Returns the [wait](Self::wait) after that, or `None` if it does not count.
+    pub fn count(&self) -> Option<Option<Duration>> {
         let amount = match &self.limit.score_header {
             Some(name) => self
                 .response_header(name)
@@ -95,7 +95,8 @@ impl Counter<'_> {
         }
     }
 
-    pub fn is_over(&self) -> bool {
+    /// If the limit is exceeded, how long a quiet client has to wait until it is not.
+    pub fn wait(&self) -> Option<Duration> {
         self.update(|_| {})
     }
 
@@ -113,16 +114,16 @@ impl Counter<'_> {
         str::from_utf8(value.trim_ascii()).ok()
     }
 
-    /// Returns whether the action applies after the change.
-    fn update(&self, change: impl Fn(&mut Window<'_>)) -> bool {
-        let mut is_over = false;
+    /// Returns the wait after the change.
+    fn update(&self, change: impl Fn(&mut Window<'_>)) -> Option<Duration> {
+        let mut wait = None;
         self.store.update(&self.key, self.exchange.now, &mut |record| {
             let mut window = Window::open(record, self.limit, micros(self.exchange.now));
             change(&mut window);
-            is_over = window.check_limit();
+            wait = window.check_limit().then(|| window.wait());
             window.close()
         });
-        is_over
+        wait
     }
 }
 
@@ -217,6 +218,19 @@ impl<'w> Window<'w> {
             self.record[..8].copy_from_slice(&end.to_le_bytes());
         }
         is_over || is_mitigating
+    }
+
+    /// How long until the mitigation has ended, and the window has room for one more request.
+    fn wait(&self) -> Duration {
+        let mut rest = self.total();
+        let must_expire = |&(_, amount): &(u64, u64)| {
+            let is_full = rest >= self.limit.threshold;
+            rest = rest.saturating_sub(amount);
+            is_full
+        };
+        let last = self.counts().take_while(must_expire).last();
+        let room = last.map_or(0, |(time, _)| time.saturating_add(micros(self.limit.period)));
+        Duration::from_micros(room.max(self.mitigation_end()).saturating_sub(self.now))
     }
 
     /// Returns when the record can be dropped.

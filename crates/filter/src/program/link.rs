@@ -46,6 +46,15 @@ impl Entry {
     pub fn behaviour(&self) -> &Behaviour {
         self.rule.behaviour.as_ref().expect("a faulty rule gets no entry")
     }
+
+    /// Whether a match can change what becomes of a request.
+    pub fn decides(&self) -> bool {
+        !matches!(self.effect, Effect::Log | Effect::NotApplied(_))
+    }
+
+    pub(super) fn executes(&self) -> bool {
+        matches!(self.effect, Effect::Execute { .. })
+    }
 }
 
 #[derive(Debug)]

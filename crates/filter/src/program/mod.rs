@@ -3,7 +3,9 @@
 mod advice;
 mod counter;
 mod drive;
+mod guard;
 mod link;
+mod lookahead;
 mod observe;
 mod redirect;
 mod references;
@@ -22,6 +24,7 @@ use crate::{
 use counter::Counters;
 pub use drive::State;
 pub use link::{Entry, EntryId, Linked, Side};
+use lookahead::Guards;
 pub use observe::NodeReaders;
 
 #[derive(Debug)]
@@ -32,7 +35,9 @@ pub struct Program {
     counters: BTreeMap<EntryId, Counters>,
     options: FieldOptions,
     scheme: Scheme,
-    needs_body: bool,
+    /// `None` if no rule reads the body.
+    guards: Option<Guards>,
+    reads_path: bool,
 }
 
 /// The rules of one phase on one side of the SecLang rules, planned together.
@@ -53,6 +58,10 @@ struct RuleTask {
     kind: TaskKind,
     /// Where the rule's values start among those of the stage.
     first_value: usize,
+    /// Whether its condition, or a value of its rule, reads the request's body.
+    reads_body: bool,
+    /// Whether the request's head alone tells if its rule acts.
+    is_known_at_head: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,30 +87,47 @@ impl Program {
         let entries = &linked.entries;
         let terms =
             || entries.iter().flat_map(|it| it.behaviour().expressions()).map(|it| &it.term);
-        let derivations = terms()
-            .flat_map(Term::fields)
-            .filter_map(|field| Derivation::of(field, &environment.scheme));
-        let needs_body = derivations.into_iter().any(|it| it.phase() == Phase::RequestBody);
+        let derivations = || {
+            terms()
+                .flat_map(Term::fields)
+                .filter_map(|field| Derivation::of(field, &environment.scheme))
+        };
+        let needs_body = derivations().any(|it| it.phase() == Phase::RequestBody);
+        let reads_path = derivations().any(Derivation::has_path);
         let waits = needs_body && !is_beside_seclang;
         let first_phase = if waits { Phase::RequestBody } else { Phase::RequestHeaders };
         let stages = schedule(entries, first_phase, environment).into_iter().map(
             |((phase, side), scheduled)| {
                 let (mut tasks, mut values) = (Vec::new(), Vec::new());
                 for (entry, kind) in scheduled {
-                    tasks.push(RuleTask { entry, kind, first_value: values.len() });
-                    values.extend(entries[entry].behaviour().values().map(|it| &it.term));
+                    let (behaviour, first_value) = (entries[entry].behaviour(), values.len());
+                    values.extend(behaviour.values().map(|it| &it.term));
+                    let (condition, own_values) =
+                        (kind.condition(&entries[entry]), &values[first_value..]);
+                    let reads_body = needs_body
+                        && [condition]
+                            .iter()
+                            .chain(own_values)
+                            .any(|it| environment.reads_body(it));
+                    let is_known_at_head = needs_body
+                        && behaviour.rate_limit.is_none()
+                        && own_values.is_empty()
+                        && environment.is_known_at_head(condition);
+                    tasks.push(RuleTask { entry, kind, first_value, reads_body, is_known_at_head });
                 }
                 let conditions = tasks.iter().map(|task| task.kind.condition(&entries[task.entry]));
                 let (planned, values) = Planned::new(conditions, values, &environment.scheme);
                 Stage { phase, side, tasks, planned, values }
             },
         );
+        let stages = Vec::from_iter(stages);
         Self {
-            stages: stages.collect(),
+            guards: needs_body.then(|| Guards::new(&stages, entries, environment)),
+            reads_path,
+            stages,
             counters: Counters::of_all(entries),
             options: environment.fields,
             scheme: environment.scheme.clone(),
-            needs_body,
             linked,
         }
     }
@@ -117,7 +143,18 @@ impl Program {
     }
 
     pub fn needs_request_body(&self) -> bool {
-        self.needs_body
+        self.guards.is_some()
+    }
+
+    /// Whether a rule reads the request's body once the request has been forwarded.
+    pub fn reads_request_body_late(&self) -> bool {
+        let late = self.stages.iter().filter(|stage| !stage.phase.is_of_request());
+        late.flat_map(|stage| &stage.tasks).any(|task| task.reads_body)
+    }
+
+    /// Whether a rule reads the normalised path.
+    pub fn reads_path(&self) -> bool {
+        self.reads_path
     }
 
     pub fn is_stateful(&self) -> bool {

@@ -33,7 +33,7 @@ impl Program {
         let context = LazyContext::new(&self.options.limits, state.context.take());
         let source = self.source((exchange, services), &context);
         let evaluation = stage.planned.evaluate_probed(source, scratch, probe);
-        Driver { program: self, exchange, services, state, verdict }
+        Driver { program: self, stage, exchange, services, state, verdict }
             .run(PlannedEvaluator { evaluation, stage });
         state.context = context.report_to(verdict);
     }
@@ -53,7 +53,7 @@ impl Program {
         let interpreter = self.interpreter((exchange, services), &arena, &context);
         let evaluator =
             PlainEvaluator { interpreter, entries: self.entries(), tasks: stage.tasks.iter() };
-        Driver { program: self, exchange, services, state, verdict }
+        Driver { program: self, stage, exchange, services, state, verdict }
             .run(Traced { evaluator, reached });
         state.context = context.report_to(verdict);
     }

@@ -51,14 +51,18 @@ fn value_of(expression: &str, environment: &Environment, record: &Record) -> Str
 
 fn check(table: &str) {
     let record = |json| Record::from_json(json, &Scheme::http()).unwrap();
-    let (mut environment, mut request, mut faults) =
-        (Environment::default(), record("{}"), String::new());
+    let as_sent = || {
+        let mut environment = Environment::default();
+        environment.fields.normalize_urls = false;
+        environment
+    };
+    let (mut environment, mut request, mut faults) = (as_sent(), record("{}"), String::new());
     for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         match line.strip_prefix("@ ") {
             Some("normalize") => environment.fields.normalize_urls = true,
             Some("limit 7") => environment.fields.body_limit = 7,
             Some("missing is not unequal") => environment.missing_is_unequal = false,
-            Some(json) => (environment, request) = (Environment::default(), record(json)),
+            Some(json) => (environment, request) = (as_sent(), record(json)),
             None => {
                 let (expression, expected) = line.rsplit_once(" => ").unwrap();
                 let found = value_of(expression, &environment, &request);

@@ -1,12 +1,16 @@
 //! Writes a rule that exempts one request from other rules. The client's bytes are always escaped.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use tamis_http::Request;
+use tamis_http::{
+    Request,
+    multipart::cut,
+    target::{Reading, split_query},
+};
+use tamis_scan::percent::{self, Plus};
 
 use super::{RuleOutcome, RuleTrace, Trace, ValueTrace};
-use crate::model::{Settings, Variable, Variables};
-use crate::run::{Bodies, Inputs, read_head};
+use crate::model::Variable;
 
 /// If a rule matched more values than this, the whole rule is removed rather than each target.
 const MAX_TARGETS: usize = 16;
@@ -109,15 +113,24 @@ fn equality(text: &[u8]) -> String {
 
 /// Writes a rule, numbered `id`, that applies `exemptions` to the method and path of `request`.
 pub fn write_exclusion(id: u64, request: &Request, exemptions: &[Exemption]) -> String {
-    let (mut inputs, mut wanted) = (Inputs::default(), Variables::default());
-    wanted.insert(Variable::RequestFilename);
-    inputs.reset(wanted);
-    read_head(request, &Settings::default(), &mut Bodies::default(), &mut inputs);
-    let path = inputs.find(Variable::RequestFilename, b"").unwrap_or_default();
+    // The request passes only if the rule applies in every reading of its path.
+    let sent = cut(cut(request.uri(), b'#').0, b'?').0;
+    let readings = Reading::ALL.map(|reading| reading.of(split_query(sent).0));
+    let paths = BTreeSet::from_iter(readings.iter().map(Vec::as_slice).chain([sent]).map(|path| {
+        let mut decoded = Vec::new();
+        percent::decode(path, Plus::Literal, &mut decoded);
+        decoded
+    }));
+    let path_test = match &Vec::from_iter(paths)[..] {
+        [path] => equality(path),
+        paths => {
+            format!("@rx {}", Vec::from_iter(paths.iter().map(|it| exact_regex(it))).join("|"))
+        }
+    };
     let mut text = format!(
         "SecRule REQUEST_FILENAME \"{}\" \\\n    \"id:{id},phase:1,pass,nolog,t:none,chain\"\n    \
          SecRule REQUEST_METHOD \"{}\" \\\n        \"t:none",
-        equality(path),
+        path_test,
         equality(request.method()),
     );
     for Exemption { rule, target, .. } in exemptions {

@@ -22,7 +22,7 @@ const MAX_COMPARED: usize = 1000;
 impl Program {
     pub fn lint(&self) -> Vec<Diagnostic> {
         let config = &self.config;
-        let can_block = config.settings.engine == Some(Engine::On)
+        let can_block = config.settings.engine == Engine::On
             && !config.effects().any(|it| matches!(it, Effect::Engine(Engine::DetectionOnly)));
         let mut warnings = Vec::new();
         for (phase, positions) in config.phases.iter().enumerate() {

@@ -84,6 +84,11 @@ impl Score {
 }
 
 impl<'p> Trace<'p> {
+    /// The rules, and what they remember of the transaction.
+    pub fn program_and_state(&mut self) -> (&'p Program, &mut State) {
+        (self.program, &mut self.state)
+    }
+
     /// `wanted` are the ids of rules to follow even if they do not match.
     pub fn new(program: &'p Program, wanted: &[&str]) -> Self {
         let named = with_ids(program.rule_ids()).filter(|(_, id)| wanted.contains(id));

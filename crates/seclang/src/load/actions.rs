@@ -197,6 +197,7 @@ impl Context<'_> {
         Ok(Action::Effect(match name.as_str() {
             "ruleengine" => Effect::Engine(keyword(value, Engine::NAMES)?),
             "requestbodyaccess" => Effect::RequestBodyAccess(flag(value)?),
+            "requestbodylimit" => Effect::RequestBodyLimit(body_limit(value)?),
             "responsebodyaccess" => Effect::ResponseBodyAccess(flag(value)?),
             "requestbodyprocessor" => Effect::Processor(keyword(value, Processor::NAMES)?),
             "auditengine" | "auditlogparts" | "debugloglevel" | "forcerequestbodyvariable" => {
@@ -208,6 +209,13 @@ impl Context<'_> {
             }
         }))
     }
+}
+
+/// Parses a body limit. As in ModSecurity it is at most 1 GiB, and 0 means that maximum.
+pub(super) fn body_limit(text: &[u8]) -> Parsed<'_, usize> {
+    const MAX: usize = 1 << 30;
+    number(text)
+        .map(|limit: u64| if (1..MAX as u64).contains(&limit) { limit as usize } else { MAX })
 }
 
 fn rule_id(text: &[u8]) -> Parsed<'_, u64> {

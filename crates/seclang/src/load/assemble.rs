@@ -5,12 +5,13 @@ use std::{collections::HashMap, ops::Range};
 use tamis_diagnostic::Diagnostic;
 use tamis_scan::id::Id;
 
-use super::{Loader, Site, draft::Draft, edits::Ids, rule_filter::RuleFilter};
-use crate::model::{Config, PHASES, Removal, RuleId, Variable, Variables};
+use super::{Loader, Site, actions::Action, draft::Draft, edits::Ids, rule_filter::RuleFilter};
+use crate::model::{Config, Effect, PHASES, Processor, Removal, RuleId, Variable, Variables};
 
 impl Loader<'_> {
     pub(super) fn assemble(mut self) -> (Config, Vec<Diagnostic>) {
         let named_by_ctls = self.make_edits();
+        let (mentions, unpicked_processors) = self.mentions();
         let mut drafts: Vec<(usize, Draft)> =
             std::mem::take(&mut self.drafts).into_iter().enumerate().collect();
         drafts.sort_by_key(|(_, draft)| draft.phase);
@@ -58,9 +59,33 @@ impl Loader<'_> {
         let (settings, slots) = (self.settings, self.context.slots);
         let named_paths = self.context.named_paths.take().into_iter().collect();
         (
-            Config { settings, rules, phases, slots, removals, reads, environment, named_paths },
+            Config {
+                settings,
+                rules,
+                phases,
+                slots,
+                removals,
+                reads,
+                mentions,
+                unpicked_processors,
+                environment,
+                named_paths,
+            },
             self.diagnostics,
         )
+    }
+
+    /// The variables that the rules as written test, and the processors that none of them picks.
+    fn mentions(&self) -> (Variables, Vec<Processor>) {
+        let (mut variables, mut unpicked) =
+            (Variables::default(), vec![Processor::Json, Processor::Xml]);
+        for link in self.drafts.iter().flat_map(|draft| &draft.links) {
+            link.targets.included.iter().for_each(|target| variables.insert(target.variable));
+            for action in &link.actions {
+                unpicked.retain(|it| !matches!(action, Action::Effect(Effect::Processor(picked)) if picked == it));
+            }
+        }
+        (variables, unpicked)
     }
 
     /// Applies the edits, to earlier and later rules. Returns the drafts that each `ctl` selects.

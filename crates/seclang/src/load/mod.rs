@@ -74,10 +74,6 @@ pub fn parse(
         diagnostics: Vec::new(),
     };
     files.iter().for_each(|file| loader.file(file));
-    if let (None, Some(first)) = (loader.settings.engine, loader.drafts.first()) {
-        let warning = "`SecRuleEngine` is not set, so rules only detect; add `SecRuleEngine On` to let them block";
-        loader.diagnostics.push(first.site.warning(warning));
-    }
     let (config, diagnostics) = loader.assemble();
     if diagnostics.iter().any(Diagnostic::is_error) {
         Err(diagnostics)

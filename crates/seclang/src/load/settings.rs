@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tamis_scan::transform::UnicodeMap;
 
-use super::{Directive, Loader};
+use super::{Directive, Loader, actions::body_limit};
 use crate::{
     model::Engine,
     syntax::{
@@ -37,13 +37,7 @@ const IGNORED: &[(&[&str], &str)] = &[
         "nothing is written to disk",
     ),
     (
-        &[
-            "secstatusengine",
-            "secwebappid",
-            "secsensorid",
-            "secserversignature",
-            "secremoterulesfailaction",
-        ],
+        &["secstatusengine", "secsensorid", "secserversignature", "secremoterulesfailaction"],
         "it changes no verdict",
     ),
     (&["secgeolookupdb"], "the host supplies the geolocation database"),
@@ -73,9 +67,13 @@ impl Loader<'_> {
         let value = || directive.expect("VALUE").map(|[value]| unquote(value));
         let settings = &mut self.settings;
         match name {
-            "secruleengine" => settings.engine = Some(keyword(value()?, Engine::NAMES)?),
+            "secruleengine" => settings.engine = keyword(value()?, Engine::NAMES)?,
             "secrequestbodyaccess" => settings.request_body.access = switch(value()?)?,
-            "secrequestbodylimit" => settings.request_body.limit = body_limit(value()?)?,
+            "secrequestbodylimit" => {
+                settings.request_body.limit = body_limit(value()?)?;
+                settings.request_body.is_limit_set = true;
+            }
+            "secwebappid" => settings.application = value()?.to_vec(),
             "secrequestbodylimitaction" => {
                 settings.request_body.reject = keyword(value()?, LIMIT_ACTIONS)?
             }
@@ -141,13 +139,6 @@ fn why_ignored<'a>(name: &str, directive: &Directive<'a>) -> Parsed<'a, &'static
             SUGGESTED.split_whitespace(),
         ),
     })
-}
-
-/// Parses a body limit. As in ModSecurity it is at most 1 GiB, and 0 means that maximum.
-fn body_limit(text: &[u8]) -> Parsed<'_, usize> {
-    const MAX: usize = 1 << 30;
-    number(text)
-        .map(|limit: u64| if (1..MAX as u64).contains(&limit) { limit as usize } else { MAX })
 }
 
 /// The file has a line that starts with each code page's number, and then its `00a0:20` pairs.

@@ -23,7 +23,7 @@ pub(crate) use settings::{Engine, Processor, Settings};
 pub(crate) use slots::{CAPTURE_SLOTS, SlotId, Slots};
 pub(crate) use target::{Exclusion, Selector, Target, xpath};
 pub(crate) use template::{Part, Template};
-pub(crate) use variable::{Kind, Variable, Variables};
+pub(crate) use variable::{BodyUse, Kind, Variable, Variables};
 
 pub(crate) const PHASES: usize = 5;
 /// The index of the last phase, which runs even after a block.
@@ -41,6 +41,10 @@ pub struct Config {
     pub(crate) removals: Vec<Removal>,
     /// The variables that some rule reads. Only these are computed for a request.
     pub(crate) reads: Variables,
+    /// The variables that some rule reads or, but for being removed, would read.
+    pub(crate) mentions: Variables,
+    /// The processors that no rule picks, and that `Content-Type` therefore does.
+    pub(crate) unpicked_processors: Vec<Processor>,
     /// The process's environment at load time, if some rule reads `ENV`.
     pub(crate) environment: Vec<(Vec<u8>, Vec<u8>)>,
     /// The files and globs that its directives and operators name.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use tamis_scan::Transform;
+use tamis_scan::{Transform, id::Id};
 
 use super::{
     Engine, Exclusion, LinkSource, Operator, Processor, SlotId, Target, Template, Variable,
@@ -94,6 +94,7 @@ pub(crate) enum Effect {
     Remove(RemovalId),
     Engine(Engine),
     RequestBodyAccess(bool),
+    RequestBodyLimit(usize),
     ResponseBodyAccess(bool),
     Processor(Processor),
 }
@@ -158,6 +159,13 @@ impl Link {
         self.capture || !self.assignments.is_empty() || self.operator.has_effects()
     }
 
+    /// Whether it can be run ahead of its rule, as soon as the request's head has come.
+    pub fn reads_only_head(&self) -> bool {
+        let macros = self.operator.template().into_iter().flat_map(Template::variables);
+        !self.has_effects()
+            && self.targets.iter().map(|it| it.variable).chain(macros).all(Variable::is_of_head)
+    }
+
     /// Whether it can have side effects with no hit. A negated regex captures when the link misses.
     pub fn has_effects_on_miss(&self) -> bool {
         (self.capture && self.negated) || self.operator.has_effects()
@@ -169,6 +177,14 @@ impl Rule {
     pub fn guard_links(&self) -> &[Link] {
         let first_with_effects = self.links.iter().position(Link::has_effects);
         &self.links[..first_with_effects.map_or(self.links.len(), |index| index + 1)]
+    }
+
+    /// Whether a match can change what this or a later rule does. `position` is its own.
+    pub fn does_more_than_log(&self, position: RuleId) -> bool {
+        !matches!(self.disruption, Disruption::Pass)
+            || self.next != position.next()
+            || !self.effects.is_empty()
+            || self.links.iter().any(|link| link.capture || !link.assignments.is_empty())
     }
 
     pub fn assignments(&self) -> impl Iterator<Item = &Assignment> {

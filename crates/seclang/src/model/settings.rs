@@ -8,9 +8,9 @@ use tamis_scan::transform::UnicodeMap;
 /// `SecRuleEngine`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Engine {
+    #[default]
     On,
     Off,
-    #[default]
     DetectionOnly,
 }
 
@@ -46,14 +46,15 @@ impl Processor {
 pub(crate) struct BodySettings {
     pub access: bool,
     pub limit: usize,
+    /// Whether a directive gave the limit.
+    pub is_limit_set: bool,
     /// Whether a longer body is refused, rather than inspected in part.
     pub reject: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
-    /// `None` until `SecRuleEngine` is given.
-    pub engine: Option<Engine>,
+    pub engine: Engine,
     pub request_body: BodySettings,
     pub response_body: BodySettings,
     /// Lower-case. `None` until a directive names or clears them.
@@ -66,6 +67,8 @@ pub(crate) struct Settings {
     pub unicode_map: Arc<UnicodeMap>,
     /// Seconds that an untouched persistent collection lasts.
     pub collection_timeout: u32,
+    /// `SecWebAppId`. Applications with different ids have separate persistent collections.
+    pub application: Vec<u8>,
     /// The host's limits, which no directive can change.
     pub limits: Limits,
 }
@@ -73,9 +76,19 @@ pub(crate) struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            engine: None,
-            request_body: BodySettings { access: false, limit: 128 << 20, reject: true },
-            response_body: BodySettings { access: false, limit: 512 << 10, reject: false },
+            engine: Engine::On,
+            request_body: BodySettings {
+                access: true,
+                limit: 128 << 20,
+                is_limit_set: false,
+                reject: true,
+            },
+            response_body: BodySettings {
+                access: false,
+                limit: 512 << 10,
+                is_limit_set: false,
+                reject: false,
+            },
             response_types: None,
             no_files_limit: 1 << 20,
             json_depth_limit: 10_000,
@@ -84,6 +97,7 @@ impl Default for Settings {
             upload_file_limit: usize::MAX,
             unicode_map: Arc::default(),
             collection_timeout: 3600,
+            application: Vec::new(),
             limits: Limits::default(),
         }
     }

@@ -13,6 +13,14 @@ pub(crate) enum Kind {
     Register,
 }
 
+/// How a variable depends on the request's body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum BodyUse {
+    /// Only through a body processor.
+    Parsed,
+    Raw,
+}
+
 macro_rules! variables {
     ($($variant:ident $name:literal $kind:expr,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -158,6 +166,26 @@ impl Variable {
             },
         }
     }
+
+    /// `None` if the request's body has no bearing on it.
+    pub fn body_use(self) -> Option<BodyUse> {
+        use Variable::*;
+        match self {
+            RequestBody | RequestBodyLength | FullRequest | FullRequestLength
+            | InboundDataError => Some(BodyUse::Raw),
+            Args | ArgsNames => Some(BodyUse::Parsed),
+            _ => (self.first_phase() == 1 || self.kind() == Kind::Scalar(1))
+                .then_some(BodyUse::Parsed),
+        }
+    }
+
+    /// Whether the request's head settles all its values.
+    pub fn is_of_head(self) -> bool {
+        self.is_final_in(0) && self.first_phase() == 0 && self.body_use().is_none()
+    }
+
+    /// The variables by which rules learn that a body could not be parsed.
+    pub const BODY_ERRORS: [Self; 2] = [Self::ReqbodyError, Self::ReqbodyProcessorError];
 
     pub const COUNT: usize = Self::ALL.len();
 

@@ -55,6 +55,12 @@ pub(crate) struct Progress {
     abandoned: bool,
 }
 
+impl Progress {
+    pub fn release_scratch(&mut self) {
+        self.candidates.release_scratch();
+    }
+}
+
 impl Plan {
     pub fn new(config: &Config) -> Self {
         let (results, constants) = fold::fold(config);

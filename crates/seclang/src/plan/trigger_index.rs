@@ -68,6 +68,11 @@ impl Candidates {
         self.scanned.resize(Variable::COUNT, 0);
     }
 
+    /// Frees the buffers that the scans of large values have grown.
+    pub fn release_scratch(&mut self) {
+        self.scratch = SieveScratch::default();
+    }
+
     pub fn hits(&self, position: RuleId) -> &[Hit] {
         let from = |position| self.hits.partition_point(|hit| hit.rule < position);
         &self.hits[from(position)..from(position.next())]

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use tamis_http::{Body, Limit, Limits, Notice, NoticeCode, Request};
+use tamis_http::{Body, Limit, Limits, Notice, NoticeCode, Request, json::without_mark, multipart};
 
 use super::Inputs;
 use crate::{
@@ -59,13 +59,13 @@ impl Bodies {
         self.totals.publish(inputs);
     }
 
-    /// Adds a notice for each limit that has left arguments out since the last call.
+    /// Adds a notice for each fault or limit that has left arguments out since the last call.
     #[inline]
     pub fn report(&mut self, limits: &Limits, notices: &mut Vec<Notice>) {
         if std::mem::take(&mut self.totals.dropped) {
-            notices.extend(notice(Cause::TooManyValues, limits));
+            notices.push(notice(Cause::TooManyValues, limits));
         }
-        notices.extend(self.totals.fault.take().and_then(|cause| notice(cause, limits)));
+        notices.extend(self.totals.fault.take().map(|cause| notice(cause, limits)));
     }
 
     /// `body` is `None` if it is not to be inspected. Returns whether it is over the limit.
@@ -73,21 +73,22 @@ impl Bodies {
         &mut self,
         request: &Request,
         body: Option<Body<'_>>,
-        processor: Option<Processor>,
+        (processor, limit): (Option<Processor>, usize),
         settings: &Settings,
         inputs: &mut Inputs,
     ) -> bool {
         let processor = body.and(processor);
         let Body { bytes, size } = body.unwrap_or_default();
-        let too_long = size > settings.request_body.limit as u64;
-        let bytes = &bytes[..bytes.len().min(settings.request_body.limit)];
+        let too_long = size > limit as u64;
+        let bytes = &bytes[..bytes.len().min(limit)];
         inputs.set(V::RequestBody, bytes);
         inputs.set_number(V::RequestBodyLength, bytes.len());
         read_full_request(request, bytes, inputs);
 
-        let error = processor.and_then(|it| self.parse(it, request, bytes, settings, inputs).err());
+        let error = processor
+            .and_then(|it| self.parse(it, request, (bytes, too_long), settings, inputs).err());
         self.totals.publish(inputs);
-        self.totals.fault = error.map(|it| it.cause);
+        self.totals.fault = error.map(|it| it.cause).filter(|_| !is_blank(request, bytes));
         inputs
             .set_flag(V::InboundDataError, too_long || self.totals.fault == Some(Cause::TooLarge));
         for (flag, message) in [
@@ -108,25 +109,34 @@ impl Bodies {
         &mut self,
         processor: Processor,
         request: &Request,
-        body: &[u8],
+        (body, is_cut): (&[u8], bool),
         settings: &Settings,
         inputs: &mut Inputs,
     ) -> Result<(), Error> {
         let expansion = settings.limits.get(Limit::BodyExpansion);
         match processor {
+            // A cut at the limit is no fault of the client's, and the parts before it are still read.
+            Processor::Multipart if is_cut => {
+                self.read_multipart(request, &closed(request, body), settings, inputs)
+            }
             Processor::Multipart => self.read_multipart(request, body, settings, inputs),
             _ if body.len() > settings.no_files_limit => {
                 Err(Error { cause: Cause::TooLarge, offset: None })
             }
             Processor::UrlEncoded => {
-                self.read_form([V::ArgsPost, V::ArgsPostNames], body, settings, inputs);
+                self.read_form(
+                    [V::ArgsPost, V::ArgsPostNames],
+                    without_mark(body),
+                    settings,
+                    inputs,
+                );
                 Ok(())
             }
             Processor::Json => {
                 let values = settings.arguments_limit.saturating_sub(self.totals.count);
                 let limits = JsonLimits { depth: settings.json_depth_limit, values, expansion };
                 let add = |name: &[u8], value: &[u8]| self.totals.add(None, name, value, inputs);
-                self.json.parse(body, limits, add)
+                self.json.parse(without_mark(body), limits, add)
             }
             Processor::Xml => {
                 let result = self.xml.parse(body, expansion);
@@ -202,13 +212,31 @@ impl Bodies {
     }
 }
 
-/// What to tell the host of a fault in a body, if it stands for a limit that can be raised.
-fn notice(cause: Cause, limits: &Limits) -> Option<Notice> {
+fn boundary(request: &Request) -> &[u8] {
+    let mut parameters = request.header_values("content-type").flat_map(multipart::parameters);
+    parameters.find(|it| it.is_named("boundary")).map_or(&[], |it| it.value)
+}
+
+/// The start of a multipart body, with a closing delimiter.
+fn closed(request: &Request, start: &[u8]) -> Vec<u8> {
+    [start, b"\r\n--", boundary(request), b"--\r\n"].concat()
+}
+
+/// Whether a body has nothing to inspect. Go and Node send a form with no parts as one delimiter.
+fn is_blank(request: &Request, body: &[u8]) -> bool {
+    let inner = body.trim_ascii().strip_prefix(b"--").and_then(|it| it.strip_suffix(b"--"));
+    body.is_empty() || inner == Some(boundary(request))
+}
+
+/// What to tell the host of a fault in a body.
+fn notice(cause: Cause, limits: &Limits) -> Notice {
     use NoticeCode::*;
     let over =
         |limit| limits.exceeded(limit, format_args!("{}, so not all was inspected", cause.text()));
-    Some(match cause {
-        Cause::Malformed(_) => return None,
+    match cause {
+        Cause::Malformed(what) => {
+            Notice::new(BodyMalformed, format!("the body could not be parsed: {what}"))
+        }
         Cause::TooLarge => Notice::new(
             ArgumentsTooLarge,
             "the body is longer than SecRequestBodyNoFilesLimit, so its arguments were not inspected",
@@ -224,7 +252,7 @@ fn notice(cause: Cause, limits: &Limits) -> Option<Notice> {
             Notice::new(BodyExpansion, over(Limit::BodyExpansion))
         }
         Cause::TooManyHeaders => Notice::new(TooManyPartHeaders, over(Limit::PartHeaders)),
-    })
+    }
 }
 
 fn read_multipart_flags(report: &MultipartReport, inputs: &mut Inputs) {

@@ -87,6 +87,7 @@ impl<'a> ConstEvaluator<'a> {
             memory: &mut self.memory,
             records: Records {
                 store: &self.store,
+                application: &[],
                 now: Duration::ZERO,
                 timeout: Duration::ZERO,
                 size_limit: 0,

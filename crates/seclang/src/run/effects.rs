@@ -143,6 +143,7 @@ impl Run<'_> {
             },
             Effect::Engine(engine) => self.memory.engine = *engine,
             Effect::RequestBodyAccess(access) => self.memory.request_body_access = *access,
+            Effect::RequestBodyLimit(limit) => self.memory.request_body_limit = *limit,
             Effect::ResponseBodyAccess(access) => self.memory.response_body_access = *access,
             Effect::Processor(processor) => self.memory.processor = Some(*processor),
         }

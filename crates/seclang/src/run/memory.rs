@@ -33,6 +33,7 @@ pub(crate) struct Memory {
 
     pub(crate) engine: Engine,
     pub(crate) request_body_access: bool,
+    pub(crate) request_body_limit: usize,
     pub(crate) response_body_access: bool,
     /// The first phase that may still run.
     pub(crate) next_phase: usize,
@@ -48,6 +49,11 @@ impl Memory {
         std::mem::take(self.is_truncated.get_mut())
     }
 
+    /// Frees the copies of the values that matched last.
+    pub fn release_matches(&mut self) {
+        self.matched = Pairs::default();
+    }
+
     pub fn reset(&mut self, config: &Config) {
         self.tx.reset(&config.slots);
         self.environment.clear();
@@ -57,7 +63,8 @@ impl Memory {
         self.take_truncated();
         self.severity = None;
         self.processor = None;
-        self.engine = config.settings.engine.unwrap_or_default();
+        self.engine = config.settings.engine;
+        self.request_body_limit = config.settings.request_body.limit;
         self.request_body_access = config.settings.request_body.access;
         self.response_body_access = config.settings.response_body.access;
         self.next_phase = 0;

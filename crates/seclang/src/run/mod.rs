@@ -32,7 +32,7 @@ use link::ActiveLink;
 pub(crate) use memory::Memory;
 use operators::Patterns;
 pub(crate) use persistent::Records;
-pub(crate) use request::{read_connection, read_head};
+pub(crate) use request::{has_other_reading, read_connection, read_head};
 pub(crate) use response::{read_response_body, read_response_head};
 pub(crate) use tables::{ConstantId, Constants, SlotValue};
 pub use trace::{LinkTrace, ValueTrace};
@@ -137,6 +137,25 @@ impl Run<'_> {
             let notice = Notice::new(code, format!("rule {}: {text}", rule.name));
             self.verdict.notices.push(notice.about_rule(&rule.name));
         }
+    }
+
+    /// Whether a rule passes those of its first links that the request's head settles.
+    pub fn may_match(&mut self, position: RuleId, buffers: &mut Buffers) -> bool {
+        let rule = &self.config.rules[position];
+        let mut links =
+            rule.guard_links().iter().enumerate().filter(|(_, link)| link.reads_only_head());
+        !self.memory.removed_rules.contains(position.index())
+            && links.all(|(index, link)| {
+                self.link(
+                    ActiveLink {
+                        rule,
+                        link,
+                        head_of: (index == 0).then_some(position),
+                        hits: None,
+                    },
+                    buffers,
+                )
+            })
     }
 
     fn matches(

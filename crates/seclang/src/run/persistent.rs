@@ -1,6 +1,6 @@
 //! The collections that last across requests. Each is one record of the host's store.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
 use tamis_http::Store;
 
@@ -34,6 +34,8 @@ impl Bindings {
 #[derive(Clone, Copy)]
 pub(crate) struct Records<'a> {
     pub store: &'a dyn Store,
+    /// `SecWebAppId`
+    pub application: &'a [u8],
     pub now: Duration,
     /// How long a record lasts after it was last written.
     pub timeout: Duration,
@@ -55,7 +57,7 @@ impl Records<'_> {
     pub(super) fn read(self, key: Vec<u8>, visit: &mut dyn FnMut(&[u8], &[u8])) {
         // `visit` gets a copy, since the store may retry and may hold a lock.
         let mut copy = Vec::new();
-        self.store.update(&key, self.now, &mut |record| {
+        self.store.update(&self.full_key(&key), self.now, &mut |record| {
             copy.clone_from(record);
             self.end_of(record)
         });
@@ -86,6 +88,13 @@ impl Records<'_> {
         });
     }
 
+    fn full_key<'k>(self, key: &'k [u8]) -> Cow<'k, [u8]> {
+        match self.application {
+            [] => key.into(),
+            application => [application, b"\0", key].concat().into(),
+        }
+    }
+
     /// Truncates a name or a value, so that no single one can push all the others out.
     fn cut(self, text: &[u8]) -> &[u8] {
         &text[..text.len().min(self.size_limit / 4)]
@@ -100,7 +109,7 @@ impl Records<'_> {
         write: impl Fn(Option<Member<'_>>, &mut Vec<u8>),
     ) -> bool {
         let mut fits = true;
-        self.store.update(key, self.now, &mut |record| {
+        self.store.update(&self.full_key(key), self.now, &mut |record| {
             let is_it = |member: &Member<'_>| member.name.eq_ignore_ascii_case(name);
             let mut new = Vec::with_capacity(record.len());
             self.members(record).filter(|it| !is_it(it)).for_each(|member| member.write(&mut new));

@@ -2,7 +2,10 @@
 
 use std::{io::Write, sync::LazyLock};
 
-use tamis_http::{Field, Request, Type, Value};
+use tamis_http::{
+    Exchange, Field, Request, Type, Value, cookie,
+    multipart::{cut, is_of_type, media_type},
+};
 use tamis_scan::{
     Transform,
     percent::{self, Plus},
@@ -13,7 +16,7 @@ use super::{
     values::{Inputs, Span},
 };
 use crate::{
-    model::{Processor, Settings, Variable as V},
+    model::{Config, Processor, Settings, Variable as V},
     syntax::split_once,
 };
 
@@ -43,23 +46,41 @@ pub(crate) fn read_connection(request: &Request, inputs: &mut Inputs) {
     inputs.set_number(V::UniqueId, fastrand::u64(..));
 }
 
+/// Whether applications read the host, or a cookie if `has_cookies`, otherwise than ModSecurity does.
+pub(crate) fn has_other_reading(request: &Request, has_cookies: bool) -> bool {
+    let is_odd_host =
+        |host: &[u8]| host.iter().any(u8::is_ascii_uppercase) || host_name(host).ends_with(b".");
+    let is_odd_cookie = |(name, value): (&[u8], &[u8])| {
+        name.last().is_some_and(u8::is_ascii_whitespace) || *cookie::unquoted(value) != *value
+    };
+    let cookies = request.header_values("cookie").flat_map(|it| it.split(|&byte| byte == b';'));
+    request.header_values("host").any(is_odd_host)
+        || (has_cookies && cookies.map(|it| cut(it.trim_ascii_start(), b'=')).any(is_odd_cookie))
+}
+
 /// Reads the request line and headers. Returns the body processor that `Content-Type` selects.
+///
+/// In another reading of the request, the path, the host and the cookies are normalised.
 pub(crate) fn read_head(
-    request: &Request,
-    settings: &Settings,
+    Exchange { request, path, .. }: &Exchange<'_>,
+    config: &Config,
     bodies: &mut Bodies,
     inputs: &mut Inputs,
 ) -> Option<Processor> {
-    read_line(request, settings, bodies, inputs);
+    read_line(request, *path, &config.settings, bodies, inputs);
     let mut processor = None;
     for (name, value) in request.headers() {
+        let is = |wanted: &str| name.eq_ignore_ascii_case(wanted.as_bytes());
+        let normal_host = (path.is_some() && is("host")).then(|| normal_host(value));
+        let value = normal_host.as_deref().unwrap_or(value);
         let (key, kept) = (inputs.keep(name), inputs.keep(value));
         inputs.push_named([V::RequestHeaders, V::RequestHeadersNames], key, kept);
-        let is = |wanted: &str| name.eq_ignore_ascii_case(wanted.as_bytes());
-        if is("cookie") {
+        if is("cookie") && path.is_some() {
+            read_normal_cookies(value, inputs);
+        } else if is("cookie") {
             read_cookies(value, kept, inputs);
         } else if is("content-type") {
-            processor = processor_for(value).or(processor);
+            processor = processor_for(value, &config.unpicked_processors).or(processor);
         } else if is("host") {
             inputs.set(V::ServerName, host_name(value));
         } else if is("authorization") {
@@ -69,7 +90,13 @@ pub(crate) fn read_head(
     processor
 }
 
-fn read_line(request: &Request, settings: &Settings, bodies: &mut Bodies, inputs: &mut Inputs) {
+fn read_line(
+    request: &Request,
+    other_path: Option<&[u8]>,
+    settings: &Settings,
+    bodies: &mut Bodies,
+    inputs: &mut Inputs,
+) {
     let (method, target, version) = (request.method(), request.uri(), request.version());
     let line = inputs.write(|line| {
         [method, b" ", target, b" ", version].iter().for_each(|part| line.extend_from_slice(part))
@@ -83,8 +110,12 @@ fn read_line(request: &Request, settings: &Settings, bodies: &mut Bodies, inputs
     let uri = split_once(target, b'#').map_or(target, |(uri, _)| uri);
     let (path, query) = split_once(uri, b'?').unwrap_or((uri, b""));
     inputs.set_span(V::QueryString, raw.narrow(target, query));
-    inputs.set_with(V::RequestUri, |out| percent::decode(without_origin(uri), Plus::Literal, out));
-    let decoded = inputs.write(|out| percent::decode(path, Plus::Literal, out));
+    let pieces = other_path.map_or([without_origin(uri), b""], |other| [other, &uri[path.len()..]]);
+    inputs.set_with(V::RequestUri, |out| {
+        pieces.iter().for_each(|it| percent::decode(it, Plus::Literal, out))
+    });
+    let decoded =
+        inputs.write(|out| percent::decode(other_path.unwrap_or(path), Plus::Literal, out));
     inputs.set_span(V::RequestFilename, decoded);
     inputs.set_span(V::PathInfo, decoded);
     let path = inputs.text(decoded);
@@ -120,16 +151,31 @@ fn read_cookies(header: &[u8], kept: Span, inputs: &mut Inputs) {
     }
 }
 
-fn processor_for(content_type: &[u8]) -> Option<Processor> {
-    let starts = |prefix: &str| {
-        let start = content_type.get(..prefix.len());
-        start.is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()))
-    };
-    if starts("application/x-www-form-urlencoded") {
-        Some(Processor::UrlEncoded)
-    } else {
-        starts("multipart/form-data").then_some(Processor::Multipart)
+fn read_normal_cookies(header: &[u8], inputs: &mut Inputs) {
+    let cookies = header.split(|&byte| byte == b';').map(|cookie| cut(cookie, b'='));
+    for (name, value) in cookies.filter(|(name, _)| !name.trim_ascii().is_empty()) {
+        let (name, value) = (inputs.keep(name.trim_ascii()), inputs.keep(&cookie::unquoted(value)));
+        inputs.push_named([V::RequestCookies, V::RequestCookiesNames], name, value);
     }
+}
+
+/// JSON and XML are picked here only if they are among the `unpicked`.
+fn processor_for(content_type: &[u8], unpicked: &[Processor]) -> Option<Processor> {
+    if is_of_type(content_type, "application/x-www-form-urlencoded") {
+        return Some(Processor::UrlEncoded);
+    } else if is_of_type(content_type, "multipart/form-data") {
+        return Some(Processor::Multipart);
+    }
+    let (kind, subtype) = cut(media_type(content_type), b'/');
+    let syntax = subtype.rsplit(|&byte| byte == b'+').next()?;
+    let is_data = kind.eq_ignore_ascii_case(b"application") || kind.eq_ignore_ascii_case(b"text");
+    unpicked.iter().copied().find(|it| is_data && syntax.eq_ignore_ascii_case(it.name().as_bytes()))
+}
+
+/// In lower case, and with no dot at the end of the name.
+fn normal_host(host: &[u8]) -> Vec<u8> {
+    let (name, port) = host.split_at(host_name(host).len());
+    [name.strip_suffix(b".").unwrap_or(name), port].concat().to_ascii_lowercase()
 }
 
 fn host_name(host: &[u8]) -> &[u8] {

@@ -158,6 +158,16 @@ impl Inputs {
         self.bytes.len()
     }
 
+    /// Frees the text after the first `size` bytes. The values that were there become empty.
+    pub fn truncate(&mut self, size: usize) {
+        let entries = self.lists.iter_mut().flatten();
+        entries
+            .filter(|it| it.key.end.max(it.value.end) > size)
+            .for_each(|it| *it = Entry::default());
+        self.bytes.truncate(size);
+        self.bytes.shrink_to_fit();
+    }
+
     pub fn wants(&self, variables: &[Variable]) -> bool {
         self.wanted.contains_any(variables)
     }

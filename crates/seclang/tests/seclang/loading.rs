@@ -80,7 +80,7 @@ fn a_regex_that_needs_backtracking_names_its_rule_and_can_be_removed() {
 fn what_changes_nothing_draws_a_warning() {
     let found =
         diagnose(RuleFile::from_text("a", "SecAuditLog /x\nSecAction id:1\nSecRuleRemoveById 2"));
-    let causes = ["`SecAuditLog` is ignored", "`SecRuleEngine` is not set", "this names no rule"];
+    let causes = ["`SecAuditLog` is ignored", "this names no rule"];
     assert_eq!(found.len(), causes.len());
     assert!(
         found

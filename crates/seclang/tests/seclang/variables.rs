@@ -66,7 +66,7 @@ fn selectors_ignore_case_and_exclusions_do_not_lower_a_count() {
 }
 
 #[test]
-fn json_and_xml_need_a_rule_to_choose_them() {
+fn json_and_xml_go_by_their_type_unless_a_rule_picks_them() {
     let with = |processor, targets, body| {
         values(
             &format!("SecAction id:2,pass,nolog,ctl:requestBodyProcessor={processor}"),
@@ -75,7 +75,10 @@ fn json_and_xml_need_a_rule_to_choose_them() {
             None,
         )
     };
-    assert_eq!(of("ARGS|REQBODY_ERROR", &post("application/json", "{")), "[REQBODY_ERROR 0]");
+    let json = post("application/json", "{");
+    assert_eq!(of("ARGS|REQBODY_ERROR", &json), "[REQBODY_ERROR 1]");
+    let elsewhere = "SecRule REQUEST_URI /api id:2,pass,nolog,ctl:requestBodyProcessor=JSON";
+    assert_eq!(values(elsewhere, "ARGS|REQBODY_ERROR", &json, None), "[REQBODY_ERROR 0]");
     assert_eq!(
         with("JSON", "ARGS|ARGS_POST|REQBODY_ERROR", r#"{"a":[1,"#),
         "[ARGS:json.a.array_0 1][REQBODY_ERROR 1]"
@@ -115,7 +118,9 @@ fn what_is_not_inspected_is_flagged() {
     assert_eq!(Twins::new("SecRequestBodyLimit 8").on(&request), "block 413");
     assert_eq!(Twins::new("SecRequestBodyLimit 9").on(&request), "");
     assert_eq!(Twins::new("SecRequestBodyLimit 8\nSecRuleEngine DetectionOnly").on(&request), "");
-    let notices = Twins::new("SecArgumentsLimit 1").verdict(&request, None).notices;
+    let notices = Twins::new("SecArgumentsLimit 1\nSecRule ARGS x id:1,phase:2,deny")
+        .verdict(&request, None)
+        .notices;
     let expected = "the arguments past SecArgumentsLimit were not inspected";
     assert_eq!(Vec::from_iter(notices.iter().map(|it| &it.text)), [expected]);
 }

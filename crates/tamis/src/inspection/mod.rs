@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use tamis_http::{Notice, NoticeCode, Phase, Request, Response, coding};
+use tamis_http::{BodyNeed, Notice, NoticeCode, Phase, Request, Response, coding, multipart};
 
 use crate::{
     policy::Policy,
@@ -26,6 +26,10 @@ const MAX_INLINE_BODY: usize = 64 << 10;
 /// In bytes a second. A sender earns time at this rate, so a trickle runs out of it.
 const MIN_BODY_RATE: f64 = 1024.0;
 
+/// How long a short request body that is only copied may delay its head. A handler may answer
+/// without reading it, and this lets the rules see it all the same.
+const COPY_GRACE: Duration = Duration::from_millis(50);
+
 /// What a server is to do next with the request or response that it is showing to an [`Inspection`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -34,7 +38,8 @@ pub enum Step {
     /// Hold the message back, and show its body: [`chunk`](Inspection::chunk) until the body ends or
     /// a chunk is not taken whole, and then [`end`](Inspection::end).
     Hold,
-    /// Send the message on, and show its body in the same way as it passes.
+    /// Send the message on, and show its body in the same way as it passes. A request's
+    /// head may first wait for its body, for as long as [`read_timeout`](Inspection::read_timeout) says.
     Copy,
     /// The next rules may take long. Call [`run`](Inspection::run), off the event loop if possible.
     Offload,
@@ -95,6 +100,10 @@ pub struct Inspection {
     /// Whether the current message has a body, and whether the server has already sent its head on.
     has_body: bool,
     is_forwarded: bool,
+    /// What the rules need of the current message's body.
+    need: BodyNeed,
+    /// Whether a rule may stop the response for what its body holds.
+    guards_response: bool,
     /// After an internal error, no more rules run.
     has_failed: bool,
     /// When the current body runs out of time, counted from when it was asked for.
@@ -117,6 +126,8 @@ impl Inspection {
             step: None,
             has_body: false,
             is_forwarded: false,
+            need: BodyNeed::default(),
+            guards_response: false,
             has_failed: false,
             deadline: Duration::ZERO,
             outcome: Outcome::Abandoned,
@@ -128,6 +139,14 @@ impl Inspection {
         self.id
     }
 
+    /// Gives the request's site its own rate-limit counters and SecLang collections, apart from those
+    /// of other sites that share the store. Call it before [`Self::request_head`].
+    pub fn site(&mut self, name: impl AsRef<[u8]>) {
+        if self.transaction.rules().is_stateful() {
+            self.transaction.set_site(name.as_ref());
+        }
+    }
+
     /// Starts on the request. `has_body` is false if the server knows that there is none.
     pub fn request_head(&mut self, has_body: bool) -> Step {
         self.has_body |= has_body;
@@ -136,18 +155,30 @@ impl Inspection {
 
     /// The headers to set on the request before it is forwarded, in place of those of their names.
     pub fn request_edits(&self) -> impl Iterator<Item = (&'static str, Vec<u8>)> {
-        // A client could otherwise hide a response from the rules, by asking for an unknown coding.
-        let name = "accept-encoding";
-        let mut values = self.transaction.request().header_values(name).peekable();
-        let is_needed = self.transaction.rules().needs_response_body()
-            && !self.policy().detects_only
-            && values.peek().is_some();
-        is_needed.then(|| (name, coding::accept_only_known(values))).into_iter()
+        // A client could otherwise hide a response from the rules, by asking for it in an unknown
+        // coding, or in several ranges, which come as one body of another type.
+        let request = Some(self.transaction.request()).filter(|_| self.guards_response);
+        let codings =
+            request.and_then(|it| coding::accept_only_known(it.header_values("accept-encoding")));
+        let ranges = request.and_then(|it| it.header_values("range").find(|it| it.contains(&b',')));
+        let range = ranges.map(|ranges| multipart::cut(ranges, b',').0.to_vec());
+        [("accept-encoding", codings), ("range", range)]
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+    }
+
+    /// Ends the copy of the request's body, if that is still being shown, since the response has come.
+    ///
+    /// [`Self::response_head`] and [`Self::finish`] do this too, but then run the rules where they are called.
+    pub fn end_request_copy(&mut self) -> Step {
+        let is_copying = self.step == Some(Step::Copy) && self.phase == Phase::RequestBody;
+        if is_copying { self.end(1) } else { self.request_head(false) }
     }
 
     /// Starts on the response to a request that was forwarded.
     pub fn response_head(&mut self, response: Response, has_body: bool) -> Step {
-        let step = self.step.unwrap_or_else(|| self.request_head(false));
+        self.catch_up();
+        let step = self.request_head(false);
         if step != Step::Forward || self.phase != Phase::RequestBody || !self.is_open() {
             return step;
         }
@@ -163,9 +194,12 @@ impl Inspection {
         if !self.is_reading() {
             return 0;
         }
-        let taken = self.transaction.append(self.phase, chunk);
+        let taken =
+            self.transaction.append(self.phase, chunk, self.need.limits.map_or(0, |it| it.max));
         let earned = Duration::from_secs_f64(taken as f64 / MIN_BODY_RATE);
-        self.deadline = self.deadline.saturating_add(earned);
+        if !self.is_forwarded {
+            self.deadline = self.deadline.saturating_add(earned);
+        }
         taken
     }
 
@@ -201,7 +235,7 @@ impl Inspection {
         }
         let is_request = self.phase.is_of_request();
         let (code, text) = match cause {
-            Abort::Timeout if !self.is_reading() => return self.request_head(false),
+            Abort::Timeout if self.step != Some(Step::Hold) => return self.request_head(false),
             // An upstream may take its time, so the rules get what there is.
             Abort::Timeout if !is_request => return self.end(1),
             Abort::Timeout => {
@@ -232,18 +266,33 @@ impl Inspection {
                 (Phase::RequestBody, self.transaction.rules().needs_request_body())
             }
             Phase::ResponseHeaders => (Phase::ResponseBody, self.transaction.needs_response_body()),
+            Phase::RequestBody if self.is_open() => {
+                self.transaction.release_request_body();
+                self.guards_response = self.transaction.rules().needs_response_body()
+                    && !self.policy().detects_only
+                    && self.transaction.body_need(Phase::ResponseBody).decides;
+                return self.conclude();
+            }
             _ => return self.conclude(),
         };
         if !self.is_open() {
-            self.conclude()
-        } else if is_wanted && self.has_body {
-            self.phase = body_phase;
-            self.deadline = self.policy().body_timeout;
-            self.is_forwarded = self.policy().detects_only && body_phase == Phase::ResponseBody;
-            *self.step.insert(if self.is_forwarded { Step::Copy } else { Step::Hold })
-        } else {
-            self.schedule(body_phase)
+            return self.conclude();
         }
+        let is_wanted = is_wanted && self.has_body;
+        self.need =
+            if is_wanted { self.transaction.body_need(body_phase) } else { BodyNeed::default() };
+        if self.need.is_settled {
+            self.transaction.skip_request_body();
+        }
+        if self.need.is_settled || self.need.limits.is_none() {
+            return self.schedule(body_phase);
+        }
+        self.phase = body_phase;
+        self.is_forwarded =
+            self.policy().detects_only || !(self.need.decides || self.need.may_stop);
+        self.deadline =
+            if self.is_forwarded { self.copy_grace() } else { self.policy().body_timeout };
+        *self.step.insert(if self.is_forwarded { Step::Copy } else { Step::Hold })
     }
 
     /// Says, in answer to [`Step::Reply`] with a challenge, that the client has already passed it.
@@ -267,6 +316,7 @@ impl Inspection {
     /// Runs SecLang's logging phase, which counters can depend on, and gives the report. Call it
     /// for every request, even one whose client has left. `status` is what the client was answered.
     pub fn finish(mut self, status: Option<u16>) -> Report {
+        self.catch_up();
         let transaction = &mut self.transaction;
         if !self.has_failed && catch_unwind(AssertUnwindSafe(|| transaction.log())).is_err() {
             let text = "the rules of the logging phase failed with an internal error";
@@ -282,6 +332,23 @@ impl Inspection {
 
     fn is_reading(&self) -> bool {
         matches!(self.step, Some(Step::Hold | Step::Copy))
+    }
+
+    fn copy_grace(&self) -> Duration {
+        let length = self.transaction.request().header_values("content-length").next();
+        let length = length.and_then(|it| str::from_utf8(it).ok()?.parse::<usize>().ok());
+        let is_short = self.phase.is_of_request() && length.is_some_and(|it| it <= MAX_INLINE_BODY);
+        if is_short { COPY_GRACE } else { Duration::ZERO }
+    }
+
+    /// Runs the rules on a request that was forwarded while its body was copied.
+    fn catch_up(&mut self) {
+        if self.is_forwarded
+            && self.phase == Phase::RequestBody
+            && self.end_request_copy() == Step::Offload
+        {
+            self.run();
+        }
     }
 
     /// Whether there are still rules to run.
@@ -300,10 +367,11 @@ impl Inspection {
         if is_slow { Step::Offload } else { self.run() }
     }
 
-    /// Gives up on the rest of a body. Under detection, the rules still run on what there is.
+    /// Gives up on the rest of a body. Unless that is a refusal, the rules run on what there is.
     fn cut_short(&mut self, notice: Notice) -> Step {
-        self.transaction.add_notice(notice);
-        if !self.policy().detects_only {
+        let is_refusable = self.need.decides || self.need.refused_past.is_some();
+        self.transaction.add_notice(Notice { is_refusable, ..notice });
+        if is_refusable && !self.is_forwarded {
             return self.conclude();
         }
         self.transaction.buffer_mut(self.phase).omit_at_least(1);

@@ -4,7 +4,7 @@ mod budget;
 
 use std::time::Duration;
 
-use tamis_http::NoticeCode;
+use tamis_http::{Notice, NoticeCode};
 
 pub(crate) use budget::{Budget, Lease};
 
@@ -71,14 +71,15 @@ impl Policy {
         Self { detects_only, ..self }
     }
 
-    /// For a request whose host is invalid, such as `a.test:x`. The default refuses it, with 400.
+    /// For a request whose host is invalid, such as `a.test:x`, or whose target has a `#`. The
+    /// default refuses it, with 400.
     #[must_use]
     pub fn invalid_host(self, invalid_host: FailMode) -> Self {
         Self { invalid_host, ..self }
     }
 
-    /// For a request whose body is over the rules' limit or cannot be inflated. The default refuses
-    /// it, with 413 or 415.
+    /// For a request of which a stopping rule could not inspect all that it reads, as when the body
+    /// is over a limit, undecodable or malformed. The default refuses it, with 413, 415 or 400.
     #[must_use]
     pub fn partial_request(self, partial_request: FailMode) -> Self {
         Self { partial_request, ..self }
@@ -118,24 +119,29 @@ impl Policy {
     }
 
     /// The status with which a message that has this notice is refused, if it is.
-    pub(crate) fn refusal(&self, code: NoticeCode) -> Option<u16> {
+    pub(crate) fn refusal(&self, notice: &Notice) -> Option<u16> {
         use NoticeCode::*;
-        let (mode, status) = match code {
+        let (mode, status) = match notice.code {
             MalformedRequest | RequestBodyBroken => (FailMode::Refuse, 400),
-            InvalidHost => (self.invalid_host, 400),
+            InvalidHost | InvalidTarget => (self.invalid_host, 400),
             RequestBodyTimeout => (FailMode::Refuse, 408),
-            RequestBodyTruncated => (self.partial_request, 413),
-            RequestBodyUndecodable => (self.partial_request, 415),
+            RequestBodyTruncated | ArgumentsTooLarge | TooManyArguments | JsonTooDeep
+            | BodyExpansion | TooManyPartHeaders | ResultTooLarge | MacroTooLarge
+            | TooManyRegexMatches | ImageTooLarge | TooManyImages => (self.partial_request, 413),
+            RequestBodyUndecodable | ImageUndecodable => (self.partial_request, 415),
+            BodyMalformed | BodyAmbiguous | RegexUnusable | RegexOutOfSteps => {
+                (self.partial_request, 400)
+            }
             InternalError => (self.internal_error, 500),
             ResponseBodyTruncated | ResponseBodyUndecodable | ResponseEventStream => {
                 (self.partial_response, 502)
             }
-            ResponseBodyBroken => (FailMode::Refuse, 502),
+            ResponseBodyBroken | ResponseRange => (FailMode::Refuse, 502),
             // A client can bring these about, so passing them would let it switch the rules off.
             BufferFull | Overloaded => (FailMode::Refuse, 503),
             _ => return None,
         };
-        (mode == FailMode::Refuse).then_some(status)
+        (mode == FailMode::Refuse && notice.is_refusable).then_some(status)
     }
 
     /// Whether a message that has this notice is refused even under detection.

@@ -109,7 +109,8 @@ impl Compiler {
         self
     }
 
-    /// Whether the URI fields are normalised. The `raw.` fields never are. Off by default.
+    /// Whether the URI fields are normalised, and a request is also judged in the other ways that
+    /// servers read its path. The `raw.` fields never change. On by default.
     pub fn normalize_urls(&mut self, yes: bool) -> &mut Self {
         self.environment.fields.normalize_urls = yes;
         self

@@ -1,6 +1,7 @@
 //! The rule engine's public API, which joins the two rule languages into one rule set.
 
 mod body;
+mod closing;
 mod compiler;
 mod error;
 mod file;
@@ -12,8 +13,10 @@ mod images;
 mod in_memory;
 mod json;
 mod list;
+mod messages;
 mod phases;
 mod programs;
+mod readings;
 mod rule_set;
 mod runner;
 mod scratch;
@@ -25,9 +28,10 @@ mod verdict;
 pub(crate) use self::{
     body::buffer_full,
     json::VerdictJson,
-    phases::{Messages, Progress},
-    programs::{Parsed, SecLangSource},
-    runner::{Runner, World},
+    messages::Messages,
+    phases::Progress,
+    programs::{Parsed, Programs, SecLangSource},
+    runner::{Runner, States, World},
 };
 
 pub mod public {

@@ -3,50 +3,25 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tamis_http::{
-    Action, Exchange, Framing, Notice, NoticeCode, Phase, Request, Response, Ruling, Value, coding,
+    Action, BodyNeed, Exchange, Framing, Notice, NoticeCode, Phase, Request, Response, Ruling,
+    Value,
 };
 use tamis_traffic::{Omitted, Record};
 
 use super::{
-    body::{Buffer, Closing, Direction},
-    programs::Programs,
+    body::{Buffer, Source},
+    closing::{Closing, Direction},
+    messages::Messages,
+    readings::OtherReadings,
     rule_set::RuleSet,
     runner::{FastRunner, Runner},
     verdict::Verdict,
 };
-use crate::policy::{Budget, Policy};
+use crate::policy::Policy;
 
 /// The phases that judge the messages. The logging phase comes after them, whenever they end.
 const PHASES: [Phase; 4] =
     [Phase::RequestHeaders, Phase::RequestBody, Phase::ResponseHeaders, Phase::ResponseBody];
-
-/// Where a transaction's bodies come from, which decides what is done about their codings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Source {
-    /// A recording. A body says whether it is still encoded, and is refused as a server would.
-    Record,
-    /// A host that undoes the codings itself.
-    Decoded,
-    /// A host that gives bodies as they are on the wire.
-    Wire,
-    /// The same, through an inspection, whose bodies count against the buffer limit.
-    Server,
-}
-
-impl Source {
-    /// The budget that its bodies count against.
-    pub fn budget(self, rules: &RuleSet) -> Option<&Budget> {
-        (self == Self::Server).then_some(&rules.policy().budget)
-    }
-}
-
-/// The rules, and the messages as far as they have arrived.
-#[derive(Clone, Copy)]
-pub(crate) struct Messages<'a> {
-    pub rules: &'a RuleSet,
-    pub request: &'a Request,
-    pub response: Option<&'a Response>,
-}
 
 /// How far one transaction has come.
 pub(crate) struct Progress {
@@ -54,6 +29,7 @@ pub(crate) struct Progress {
     pub request_body: Buffer,
     pub response_body: Buffer,
     pub verdict: Verdict,
+    readings: Option<Box<OtherReadings>>,
     /// How many of the [`PHASES`] have run.
     done: usize,
     now: Duration,
@@ -102,55 +78,8 @@ impl RuleSet {
 
     #[inline(never)]
     fn evaluate_in_full(&self, request: &Request, response: Option<&Response>) -> Verdict {
-        Messages { rules: self, request, response }.replay(&mut FastRunner::default()).verdict
-    }
-}
-
-impl<'a> Messages<'a> {
-    pub fn of(rules: &'a RuleSet, record: &'a Record) -> Self {
-        Self { rules, request: record.request(), response: record.response() }
-    }
-
-    /// Runs every phase that recorded messages have.
-    #[inline]
-    pub fn replay(self, runner: &mut impl Runner) -> Progress {
-        let mut progress = Progress::new(self.rules, self.request, Source::Record);
-        // A log keeps only the start of a long body, and says so in these fields.
-        if let Some([truncated, size]) = &self.rules.0.truncation_fields
-            && self.request.field(truncated) == Some(&Value::Bool(true))
-        {
-            let kept = self.request.body().len() as u64;
-            progress.request_body.omit(match self.request.field(size) {
-                Some(&Value::Int(size)) => size.unsigned_abs().saturating_sub(kept),
-                _ => 1,
-            });
-        }
-        progress.run_through(Phase::ResponseBody, self, runner);
-        if self.response.is_some() {
-            progress.run(Phase::Logging, self, runner);
-        }
-        progress
-    }
-
-    /// Whether a rule reads bodies of the response's media type.
-    fn reads_response_type(self) -> bool {
-        let Programs { seclang, response_limits, .. } = &*self.rules.0;
-        response_limits.is_some()
-            && seclang.iter().any(|it| it.inspects_response_type(self.response_type()))
-    }
-
-    /// Waiting for the end of an event stream would hold its events back for as long as it lasts.
-    fn is_event_stream(self) -> bool {
-        let media_type = self.response_type().split(|&byte| byte == b';').next();
-        media_type.is_some_and(|it| it.trim_ascii().eq_ignore_ascii_case(b"text/event-stream"))
-    }
-
-    pub fn needs_response_body(self) -> bool {
-        self.response.is_some() && self.reads_response_type() && !self.is_event_stream()
-    }
-
-    fn response_type(&self) -> &[u8] {
-        self.response.and_then(|it| it.header_values("content-type").last()).unwrap_or_default()
+        Progress::replay(Messages { rules: self, request, response }, &mut FastRunner::default())
+            .verdict
     }
 }
 
@@ -167,9 +96,32 @@ impl Progress {
             request_body: Buffer::default(),
             response_body: Buffer::default(),
             verdict,
+            readings: OtherReadings::of(&rules.0, request),
             done: 0,
             now: time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default(),
         }
+    }
+
+    /// Runs every phase that recorded messages have.
+    #[inline]
+    pub fn replay(messages: Messages<'_>, runner: &mut impl Runner) -> Self {
+        let Messages { rules, request, response, .. } = messages;
+        let mut progress = Self::new(rules, request, Source::Record);
+        // A log keeps only the start of a long body, and says so in these fields.
+        if let Some([truncated, size]) = &rules.0.truncation_fields
+            && request.field(truncated) == Some(&Value::Bool(true))
+        {
+            let kept = request.body().len() as u64;
+            progress.request_body.omit(match request.field(size) {
+                Some(&Value::Int(size)) => size.unsigned_abs().saturating_sub(kept),
+                _ => 1,
+            });
+        }
+        progress.run_through(Phase::ResponseBody, messages, runner);
+        if response.is_some() {
+            progress.run(Phase::Logging, messages, runner);
+        }
+        progress
     }
 
     pub fn has_run(&self, phase: Phase) -> bool {
@@ -186,10 +138,11 @@ impl Progress {
                 continue;
             }
             let is_body_phase = matches!(phase, Phase::RequestBody | Phase::ResponseBody);
-            if is_body_phase {
-                self.close_body(phase, messages);
+            if is_body_phase && self.has_body(phase, messages) {
+                self.run_on_body(phase, messages, runner);
+            } else {
+                self.run(phase, messages, runner);
             }
-            self.run(phase, messages, runner);
             // The rules have their say first, so the policy waits for the last phase of a message.
             let policy = messages.rules.policy();
             if !self.verdict.0.notices.is_empty() && (is_body_phase || self.is_malformed(policy)) {
@@ -198,14 +151,18 @@ impl Progress {
         }
     }
 
-    /// Runs one phase of both languages.
+    /// Runs one phase, in every reading of the request.
     #[inline]
     pub fn run(&mut self, phase: Phase, messages: Messages<'_>, runner: &mut impl Runner) {
-        let programs = &*messages.rules.0;
-        let (bodies, verdict) = ([&self.request_body, &self.response_body], &mut self.verdict.0);
+        let (programs, verdict) = (&*messages.rules.0, &mut self.verdict.0);
         let response = messages.response.filter(|_| !phase.is_of_request());
+        let bodies = [&self.request_body, &self.response_body];
         let exchange = exchange(Messages { response, ..messages }, bodies, self.now);
-        runner.run_phase(phase, (programs, (&exchange, messages.rules.services())), verdict);
+        let world = (programs, (&exchange, messages.rules.services()));
+        match &mut self.readings {
+            None => runner.run_phase(phase, world, verdict),
+            Some(readings) => readings.run(phase, world, runner, verdict),
+        }
     }
 
     /// The messages as the rules were shown them.
@@ -213,11 +170,34 @@ impl Progress {
         exchange(messages, [&self.request_body, &self.response_body], self.now)
     }
 
+    /// What the rules need, in any reading, of the body that `phase` is about to read.
+    pub fn body_need(
+        &mut self,
+        phase: Phase,
+        messages: Messages<'_>,
+        runner: &mut impl Runner,
+    ) -> BodyNeed {
+        let (programs, services) = (&*messages.rules.0, messages.rules.services());
+        let exchange = exchange(messages, [&self.request_body, &self.response_body], self.now);
+        let first = runner.body_need(phase, (programs, (&exchange, services)));
+        self.readings.iter_mut().flat_map(|it| &mut it.0).fold(first, |need, other| {
+            let exchange = Exchange { path: Some(&other.path), ..exchange };
+            need.and(other.runner.body_need(phase, (programs, (&exchange, services))))
+        })
+    }
+
+    /// The runners of the other readings.
+    pub fn other_runners(&mut self) -> impl Iterator<Item = &mut FastRunner> {
+        self.readings.iter_mut().flat_map(|it| &mut it.0).map(|other| &mut other.runner)
+    }
+
     /// Whether the policy refuses the request's head. That holds whatever the rules say, as it does
     /// in servers that never show such a request to them.
     fn is_malformed(&self, policy: &Policy) -> bool {
-        let is_of_head = |it| matches!(it, NoticeCode::MalformedRequest | NoticeCode::InvalidHost);
-        self.verdict.notice_codes().any(|it| is_of_head(it) && policy.refusal(it).is_some())
+        use NoticeCode::{InvalidHost, InvalidTarget, MalformedRequest};
+        let is_of_head =
+            |it: &&Notice| matches!(it.code, MalformedRequest | InvalidHost | InvalidTarget);
+        self.verdict.0.notices.iter().filter(is_of_head).any(|it| policy.refusal(it).is_some())
     }
 
     /// Refuses the message if the policy says so and no rule has stopped it.
@@ -229,67 +209,48 @@ impl Progress {
 
     /// Replaces any ruling with the policy's refusal, and returns whether there is one.
     pub fn refuse(&mut self, policy: &Policy) -> bool {
-        let Some(status) = self.verdict.notice_codes().find_map(|it| policy.refusal(it)) else {
+        let Some(status) = self.verdict.0.notices.iter().find_map(|it| policy.refusal(it)) else {
             return false;
         };
         self.verdict.0.ruling = Some(Ruling::new(Action::Block, None, Response::new(status)));
         true
     }
 
-    /// Readies the body that `phase` is about to read, if a rule reads it.
+    /// Whether the message of `phase` has a body that some rule might read.
     #[inline]
-    fn close_body(&mut self, phase: Phase, messages: Messages<'_>) {
-        let Messages { rules, request, response } = messages;
-        match (phase, response) {
-            (Phase::RequestBody, _)
-                if rules.needs_request_body()
-                    && self.request_body.body(request.body()).size > 0 =>
-            {
-                self.close(Direction::Request, messages)
+    fn has_body(&self, phase: Phase, messages: Messages<'_>) -> bool {
+        match phase {
+            Phase::RequestBody => {
+                messages.rules.needs_request_body()
+                    && self.request_body.body(messages.request.body()).size > 0
             }
-            (Phase::ResponseBody, Some(_)) if messages.reads_response_type() => {
-                if !messages.is_event_stream() {
-                    return self.close(Direction::Response, messages);
-                }
-                // An empty chunk hides any body that a record holds.
-                self.response_body = Buffer::default();
-                self.response_body.append(&[], 0, None);
-                let text = "the response is an event stream, so its body was not inspected";
-                self.verdict.0.notices.push(Notice::new(NoticeCode::ResponseEventStream, text));
-            }
-            _ => {}
+            _ => messages.reads_response_type(),
         }
     }
 
-    fn close(&mut self, direction: Direction, Messages { rules, request, response }: Messages<'_>) {
-        const HEADER: &str = "content-encoding";
-        let (buffer, body_limits, own, is_encoded, mut codings): (_, _, _, _, Vec<_>) =
-            match (direction, response) {
-                (Direction::Response, Some(response)) => (
-                    &mut self.response_body,
-                    &rules.0.response_limits,
-                    response.body(),
-                    response.is_body_encoded(),
-                    coding::applied(response.header_values(HEADER)).collect(),
-                ),
-                _ => (
-                    &mut self.request_body,
-                    &rules.0.request_limits,
-                    request.body(),
-                    request.is_body_encoded(),
-                    coding::applied(request.header_values(HEADER)).collect(),
-                ),
-            };
-        let Some(body_limits) = body_limits else { return };
-        let is_encoded = is_encoded || matches!(self.source, Source::Wire | Source::Server);
-        // A server refuses a request in an unknown coding, though a record may hold it decoded. It
-        // keeps a response from being sent in one.
-        if !is_encoded && (self.source, direction) != (Source::Record, Direction::Request) {
-            codings.clear();
+    /// Readies a body, runs its phase, and notes what the rules could not see of it.
+    fn run_on_body(&mut self, phase: Phase, messages: Messages<'_>, runner: &mut impl Runner) {
+        let (direction, buffer) = match phase {
+            Phase::RequestBody => (Direction::Request, &mut self.request_body),
+            _ => (Direction::Response, &mut self.response_body),
+        };
+        let closing = Closing { direction, messages, source: self.source };
+        let findings = closing.close(buffer);
+        // The need takes work to find, and matters only for a body that has some fault.
+        let programs = &*messages.rules.0;
+        if findings.is_none() && !programs.may_block {
+            return self.run(phase, messages, runner);
         }
-        let (limits, budget) = (rules.limits(), self.source.budget(rules));
-        let closing = Closing { direction, own, codings, is_encoded, body_limits, limits, budget };
-        buffer.close(&closing, &mut self.verdict.0.notices);
+        let need = self.body_need(phase, messages, runner);
+        self.verdict
+            .0
+            .notices
+            .extend(findings.into_iter().flat_map(|it| closing.notices(it, need)));
+        self.run(phase, messages, runner);
+        let of_pictures =
+            self.verdict.0.notices.iter_mut().filter(|it| it.code.is_of_unchecked_picture());
+        of_pictures
+            .for_each(|it| it.is_refusable = need.decides && programs.refuses_unchecked_pictures);
     }
 }
 
@@ -301,6 +262,7 @@ fn exchange<'a>(
 ) -> Exchange<'a> {
     Exchange {
         request,
+        path: None,
         request_body: request_body.body(request.body()),
         response,
         response_body: response.map(|it| response_body.body(it.body())).unwrap_or_default(),

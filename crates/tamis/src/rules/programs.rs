@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use tamis_diagnostic::Diagnostic;
 use tamis_filter::{
-    Environment, Linked,
-    term::{Operation, Term, TermKind},
+    Entry, Environment, HostFunction, Linked,
+    term::{Operation, TermKind},
 };
-use tamis_http::{Field, Framing, Request, Services, Setting};
+use tamis_http::{Field, Framing, ReadLimits, Request, Services};
 use tamis_scan::RegexPool;
-
-use super::body::BodyLimits;
 
 /// Files that have been read and checked, but not yet planned.
 pub(crate) struct Parsed {
@@ -49,8 +47,8 @@ pub(crate) struct Programs {
     pub services: Services,
     pub warnings: Vec<Diagnostic>,
     /// Each is `None` if no rule reads that body.
-    pub request_limits: Option<BodyLimits>,
-    pub response_limits: Option<BodyLimits>,
+    pub request_limits: Option<ReadLimits>,
+    pub response_limits: Option<ReadLimits>,
     /// `http.request.body.truncated` and `.size`, if a rule reads the request's body.
     pub truncation_fields: Option<[Field; 2]>,
     /// `cf.ray_id`, if a rule reads it.
@@ -58,6 +56,10 @@ pub(crate) struct Programs {
     pub is_stateful: bool,
     pub needs_time: bool,
     pub may_block: bool,
+    /// Whether a rule that does more than log looks pictures up, and no rule asks whether one was checked.
+    pub refuses_unchecked_pictures: bool,
+    /// Whether a rule reads the request's body once the request has been forwarded.
+    pub reads_request_body_late: bool,
     /// Whether the rules are all Wireshark-syntax ones that read no body.
     is_head_only: bool,
 }
@@ -75,14 +77,18 @@ impl Programs {
         let seclang_if =
             |test: fn(&tamis_seclang::Program) -> bool| seclang.as_ref().filter(|it| test(it));
 
-        let is_blocking = |term: &Term| match &term.kind {
-            TermKind::Call { operation: Operation::Function(called), .. } if called.is_host() => {
-                blocking.iter().any(|name| environment.functions[name].function() == called)
-            }
-            _ => false,
+        let calls = |entry: &Entry, name: &str| {
+            let wanted = environment.functions.get(name).map(HostFunction::function);
+            let mut terms = entry.behaviour().expressions().flat_map(|it| it.term.walk());
+            wanted.is_some() && terms.any(|term| {
+                matches!(&term.kind, TermKind::Call { operation: Operation::Function(it), .. } if Some(it) == wanted)
+            })
         };
-        let expressions = filter.entries().iter().flat_map(|entry| entry.behaviour().expressions());
-        let may_block = expressions.flat_map(|it| it.term.walk()).any(is_blocking);
+        let is_called = |name: &str| filter.entries().iter().any(|entry| calls(entry, name));
+        let may_block = blocking.iter().any(|name| is_called(name));
+        let refuses_unchecked_pictures =
+            !["image_unchecked", "image_status"].into_iter().any(is_called)
+                && filter.entries().iter().any(|it| it.decides() && calls(it, "image_listed"));
 
         let expressions = filter.entries().iter().flat_map(|entry| entry.behaviour().expressions());
         let ray_id = expressions
@@ -90,14 +96,12 @@ impl Programs {
             .find(|it| it.name() == "cf.ray_id")
             .cloned();
 
-        let body_limit = environment.limits().interface.spell(Setting::BodyLimit);
-        let request_limits = BodyLimits::of([
-            filter.needs_request_body().then_some((environment.fields.body_limit, body_limit)),
-            seclang_if(|it| it.needs_request_body())
-                .map(|it| (it.request_body_limit(), "SecRequestBodyLimit".into())),
-        ]);
-        let response_limits = BodyLimits::of([seclang_if(|it| it.needs_response_body())
-            .map(|it| (it.response_body_limit(), "SecResponseBodyLimit".into()))]);
+        let filter_limits =
+            filter.needs_request_body().then_some(ReadLimits::of(environment.fields.body_limit));
+        let seclang_limits = seclang.as_ref().and_then(|it| it.request_body_limits());
+        let request_limits =
+            filter_limits.into_iter().chain(seclang_limits).reduce(ReadLimits::and);
+        let response_limits = seclang.as_ref().and_then(|it| it.response_body_limits());
         let [truncated, size] = ["truncated", "size"]
             .map(|name| environment.scheme.field(&format!("http.request.body.{name}")).cloned());
         Self {
@@ -111,6 +115,9 @@ impl Programs {
             response_limits,
             ray_id,
             may_block,
+            refuses_unchecked_pictures,
+            reads_request_body_late: filter.reads_request_body_late()
+                || seclang_if(|it| it.reads_request_body_late()).is_some(),
             filter,
             seclang,
             environment,

@@ -1,11 +1,14 @@
 //! One request, judged as it arrives.
 
-use tamis_http::{Notice, NoticeCode, Phase, Request, Response, Value, coding};
+use std::sync::Arc;
+
+use tamis_http::{BodyNeed, Notice, NoticeCode, Phase, Prefixed, Request, Response, Value, coding};
 use tamis_traffic::Record;
 
 use super::{
-    body::Buffer,
-    phases::{Messages, Progress, Source},
+    body::{Buffer, Source},
+    messages::Messages,
+    phases::Progress,
     rule_set::RuleSet,
     runner::FastRunner,
     verdict::{Coverage, Verdict},
@@ -36,11 +39,22 @@ use super::{
 #[derive(derive_more::Debug)]
 #[debug("Transaction({:?})", self.verdict())]
 pub struct Transaction {
+    owned: Owned,
+    progress: Progress,
+    runner: FastRunner,
+}
+
+/// The owner of what [`Messages`] borrows.
+struct Owned {
     rules: RuleSet,
     request: Request,
     response: Option<Response>,
-    progress: Progress,
-    runner: FastRunner,
+}
+
+impl Owned {
+    fn messages(&self) -> Messages<'_> {
+        Messages { rules: &self.rules, request: &self.request, response: self.response.as_ref() }
+    }
 }
 
 /// A chunk came for a body that has been checked, or for a response that has not started.
@@ -57,7 +71,7 @@ impl RuleSet {
 }
 
 impl Transaction {
-    /// Says that bodies are given as on the wire, so that `gzip` and `deflate` are undone before the
+    /// Says that bodies are given as on the wire, so that their `Content-Encoding` is undone before the
     /// rules see them. The limits on a body then bound both its forms.
     pub fn inflate_bodies(&mut self) -> &mut Self {
         self.progress.source = Source::Wire;
@@ -74,7 +88,7 @@ impl Transaction {
         if self.progress.has_run(Phase::RequestBody) {
             return Err(BodyClosedError);
         }
-        self.append(Phase::RequestBody, chunk);
+        self.append(Phase::RequestBody, chunk, usize::MAX);
         Ok(())
     }
 
@@ -101,16 +115,15 @@ impl Transaction {
 
     /// Whether a rule reads the body of this response, given its media type.
     pub fn needs_response_body(&self) -> bool {
-        let Self { rules, request, response, .. } = self;
-        Messages { rules, request, response: response.as_ref() }.needs_response_body()
+        self.owned.messages().needs_response_body()
     }
 
     /// Adds to the response's body. Past [`RuleSet::response_body_limit`] bytes are counted, not kept.
     pub fn append_response_body(&mut self, chunk: &[u8]) -> Result<(), BodyClosedError> {
-        if self.response.is_none() || self.progress.has_run(Phase::ResponseBody) {
+        if self.owned.response.is_none() || self.progress.has_run(Phase::ResponseBody) {
             return Err(BodyClosedError);
         }
-        self.append(Phase::ResponseBody, chunk);
+        self.append(Phase::ResponseBody, chunk, usize::MAX);
         Ok(())
     }
 
@@ -136,7 +149,7 @@ impl Transaction {
 
     /// The request, without the chunks that were appended.
     pub fn request(&self) -> &Request {
-        &self.request
+        &self.owned.request
     }
 
     /// Runs the phases that are left for what has arrived, and then SecLang's logging phase.
@@ -162,15 +175,19 @@ impl Transaction {
 
     fn new(rules: RuleSet, request: Request, source: Source) -> Self {
         let progress = Progress::new(&rules, &request, source);
-        Self { rules, request, response: None, progress, runner: FastRunner::default() }
+        Self {
+            owned: Owned { rules, request, response: None },
+            progress,
+            runner: FastRunner::default(),
+        }
     }
 
     pub(crate) fn rules(&self) -> &RuleSet {
-        &self.rules
+        &self.owned.rules
     }
 
     pub(crate) fn set_response(&mut self, response: Response) {
-        self.response.get_or_insert(response);
+        self.owned.response.get_or_insert(response);
     }
 
     pub(crate) fn buffer(&self, phase: Phase) -> &Buffer {
@@ -186,28 +203,29 @@ impl Transaction {
         if phase.is_of_request() { request_body } else { response_body }
     }
 
-    /// Returns how many bytes of `chunk` were kept.
-    pub(crate) fn append(&mut self, phase: Phase, chunk: &[u8]) -> usize {
-        let Self { rules, request, response, progress, .. } = self;
+    /// Keeps `chunk` while the body has no more than `most` bytes, and returns how many were kept.
+    pub(crate) fn append(&mut self, phase: Phase, chunk: &[u8], most: usize) -> usize {
+        let Self { owned: Owned { rules, request, response, .. }, progress, .. } = self;
         let (buffer, own, limit) = match response.as_ref().filter(|_| !phase.is_of_request()) {
             Some(it) => (&mut progress.response_body, it.body(), rules.response_body_limit()),
             None => (&mut progress.request_body, request.body(), rules.request_body_limit()),
         };
-        let budget = progress.source.budget(rules);
+        let lease = || progress.source.lease(rules, request);
+        let limit = limit.min(most);
         if chunk.is_empty() {
             return 0;
         }
         if !buffer.has_chunks() {
-            buffer.append(own, limit, budget);
+            buffer.append(own, limit, lease);
         }
-        buffer.append(chunk, limit, budget)
+        buffer.append(chunk, limit, lease)
     }
 
     pub(crate) fn is_compressed(&self, phase: Phase) -> bool {
         const NAME: &str = "content-encoding";
-        match self.response.as_ref().filter(|_| !phase.is_of_request()) {
+        match self.owned.response.as_ref().filter(|_| !phase.is_of_request()) {
             Some(response) => coding::applied(response.header_values(NAME)).next().is_some(),
-            None => coding::applied(self.request.header_values(NAME)).next().is_some(),
+            None => coding::applied(self.owned.request.header_values(NAME)).next().is_some(),
         }
     }
 
@@ -216,24 +234,46 @@ impl Transaction {
     }
 
     pub(crate) fn apply_policy(&mut self) {
-        self.progress.apply_policy(self.rules.policy());
+        self.progress.apply_policy(self.owned.rules.policy());
     }
 
     pub(crate) fn refuse(&mut self) -> bool {
-        self.progress.refuse(self.rules.policy())
+        self.progress.refuse(self.owned.rules.policy())
+    }
+
+    pub(crate) fn set_site(&mut self, site: &[u8]) {
+        let (rules, prefix) = (&mut self.owned.rules, [site, b"\0"].concat());
+        let store = Prefixed { prefix, store: rules.services().store.clone() };
+        *rules = rules.clone().with_store(Arc::new(store));
     }
 
     pub(crate) fn run_through(&mut self, last: Phase) -> &Verdict {
-        let Self { rules, request, response, progress, runner } = self;
-        let messages = Messages { rules, request, response: response.as_ref() };
-        progress.run_through(last, messages, runner);
+        self.progress.run_through(last, self.owned.messages(), &mut self.runner);
         self.verdict()
     }
 
     pub(crate) fn log(&mut self) {
-        let Self { rules, request, response, progress, runner } = self;
-        let messages = Messages { rules, request, response: response.as_ref() };
-        progress.run(Phase::Logging, messages, runner);
+        self.progress.run(Phase::Logging, self.owned.messages(), &mut self.runner);
+    }
+
+    pub(crate) fn body_need(&mut self, phase: Phase) -> BodyNeed {
+        self.progress.body_need(phase, self.owned.messages(), &mut self.runner)
+    }
+
+    /// Passes over the rules that read the request's body, since it will not be read.
+    pub(crate) fn skip_request_body(&mut self) {
+        let runners = self.progress.other_runners().chain([&mut self.runner]);
+        runners.for_each(|runner| runner.skip_body(&self.owned.rules.0));
+    }
+
+    /// Frees what only the request's rules needed, once they have run.
+    pub(crate) fn release_request_body(&mut self) {
+        let programs = &*self.owned.rules.0;
+        if !programs.reads_request_body_late {
+            self.progress.request_body.release_inflated();
+            let runners = self.progress.other_runners().chain([&mut self.runner]);
+            runners.for_each(|runner| runner.release_body(programs));
+        }
     }
 
     /// The verdict, and a record that replays to it.
@@ -242,7 +282,7 @@ impl Transaction {
             [Phase::RequestBody, Phase::ResponseBody].map(|it| self.progress.has_run(it));
         let [is_request_encoded, is_response_encoded] = [Phase::RequestBody, Phase::ResponseBody]
             .map(|it| self.progress.source != Source::Decoded && self.is_compressed(it));
-        let Self { rules, mut request, mut response, progress, .. } = self;
+        let Self { owned: Owned { rules, mut request, mut response, .. }, progress, .. } = self;
         let Progress { request_body, response_body, verdict, .. } = progress;
         if let Some([truncated, size]) = &rules.0.truncation_fields
             && verdict.notice_codes().any(|it| it == NoticeCode::RequestBodyTruncated)

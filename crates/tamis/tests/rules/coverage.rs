@@ -50,7 +50,7 @@ fn sees_through_each_coding() {
         ("identity", text.to_vec()),
         ("GZip", gzip(text)),
         ("gzip", [gzip(b"an ev"), gzip(b"il text")].concat()),
-        ("gzip, x-gzip", gzip(&gzip(text))),
+        ("x-gzip", gzip(text)),
         ("deflate", all(read::ZlibEncoder::new(&text[..], Compression::best()))),
         ("deflate", all(read::DeflateEncoder::new(&text[..], Compression::best()))),
     ] {

@@ -50,7 +50,8 @@ fn a_result_of_the_wrong_type_is_missing() {
 #[test]
 fn chunks_past_the_limit_are_counted_but_not_kept() {
     let text = r#"http.request.body.raw eq "abcd" and http.request.body.size eq 7 and http.request.body.truncated"#;
-    let rules = Compiler::new().body_limit(4).compile(&files(&[text])).unwrap();
+    let stops = r#"[{"action": "block", "expression": "http.request.body.raw contains \"z\""}]"#;
+    let rules = Compiler::new().body_limit(4).compile(&files(&[text, stops])).unwrap();
     assert!(rules.needs_request_body() && !compile(&["ssl"]).needs_request_body());
     let mut request = Request::new("POST", "/");
     request.set_body("a");

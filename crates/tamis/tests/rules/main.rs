@@ -12,6 +12,7 @@ mod geoip;
 mod hosts;
 #[cfg(feature = "image")]
 mod images;
+mod inspection;
 mod limits;
 mod lists;
 mod rate_limits;

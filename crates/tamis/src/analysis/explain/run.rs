@@ -6,7 +6,7 @@ use tamis_seclang::Trace;
 
 use crate::{
     RuleSet,
-    rules::{Messages, Progress, Runner, World},
+    rules::{Messages, Programs, Progress, Runner, States, World},
     traffic::Record,
 };
 
@@ -36,7 +36,7 @@ impl<'p> TracedRun<'p> {
     ) -> Self {
         let trace = seclang.map(|program| Trace::new(program, followed));
         let mut tracer = Tracer { filter: Default::default(), reached: Vec::new(), trace };
-        let progress = Messages::of(rules, record).replay(&mut tracer);
+        let progress = Progress::replay(Messages::of(rules, record), &mut tracer);
         tracer.trace.iter_mut().for_each(Trace::finish);
         Self { progress, reached: tracer.reached, trace: tracer.trace }
     }
@@ -55,6 +55,10 @@ impl Runner for Tracer<'_> {
         if let Some(trace) = &mut self.trace {
             trace.run(phase, world.1, verdict);
         }
+    }
+
+    fn states<'a>(&'a mut self, _: &'a Programs) -> States<'a> {
+        (&mut self.filter, self.trace.as_mut().map(|trace| trace.program_and_state()))
     }
 }
 

@@ -11,7 +11,7 @@ use tamis_scan::probe::{Probe, Work};
 
 use crate::{
     MemoryStore, RuleSet,
-    rules::{Messages, Runner, World},
+    rules::{Messages, Programs, Progress, Runner, States, World},
     traffic::Record,
 };
 
@@ -35,7 +35,7 @@ impl Evaluator {
     pub fn run(&mut self, record: &Record, probe: impl Probe) -> (Duration, Verdict) {
         let (start, Self { rules, scratch, seclang }) = (Instant::now(), &mut *self);
         let mut runner = ProbedRunner { scratch, seclang, filter: Default::default(), probe };
-        let verdict = Messages::of(rules, record).replay(&mut runner).verdict.0;
+        let verdict = Progress::replay(Messages::of(rules, record), &mut runner).verdict.0;
         self.seclang.reset();
         (start.elapsed(), verdict)
     }
@@ -59,5 +59,9 @@ impl<P: Probe> Runner for ProbedRunner<'_, P> {
             let _span = self.probe.span(Work::Stage(SECLANG));
             seclang.run_probed(phase, world.1, self.seclang, verdict, self.probe);
         }
+    }
+
+    fn states<'a>(&'a mut self, programs: &'a Programs) -> States<'a> {
+        (&mut self.filter, programs.seclang.as_ref().map(|it| (it, &mut *self.seclang)))
     }
 }

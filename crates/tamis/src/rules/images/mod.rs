@@ -1,6 +1,7 @@
 //! Lets rules look uploaded pictures up in PDQ indexes.
 
 pub(super) mod index;
+mod pixels;
 mod uploads;
 
 use tamis_http::{Type, Value};

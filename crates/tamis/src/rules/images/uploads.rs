@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use tamis_filter::expr::Context;
 use tamis_http::{Limit, Limits, Notice, NoticeCode};
 
+use super::pixels::PixelLease;
 use crate::hash::pdq::{ImageDecoder, Pdq, is_picture};
 
 /// Why an upload has no hash. `image_status` gives its name.
@@ -24,6 +25,8 @@ struct Uploads {
     hasher: RandomState,
     /// The digest of each picture's bytes, with its hash or why it has none.
     pictures: Vec<(u64, Result<Pdq, Unhashed>)>,
+    /// How many pixels they have together.
+    pixels: u64,
     has_too_many: bool,
 }
 
@@ -38,14 +41,26 @@ pub(super) fn hash(bytes: &[u8], context: &mut Context) -> Result<Pdq, Unhashed>
     if let Some((_, known)) = uploads.pictures.iter().find(|(known, _)| *known == digest) {
         return known.clone();
     }
-    if uploads.pictures.len() >= limits.get(Limit::Images) {
-        if !std::mem::replace(&mut uploads.has_too_many, true) {
-            let cause = limits.exceeded(Limit::Images, "the request has too many");
-            context.notices.push(unchecked(NoticeCode::TooManyImages, cause));
-        }
+    if uploads.has_too_many {
         return Err(Unhashed::TooMany);
     }
-    let (result, notice) = match decode(bytes, limits) {
+    let max_pixels = limits.get(Limit::ImagePixels) as u64;
+    let decoder = ImageDecoder::new().max_pixels(max_pixels);
+    let pixels = decoder.pixels_to_decode(bytes);
+    let totals = [
+        (Limit::Images, uploads.pictures.len() as u64 + 1),
+        (Limit::RequestPixels, uploads.pixels + pixels),
+    ];
+    let passed = totals.into_iter().find(|&(limit, total)| total > limits.get(limit) as u64);
+    if let Some((limit, _)) = passed {
+        uploads.has_too_many = true;
+        let cause = limits.exceeded(limit, "the request has too many");
+        context.notices.push(unchecked(NoticeCode::TooManyImages, cause));
+        return Err(Unhashed::TooMany);
+    }
+    uploads.pixels += pixels;
+    let _lease = PixelLease::wait_for(pixels, max_pixels);
+    let (result, notice) = match decode(&decoder, bytes, limits) {
         Ok(pdq) => (Ok(pdq), None),
         Err((status, notice)) => (Err(status), Some(notice)),
     };
@@ -54,8 +69,11 @@ pub(super) fn hash(bytes: &[u8], context: &mut Context) -> Result<Pdq, Unhashed>
     result
 }
 
-fn decode(bytes: &[u8], limits: &Limits) -> Result<Pdq, (Unhashed, Notice)> {
-    let decoder = ImageDecoder::new().max_pixels(limits.get(Limit::ImagePixels) as u64);
+fn decode(
+    decoder: &ImageDecoder,
+    bytes: &[u8],
+    limits: &Limits,
+) -> Result<Pdq, (Unhashed, Notice)> {
     Err(match decoder.hash_bytes(bytes) {
         Ok(pdq) if pdq.quality() >= Pdq::MIN_QUALITY => return Ok(pdq),
         Ok(_) => (
@@ -71,5 +89,9 @@ fn decode(bytes: &[u8], limits: &Limits) -> Result<Pdq, (Unhashed, Notice)> {
 }
 
 fn unchecked(code: NoticeCode, cause: impl std::fmt::Display) -> Notice {
-    Notice::new(code, format!("a picture could not be checked: {cause}"))
+    // Whether to refuse depends on all the rules, so that is settled once they have run.
+    Notice {
+        is_refusable: false,
+        ..Notice::new(code, format!("a picture could not be checked: {cause}"))
+    }
 }

@@ -238,7 +238,8 @@ fn content_codings() {
             encoder.write_all(request.body()).unwrap();
             request.set_body(encoder.finish().unwrap()).add_header("Content-Encoding", "gzip");
         }
-        let mut transaction = seclang(compiler, "").transaction(request);
+        let mut transaction =
+            seclang(compiler, "SecRule REQUEST_BODY x id:9,phase:2").transaction(request);
         transaction.inflate_bodies().check_request_body().notices().collect()
     });
 }
