@@ -17,6 +17,8 @@ NOTICE_FILE = re.compile(r"notice|copyright", re.IGNORECASE)
 NOT_LINKED = {"tests", "benches", "examples"}
 # These crates are published without their licence.
 SUPPLIED = {"barbacane-libinjection": ROOT / "crates/scan/LICENSE-libinjection"}
+# These share a repository, and its licence, with another crate.
+SIBLINGS = {"alloc-stdlib": "alloc-no-stdlib"}
 
 PREFACE = """\
 Third-party notices for tamis
@@ -77,7 +79,8 @@ def main() -> None:
         users = {label for label, crates in linked.items() if (package["name"], package["version"]) in crates}
         if users and package["source"]:
             table[package["name"], package["license"]] |= users
-            for file in files_to_carry(package):
+            owner = next((it for it in packages if it["name"] == SIBLINGS.get(package["name"])), package)
+            for file in files_to_carry(owner):
                 lines = file.read_text(encoding="utf-8").strip("\n").splitlines()
                 texts["\n".join(map(str.rstrip, lines))].add(package["name"])
 

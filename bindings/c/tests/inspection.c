@@ -161,7 +161,9 @@ static void a_copy_of_a_policy_shares_only_its_buffer_limit(void) {
     OK(tamis_policy_new(strict, &lenient));
     OK(tamis_policy_set_refuses(lenient, "partial_request", false));
     OK(tamis_policy_set_body_timeout(lenient, 500));
-    tamis_inspection *first = holding(lenient), *second = holding(strict), *third = holding(strict);
+    tamis_inspection *first = holding(lenient), *second = holding(strict);
+    tamis_inspection *third = started(strict, "Content-Encoding", "compress");
+    GIVES(tamis_inspection_request_head(third, true, &step), HOLD);
     tamis_policy_free(strict);
     tamis_policy_free(lenient);
 
@@ -172,14 +174,16 @@ static void a_copy_of_a_policy_shares_only_its_buffer_limit(void) {
     GIVES(tamis_inspection_end(second, 6, &step), REPLY);
     CHECK(ends_with(first, 0, "request_body_truncated") && ends_with(second, 503, "buffer_full"));
     CHECK(taken_of(third, "0123456789evil") == 10);
-    GIVES(tamis_inspection_end(third, 4, &step), REPLY);
-    CHECK(ends_with(third, 413, "request_body_truncated"));
+    GIVES(tamis_inspection_end(third, 4, &step), OFFLOAD);
+    GIVES(tamis_inspection_run(third, &step), REPLY);
+    CHECK(ends_with(third, 415, "request_body_undecodable"));
 }
 
 static void detection_edits_and_holds_no_response(void) {
     tamis_policy *detecting;
     tamis_bytes name, value;
-    tamis_inspection *it = started(NULL, "Accept-Encoding", "br, gzip");
+    tamis_inspection *it = started(NULL, "Accept-Encoding", "zstd, gzip");
+    GIVES(tamis_inspection_request_head(it, false, &step), FORWARD);
     OK(tamis_inspection_request_edit(it, 0, &name, &value));
     CHECK(is(name, "accept-encoding") && is(value, "gzip"));
     NONE(tamis_inspection_request_edit(it, 1, &name, &value));
@@ -187,10 +191,10 @@ static void detection_edits_and_holds_no_response(void) {
 
     OK(tamis_policy_new(NULL, &detecting));
     OK(tamis_policy_set_detect_only(detecting, true));
-    it = started(detecting, "Accept-Encoding", "br, gzip");
+    it = started(detecting, "Accept-Encoding", "zstd, gzip");
     tamis_policy_free(detecting);
-    NONE(tamis_inspection_request_edit(it, 0, &name, &value));
     GIVES(tamis_inspection_request_head(it, false, &step), FORWARD);
+    NONE(tamis_inspection_request_edit(it, 0, &name, &value));
     GIVES(tamis_inspection_response_head(it, page, true, &step), COPY);
     CHECK(taken_of(it, "secret") == 6);
     GIVES(tamis_inspection_end(it, 0, &step), FORWARD);

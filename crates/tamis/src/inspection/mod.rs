@@ -261,6 +261,11 @@ impl Inspection {
         if catch_unwind(AssertUnwindSafe(|| _ = transaction.run_through(phase))).is_err() {
             return self.abort(Abort::Internal);
         }
+        if phase.is_of_request() {
+            self.guards_response = self.transaction.rules().needs_response_body()
+                && !self.policy().detects_only
+                && self.transaction.body_need(Phase::ResponseBody).decides;
+        }
         let (body_phase, is_wanted) = match phase {
             Phase::RequestHeaders => {
                 (Phase::RequestBody, self.transaction.rules().needs_request_body())
@@ -268,9 +273,6 @@ impl Inspection {
             Phase::ResponseHeaders => (Phase::ResponseBody, self.transaction.needs_response_body()),
             Phase::RequestBody if self.is_open() => {
                 self.transaction.release_request_body();
-                self.guards_response = self.transaction.rules().needs_response_body()
-                    && !self.policy().detects_only
-                    && self.transaction.body_need(Phase::ResponseBody).decides;
                 return self.conclude();
             }
             _ => return self.conclude(),
