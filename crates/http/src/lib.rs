@@ -31,6 +31,6 @@ pub use message::{FieldTypeError, Request, Response};
 pub use need::{BodyNeed, ReadLimits};
 pub use notice::{Notice, NoticeCode};
 pub use setting::{Interface, Setting};
-pub use store::{MemoryStore, Prefixed, Store};
+pub use store::{LOCKOUT_MARK, MemoryStore, Prefixed, Store, lockout_end};
 pub use value::{Type, Value};
 pub use verdict::{Action, Detail, Match, Ruling, SEVERITIES, Verdict};

@@ -34,11 +34,23 @@ impl Store for Prefixed {
     }
 }
 
+/// A record that locks a client out starts with when that ends, as a little-endian `u64` of
+/// microseconds, and then this.
+pub const LOCKOUT_MARK: [u8; 8] = *b"\xfflockout";
+
+/// When the lock-out ends, if `record` is the counter of a client that a rate limit has locked out.
+/// A [`Store`] that is full should keep such a record in preference to others.
+pub fn lockout_end(record: &[u8]) -> Option<Duration> {
+    let (end, rest) = record.split_first_chunk()?;
+    rest.starts_with(&LOCKOUT_MARK).then(|| Duration::from_micros(u64::from_le_bytes(*end)))
+}
+
 const SHARDS: usize = 16;
 /// The bytes that each record is charged beyond its key and contents.
 const OVERHEAD: usize = 128;
 
-/// A [`Store`] in this process. When it is full, the records used least recently make room.
+/// A [`Store`] in this process. When it is full, the records used least recently make room, and
+/// lock-outs in force go last.
 #[derive(derive_more::Debug)]
 #[debug("MemoryStore of {} bytes", shard_capacity * SHARDS)]
 pub struct MemoryStore {
@@ -48,6 +60,13 @@ pub struct MemoryStore {
 
 #[derive(Default)]
 struct Shard {
+    ordinary: Queue,
+    lockouts: Queue,
+}
+
+/// Records in order of use.
+#[derive(Default)]
+struct Queue {
     records: LinkedHashMap<Box<[u8]>, Record, std::hash::RandomState>,
     size: usize,
 }
@@ -56,6 +75,38 @@ struct Shard {
 struct Record {
     contents: Vec<u8>,
     expiry: Duration,
+}
+
+impl Record {
+    fn size(&self, key: &[u8]) -> usize {
+        OVERHEAD + key.len() + self.contents.capacity()
+    }
+
+    fn locks_out(&self, now: Duration) -> bool {
+        lockout_end(&self.contents).is_some_and(|end| now < end)
+    }
+}
+
+impl Queue {
+    fn remove(&mut self, key: &[u8]) -> Option<(Box<[u8]>, Record)> {
+        let known = (self.size > 0).then(|| self.records.remove_entry(key)).flatten();
+        known.inspect(|(key, record)| self.size -= record.size(key))
+    }
+}
+
+impl Shard {
+    /// Evicts records until `size` more bytes fit. Lock-outs never take the last eighth of the room,
+    /// or no other client could be counted.
+    fn make_room(&mut self, size: usize, capacity: usize, now: Duration) {
+        while self.ordinary.size + self.lockouts.size + size > capacity {
+            let has_ended = self.lockouts.records.front().is_some_and(|(_, it)| !it.locks_out(now));
+            let takes_lockout =
+                has_ended || self.ordinary.size == 0 || self.lockouts.size > capacity / 8 * 7;
+            let queue = if takes_lockout { &mut self.lockouts } else { &mut self.ordinary };
+            let Some((key, record)) = queue.records.pop_front() else { return };
+            queue.size -= record.size(&key);
+        }
+    }
 }
 
 impl MemoryStore {
@@ -77,24 +128,20 @@ impl Store for MemoryStore {
         // A fixed hash, so that a replay evicts the same records every time.
         let shard = foldhash::fast::FixedState::default().hash_one(key) as usize % SHARDS;
         let shard = &mut *self.shards[shard].lock().unwrap_or_else(PoisonError::into_inner);
-        let size = |key: &[u8], record: &Record| OVERHEAD + key.len() + record.contents.capacity();
-
-        let known = shard.records.remove_entry(key);
-        shard.size -= known.as_ref().map_or(0, |(key, record)| size(key, record));
+        let known = shard.ordinary.remove(key).or_else(|| shard.lockouts.remove(key));
         let (kept_key, mut record) =
             known.map_or((None, Record::default()), |it| (Some(it.0), it.1));
         if record.expiry <= now {
             record.contents.clear();
         }
         record.expiry = change(&mut record.contents);
-        if !record.contents.is_empty() && size(key, &record) <= self.shard_capacity {
-            shard.size += size(key, &record);
-            shard.records.insert(kept_key.unwrap_or_else(|| key.into()), record);
-        }
-        while shard.size > self.shard_capacity
-            && let Some((key, record)) = shard.records.pop_front()
-        {
-            shard.size -= size(&key, &record);
+        let size = record.size(key);
+        if !record.contents.is_empty() && size <= self.shard_capacity {
+            shard.make_room(size, self.shard_capacity, now);
+            let queue =
+                if record.locks_out(now) { &mut shard.lockouts } else { &mut shard.ordinary };
+            queue.size += size;
+            queue.records.insert(kept_key.unwrap_or_else(|| key.into()), record);
         }
     }
 }
@@ -129,8 +176,23 @@ mod tests {
                 assert_eq!(count(&store, b"busy", 0), key as usize / 100 + 1);
             }
         }
-        let kept: usize = store.shards.iter().map(|it| it.lock().unwrap().records.len()).sum();
+        let kept: usize =
+            store.shards.iter().map(|it| it.lock().unwrap().ordinary.records.len()).sum();
         assert!((1000..=(1 << 18) / OVERHEAD).contains(&kept), "{kept}");
+    }
+
+    #[test]
+    fn a_lockout_outlasts_a_flood_until_it_ends() {
+        let store = MemoryStore::with_capacity(1 << 18);
+        store.update(b"banned", Duration::ZERO, &mut |record| {
+            *record = [5_000_000u64.to_le_bytes(), LOCKOUT_MARK].concat();
+            Duration::from_secs(10)
+        });
+        let flood_and_count = |second| {
+            (0..20_000u32).for_each(|key| _ = count(&store, &key.to_le_bytes(), second));
+            count(&store, b"banned", second)
+        };
+        assert_eq!([4, 5].map(flood_and_count), [17, 1]);
     }
 
     #[test]

@@ -1,13 +1,14 @@
 //! The counters of rate limits: a sliding window for each rule and tuple of characteristics.
 //!
 //! A record is a row of pairs of little-endian `u64`s. The first pair holds when the mitigation
-//! ends; each other one a time and what was counted then, oldest first. Times are in microseconds.
+//! ends and a [`LOCKOUT_MARK`]; each other one a time and what was counted then, oldest first. Times
+//! are in microseconds.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use foldhash::HashMap;
 use sha2::{Digest, Sha256};
-use tamis_http::{Exchange, Store};
+use tamis_http::{Exchange, LOCKOUT_MARK, Store};
 use tamis_scan::id::with_ids;
 
 use super::{Entry, EntryId};
@@ -215,7 +216,7 @@ impl<'w> Window<'w> {
             (self.now < self.mitigation_end(), self.total() > self.limit.threshold);
         if is_over && !is_mitigating && !self.limit.mitigation.is_zero() {
             let end = self.now.saturating_add(micros(self.limit.mitigation));
-            self.record[..8].copy_from_slice(&end.to_le_bytes());
+            self.record[..PAIR].copy_from_slice([end.to_le_bytes(), LOCKOUT_MARK].as_flattened());
         }
         is_over || is_mitigating
     }
