@@ -156,6 +156,10 @@ rules:
     SecRuleRemoveById 9
   unchecked.yaml: |
     - {id: unchecked, action: log, expression: image_unchecked(http.request.body.raw)}
+  implied.yaml: |
+    - {id: workers, action: block, expression: 'not cf.worker.upstream_zone in {"shop.test" ""} or cf.threat_score ne 0'}
+    - {id: plan, action: block, expression: http.request.uri.path eq "/plan" and cf.zone.plan eq "ENT"}
+    - {id: seed, action: block, expression: 'http.request.uri.path eq "/seed" and hash_in_range(0, 10, cf.random_seed) lt 10'}
 
 configurations:
   defaults:
@@ -725,3 +729,10 @@ configurations:
     settings: {image_indexes: {spam: corpora/hashes/partner.csv}, limits: {request-pixels: 100}}
     cases:
       - {name: too many, request: {body: *listed}, expect: {status: 413, notices: [too_many_images]}, skip: *pictures}
+
+  fields that nobody supplies:
+    rules: [implied.yaml]
+    cases:
+      - {name: the catalogue's defaults, expect: allow}
+      - {name: the plan, request: {uri: /plan}, expect: {status: 403, rule: plan}}
+      - {name: the random seed, request: {uri: /seed}, expect: {status: 403, rule: seed}}

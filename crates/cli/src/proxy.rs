@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use tamis::Policy;
-use tamis_proxy::{DEFAULT_MAX_HEADERS, Identity, Network, Origin, Settings, Trust};
+use tamis_proxy::{DEFAULT_MAX_HEADERS, FieldHeader, Identity, Network, Origin, Settings, Trust};
 use tamis_server::{LogSettings, RuleSource};
 
 use crate::{
@@ -85,6 +85,10 @@ pub struct Arguments {
         help_heading = "Network"
     )]
     client_ip_header: String,
+
+    /// Take a field's value from this header of trusted proxies; repeatable
+    #[arg(long, value_name = "NAME=HEADER", requires = "trusted_proxy", help_heading = "Network")]
+    field_header: Vec<FieldHeader>,
 
     #[command(flatten)]
     limits: Limits,
@@ -187,6 +191,7 @@ impl Arguments {
             upstream_ca: self.upstream_ca,
             rewrites_host: self.rewrite_host,
             trust: Trust::new(self.trusted_proxy, &self.client_ip_header)?,
+            field_headers: self.field_header,
             log: LogSettings {
                 path: self.log.filter(|path| path != Path::new("-")),
                 max_backlog: limits.max_log_backlog,

@@ -66,7 +66,7 @@ impl<'a, 'o> Interpreter<'a, 'o> {
             TermKind::Constant(value) => ValueRef::of(value, arena),
             TermKind::Field(field) => {
                 let derivation = Derivation::of(field, self.scheme);
-                FieldReader::read(field, derivation, self.source, arena)?
+                FieldReader::read(field, derivation.as_ref(), self.source, arena)?
             }
             TermKind::Index { index, each, .. } => {
                 step(*each, &|it| it.items().get(*index as usize).copied())?

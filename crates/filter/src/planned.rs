@@ -33,8 +33,8 @@ impl Planned {
         let fields: Box<[_]> = lowering.fields.iter().map(bind).collect();
         let plan = Plan::new(lowering.graph, conditions, &values);
         let on_field = |(input, test): (InputId, &expr::Test)| {
-            let (field, derivation): &(Field, _) = &fields[input];
-            (field.clone(), *derivation, test.clone())
+            let (field, derivation): &(Field, Option<Derivation>) = &fields[input];
+            (field.clone(), derivation.clone(), test.clone())
         };
         let precheck =
             plan.precheck().map(|tests| Precheck(tests.into_iter().map(on_field).collect()));
@@ -82,13 +82,15 @@ impl<'a> FieldReader<'a> {
     #[inline]
     pub(crate) fn read(
         field: &Field,
-        derivation: Option<Derivation>,
+        derivation: Option<&Derivation>,
         source: FieldSource<'a>,
         arena: &'a Arena,
     ) -> Argument<'a> {
         match source.exchange.request.field(field) {
-            Some(value) => Some(ValueRef::of(value, arena)),
-            None => derivation?.derive(source, arena),
+            Some(value) if !derivation.is_some_and(Derivation::is_fixed) => {
+                Some(ValueRef::of(value, arena))
+            }
+            _ => derivation?.derive(source, arena),
         }
     }
 }
@@ -97,7 +99,7 @@ impl<'a> Inputs<'a> for FieldReader<'a> {
     #[inline]
     fn get(&mut self, input: InputId, arena: &'a Arena) -> Argument<'a> {
         let (field, derivation) = &self.fields[input];
-        Self::read(field, *derivation, self.source, arena)
+        Self::read(field, derivation.as_ref(), self.source, arena)
     }
 
     #[inline]

@@ -17,6 +17,7 @@ impl Precheck {
     pub fn cannot_match(&self, request: &Request) -> bool {
         self.0.iter().all(|(field, derivation, test)| {
             let value = match (request.field(field), derivation) {
+                (Some(_), Some(derivation)) if derivation.is_fixed() => None,
                 (Some(value), _) => ValueRef::of_scalar(value),
                 (None, Some(derivation)) => derivation.stored_value(request),
                 (None, None) => return true,

@@ -14,7 +14,7 @@ pub struct Scheme {
     entries: HashMap<Box<str>, (Field, Option<Derivation>)>,
 }
 
-/// Why a field could not be added to a [`Scheme`].
+/// Why a field could not be added to a [`Scheme`], or be given a value.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SchemeError {
@@ -26,6 +26,15 @@ pub enum SchemeError {
     /// This existing field has the same name, but another type.
     #[error("there is already a field `{}`, of type {}", .0.name(), .0.ty())]
     Taken(Field),
+    /// There is no field of this name to give a value to.
+    #[error("there is no field `{0}`")]
+    Unknown(String),
+    /// What was given for this field is not of its type.
+    #[error("the field `{}` takes a value of type {}", .0.name(), .0.ty())]
+    Value(Field),
+    /// A list that has to hold addresses holds something else.
+    #[error("the list holds something other than addresses")]
+    NotAddresses,
 }
 
 impl Scheme {
@@ -75,6 +84,13 @@ impl Scheme {
 impl Derivation {
     /// How `field` is worked out when a request does not supply it.
     pub fn of(field: &Field, scheme: &Scheme) -> Option<Self> {
-        scheme.entries.get(field.name())?.1
+        scheme.entries.get(field.name())?.1.clone()
+    }
+
+    /// Makes this the way to work `field` out, under each of its names.
+    pub fn assign(self, field: &Field, scheme: &mut Scheme) {
+        for (_, derivation) in scheme.entries.values_mut().filter(|(own, _)| own == field) {
+            *derivation = Some(self.clone());
+        }
     }
 }

@@ -1,6 +1,13 @@
 //! Requests and responses.
 
-use std::{fmt, net::IpAddr, ops::Range, time::SystemTime};
+use std::{
+    fmt,
+    hash::{BuildHasher, RandomState},
+    net::IpAddr,
+    ops::Range,
+    sync::OnceLock,
+    time::SystemTime,
+};
 
 use crate::{Field, Type, Value, field::FieldValues, framing::Framing};
 
@@ -70,6 +77,7 @@ pub struct Request {
     version: Option<Range<usize>>,
     body: Vec<u8>,
     time: Option<SystemTime>,
+    random_seed: OnceLock<[[u8; 8]; 2]>,
 }
 
 /// A value was not of its field's type.
@@ -95,6 +103,7 @@ impl Request {
             framing: Framing::default().with_target(uri.as_ref()),
             is_body_encoded: false,
             time: None,
+            random_seed: OnceLock::new(),
             fields: FieldValues::default(),
         }
     }
@@ -216,6 +225,13 @@ impl Request {
         self.time
     }
 
+    /// The value of `cf.random_seed`: 16 bytes that are drawn at the first call, and then kept.
+    pub fn random_seed(&self) -> &[u8] {
+        // Each `RandomState` has another secret key. The time parts processes forked from one parent.
+        let draw = |_| RandomState::new().hash_one(SystemTime::now()).to_le_bytes();
+        self.random_seed.get_or_init(|| std::array::from_fn(draw)).as_flattened()
+    }
+
     /// The value that [`Self::set_field`] gave to `field`.
     #[inline]
     pub fn field(&self, field: &Field) -> Option<&Value> {
@@ -240,6 +256,7 @@ impl Request {
         (*method, *uri) = (head.keep(b"GET"), head.keep(b"/"));
         (*ip, *https, *version, *time) = Default::default();
         *fields = FieldValues::default();
+        self.random_seed = OnceLock::new();
     }
 
     /// Replaces the method.

@@ -32,6 +32,34 @@ impl Type {
     pub fn map(value: Self) -> Self {
         Self::Map(Box::new(value))
     }
+
+    /// Reads a value of this type as an option or a header spells it. A `Bool` is `true`, `false`, `1`
+    /// or `0`, an array is `A,B`, and a map is `KEY=A,OTHER=B`.
+    pub fn parse(&self, text: &[u8]) -> Option<Value> {
+        let word = || str::from_utf8(text.trim_ascii()).ok();
+        let items =
+            text.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).filter(|it| !it.is_empty());
+        Some(match self {
+            Self::Bytes => text.into(),
+            Self::Int => Value::Int(word()?.parse().ok()?),
+            Self::Ip => Value::Ip(word()?.parse().ok()?),
+            Self::Bool => Value::Bool(match &*word()?.to_ascii_lowercase() {
+                "true" | "1" => true,
+                "false" | "0" => false,
+                _ => return None,
+            }),
+            Self::Array(item) => {
+                Value::Array(items.map(|it| item.parse(it)).collect::<Option<_>>()?)
+            }
+            Self::Map(value) => {
+                let entry = |it: &[u8]| {
+                    let at = it.iter().position(|&byte| byte == b'=')?;
+                    Some((it[..at].to_vec(), value.parse(&it[at + 1..])?))
+                };
+                Value::Map(items.map(entry).collect::<Option<_>>()?)
+            }
+        })
+    }
 }
 
 /// A value of some [`Type`]. Text, numbers, addresses and vectors convert with `into`.

@@ -1,8 +1,9 @@
 //! The fields whose values come from the client's connection.
 
-use tamis::{Field, Request, Scheme, Value};
+use anyhow::ensure;
+use tamis::{Field, Request, RuleSet, Scheme, Value};
 
-use crate::connection::Connection;
+use crate::{connection::Connection, settings::Settings};
 
 type Getter = fn(&Connection) -> Option<Value>;
 
@@ -17,6 +18,18 @@ const GETTERS: [(&str, Getter); 8] = [
     ("cf.tls_client_auth.cert_verified", |it| it.tls.as_ref().map(|_| false.into())),
     ("cf.tls_client_auth.cert_revoked", |it| it.tls.as_ref().map(|_| false.into())),
 ];
+
+/// Passes on rules that read no field which the proxy leaves unset.
+pub fn checked(rules: RuleSet, settings: &Settings) -> anyhow::Result<RuleSet> {
+    let mut supplied = Vec::from_iter(settings.field_headers.iter().map(|it| &*it.field));
+    for name in &supplied {
+        ensure!(rules.scheme().field(name).is_some(), "--field-header: there is no field `{name}`");
+    }
+    let is_known = |name: &&str| settings.identity.is_some() || !name.starts_with("cf.tls_");
+    supplied.extend(GETTERS.iter().map(|&(name, _)| name).filter(is_known));
+    rules.check_for_server(&supplied)?;
+    Ok(rules)
+}
 
 pub struct ConnectionFields(Vec<(Field, Getter)>);
 

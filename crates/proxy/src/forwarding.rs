@@ -50,7 +50,7 @@ impl Trust {
         Ok(Self { proxies, header })
     }
 
-    fn trusts(&self, ip: IpAddr) -> bool {
+    pub(crate) fn trusts(&self, ip: IpAddr) -> bool {
         self.proxies.iter().any(|network| network.0.contains(&ip))
     }
 

@@ -160,11 +160,17 @@ fn head_too_long<B: Default>() -> Response<B> {
 }
 
 /// Tells the rules what the parsed head does not.
-pub fn describer(scheme: &Scheme) -> impl Fn(&Parts, &mut tamis::Request) + use<> {
-    let fields = ConnectionFields::new(scheme);
+pub fn describer(
+    scheme: &Scheme,
+    settings: Arc<Settings>,
+) -> impl Fn(&Parts, &mut tamis::Request) + use<> {
+    let (fields, scheme) = (ConnectionFields::new(scheme), scheme.clone());
     move |head, request| {
-        let Some(Arrival { connection, target, .. }) = head.extensions.get() else { return };
+        let Some(Arrival { connection, peer, target, .. }) = head.extensions.get() else { return };
         fields.supply(connection, request);
+        for header in settings.field_headers.iter().filter(|_| settings.trust.trusts(peer.ip)) {
+            header.supply(&scheme, &head.headers, request);
+        }
         if let Some(target) = target {
             request.set_uri(target);
         }

@@ -5,6 +5,7 @@
 mod body;
 mod client;
 mod connection;
+mod field_headers;
 mod fields;
 mod forwarding;
 mod framing;
@@ -17,6 +18,7 @@ mod socket;
 mod tls;
 mod upstream;
 
+pub use field_headers::FieldHeader;
 pub use forwarding::{Network, Trust};
 pub use origin::Origin;
 pub use server::run;

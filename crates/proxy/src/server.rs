@@ -25,7 +25,7 @@ use tokio::{
 use tower_layer::Layer;
 
 use crate::{
-    client,
+    client, fields,
     handler::{Forward, Handler, describer},
     heads::HeadBudget,
     settings::Settings,
@@ -53,6 +53,8 @@ pub fn run(mut settings: Settings, mut source: RuleSource) -> anyhow::Result<()>
     source
         .paths
         .extend(settings.identity.iter().flat_map(|it| [it.certificates.clone(), it.key.clone()]));
+    let (mut load, for_load) = (source.load, settings.clone());
+    source.load = Box::new(move || fields::checked(load()?, &for_load));
     let reloader = Reloader::new(source, metrics.clone(), settings.say)?;
     let rules = reloader.rules().clone();
     let acceptor = settings.identity.as_ref().map(|identity| identity.acceptor()).transpose()?;
@@ -60,7 +62,7 @@ pub fn run(mut settings: Settings, mut source: RuleSource) -> anyhow::Result<()>
     let log = Arc::new(Log::open(&settings.log, settings.say, metrics.clone())?);
 
     let layer = FirewallLayer::new(rules.clone())
-        .describe(describer(rules.current().scheme()))
+        .describe(describer(rules.current().scheme(), settings.clone()))
         .on_report({
             let (metrics, log) = (metrics.clone(), log.clone());
             move |report| {

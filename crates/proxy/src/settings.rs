@@ -4,7 +4,7 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use tamis_server::LogSettings;
 
-use crate::{forwarding::Trust, origin::Origin, tls::Identity};
+use crate::{field_headers::FieldHeader, forwarding::Trust, origin::Origin, tls::Identity};
 
 /// hyper's own limit on the headers of an HTTP/1 message. Told any, it allocates for each head.
 pub const DEFAULT_MAX_HEADERS: usize = 100;
@@ -20,6 +20,7 @@ pub struct Settings {
     /// Whether the upstream is sent its own name as `Host`, rather than the client's.
     pub rewrites_host: bool,
     pub trust: Trust,
+    pub field_headers: Vec<FieldHeader>,
     pub log: LogSettings,
     pub client_timeout: Duration,
     pub upstream_timeout: Duration,

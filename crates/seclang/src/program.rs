@@ -173,6 +173,18 @@ impl Program {
         &self.config.named_paths
     }
 
+    /// Where the first edit or `ctl` is that names no rule.
+    pub fn idle_edit(
+        &self,
+    ) -> Option<(&std::sync::Arc<tamis_diagnostic::Source>, &std::ops::Range<usize>)> {
+        self.config.idle_edit.as_ref().map(|(source, span)| (source, span))
+    }
+
+    /// Whether some rule is there to stop or to log requests.
+    pub fn stops_or_logs(&self) -> bool {
+        self.config.rules.iter().any(|rule| rule.stops_or_logs())
+    }
+
     /// Whether one request can change the verdict on another.
     pub fn is_stateful(&self) -> bool {
         let mut assignments = self.config.rules.iter().flat_map(|rule| rule.assignments());

@@ -49,6 +49,14 @@ pub struct CompileArguments {
     #[arg(long, value_name = "FILE")]
     fields: Vec<PathBuf>,
 
+    /// Give a field this value for every request; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    field: Vec<(String, String)>,
+
+    /// A list of the addresses for which cf.client.bot is true
+    #[arg(long, value_name = "FILE")]
+    verified_bots: Option<PathBuf>,
+
     /// A MaxMind-format database of countries, cities or networks; repeatable
     #[arg(long, value_name = "FILE")]
     geoip: Vec<PathBuf>,
@@ -108,12 +116,13 @@ impl RuleArguments {
     /// Every file that the options name.
     #[cfg(feature = "proxy")]
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        let CompileArguments { lists, list, scheme, fields, geoip, .. } = &self.options;
+        let CompileArguments { lists, list, scheme, fields, geoip, verified_bots, .. } =
+            &self.options;
         let named = list.iter();
         #[cfg(feature = "hash")]
         let named = named.chain(&self.options.images.image_index);
         let unnamed = [&self.rule_files, lists, fields, geoip].into_iter().flatten().chain(scheme);
-        unnamed.chain(named.map(|(_, path)| path))
+        unnamed.chain(verified_bots).chain(named.map(|(_, path)| path))
     }
 
     #[cfg(feature = "proxy")]
@@ -174,6 +183,11 @@ fn named_file(argument: &str) -> Result<(String, PathBuf), &'static str> {
     }
 }
 
+fn assignment(argument: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = argument.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
 fn named_limit(argument: &str) -> anyhow::Result<(Limit, u64)> {
     let (name, value) = argument.split_once('=').context("expected NAME=VALUE")?;
     let limit = name.parse()?;
@@ -210,6 +224,13 @@ impl CompileArguments {
         }
         for path in &self.fields {
             compiler.load_fields(path)?;
+        }
+        if let Some(path) = &self.verified_bots {
+            let named = || format!("--verified-bots {}", path.display());
+            compiler.verified_bots(&List::load(path)?).with_context(named)?;
+        }
+        for (name, value) in &self.field {
+            compiler.field(name, value).with_context(|| format!("--field {name}={value}"))?;
         }
         for path in &self.geoip {
             compiler.load_geoip(path)?;

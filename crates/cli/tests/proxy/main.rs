@@ -3,6 +3,7 @@
 #![cfg(feature = "proxy")]
 
 mod bad_input;
+mod fields;
 mod forwarding;
 mod limits;
 mod log;

@@ -86,7 +86,7 @@ fn one_request_in_curls_spelling() {
 #[test]
 fn what_the_traffic_lacks_is_said_once() {
     let line = r#"192.0.2.1 - - [02/Jan/2026:03:04:05 +0000] "GET / HTTP/1.1" 200 1 "-" "-""#;
-    let expression = r#"http.host eq "a.example" or cf.threat_score gt 5 or ip.src.asnum eq 1"#;
+    let expression = r#"http.host eq "a.example" or cf.waf.score gt 5 or ip.src.asnum eq 1"#;
     let folder = Folder::new();
     folder.write("a.log", format!("{line}\n{line}\n"));
     folder.write("b.jsonl", r#"{"headers":{"host":"b.example"},"fields":{"ip.src.asnum":2}}"#);
@@ -120,7 +120,7 @@ fn options_reach_the_compiler() {
     for (option, expression) in [
         ("--normalize-urls=off", r#"http.request.uri.path eq "/a/../b""#),
         ("--body-limit=2", "http.request.body.truncated"),
-        ("--missing-is-false", "not cf.threat_score ne 1"),
+        ("--missing-is-false", "not cf.waf.score ne 1"),
         ("--ip=192.0.2.1", "ip.src eq 192.0.2.1"),
     ] {
         let matched = |more: &[&str]| {

@@ -6,8 +6,9 @@ mod check;
 mod diff;
 mod eval;
 mod explain;
-mod format;
 #[cfg(unix)]
+mod fields;
+mod format;
 mod limits;
 mod profile;
 mod saving;

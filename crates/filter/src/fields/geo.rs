@@ -1,9 +1,10 @@
 //! The fields that come from a geolocation database.
 
-use std::{fmt, io::Write, sync::LazyLock};
+use std::{fmt, io::Write};
 
-use tamis_http::{Field, Geo, Request, Type, Value};
+use tamis_http::{Geo, Request};
 
+use super::implied::client;
 use crate::expr::{Arena, Argument, ValueRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,12 +26,7 @@ pub(super) enum GeoField {
 
 impl GeoField {
     pub fn of<'a>(self, request: &'a Request, geo: &'a dyn Geo, arena: &'a Arena) -> Argument<'a> {
-        static SOURCE: LazyLock<Field> = LazyLock::new(|| Field::new("ip.src", Type::Ip));
-        let ip = match request.field(&SOURCE) {
-            Some(Value::Ip(ip)) => *ip,
-            _ => request.ip()?,
-        };
-        let location = geo.locate(ip)?;
+        let location = geo.locate(client(request)?)?;
         let text = |text: Option<&'a str>| Some(ValueRef::Bytes(text?.as_bytes()));
         let written = |text: fmt::Arguments<'_>| {
             let mut buffer = std::io::Cursor::new([0; 32]);

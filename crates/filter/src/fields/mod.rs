@@ -3,6 +3,7 @@
 mod content;
 mod geo;
 mod headers;
+mod implied;
 mod json;
 mod pairs;
 mod table;
@@ -16,16 +17,17 @@ use tamis_http::{Exchange, Geo, Phase, json::without_mark, multipart::media_type
 use crate::expr::{Arena, Argument, ValueRef};
 use content::PartView;
 use geo::GeoField;
+use implied::Implied;
 use pairs::View;
 pub(crate) use table::{ALIASES, standard_fields};
 use text::{lower_cased, with_normal_escapes};
 use uri::UriPart;
 
 /// How one field is derived.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Derivation(Kind);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 enum Kind {
     Method,
     Version,
@@ -55,6 +57,7 @@ enum Kind {
     Status,
     ResponseHeaders(View),
     ResponseMediaType,
+    Implied(Implied),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +85,21 @@ pub struct FieldSource<'a> {
 }
 
 impl Derivation {
+    pub fn fixed(value: tamis_http::Value) -> Self {
+        Self(Kind::Implied(Implied::Fixed(value)))
+    }
+
+    /// Whether the client's address is in `list`. `None` if that is a list of something else.
+    pub fn listed(list: &crate::NamedList) -> Option<Self> {
+        Some(Self(Kind::Implied(Implied::IsListed(list.use_for(&tamis_http::Type::Ip).ok()?))))
+    }
+
+    /// Whether it takes precedence over a value that the request supplies.
+    #[inline]
+    pub fn is_fixed(&self) -> bool {
+        matches!(self.0, Kind::Implied(Implied::Fixed(_)))
+    }
+
     /// The first phase in which the field is known.
     pub fn phase(self) -> Phase {
         use Kind::*;
@@ -106,7 +124,7 @@ impl Derivation {
 
     /// Returns the field's value if the request stores it directly, so that it takes no work.
     #[inline]
-    pub fn stored_value(self, request: &tamis_http::Request) -> Argument<'_> {
+    pub fn stored_value<'a>(&self, request: &'a tamis_http::Request) -> Argument<'a> {
         match self.0 {
             Kind::Method => Some(ValueRef::Bytes(request.method())),
             Kind::Version => Some(ValueRef::Bytes(request.version())),
@@ -116,7 +134,7 @@ impl Derivation {
         }
     }
 
-    pub fn derive<'a>(self, source: FieldSource<'a>, arena: &'a Arena) -> Argument<'a> {
+    pub fn derive<'a>(&self, source: FieldSource<'a>, arena: &'a Arena) -> Argument<'a> {
         use ValueRef::{Bool, Bytes, Int};
         let Exchange { request, request_body, response, .. } = *source.exchange;
         let body =
@@ -152,6 +170,7 @@ impl Derivation {
             Kind::Seconds => Int(arrival()?.as_secs().try_into().ok()?),
             Kind::Milliseconds => Int(arrival()?.subsec_millis().into()),
             Kind::GeoField(place) => place.of(request, source.geo?, arena)?,
+            Kind::Implied(ref implied) => implied.of(request, arena)?,
             Kind::Status => Int(response?.status().into()),
             Kind::ResponseHeaders(view) => headers::view(response?.headers(), view, arena),
             Kind::ResponseMediaType => {

@@ -5,7 +5,7 @@ use tamis_http::{
     Type::{self, Bool, Bytes, Int, Ip},
 };
 
-use super::{Derivation, GeoField, Kind, PartView, UriPart, View};
+use super::{Derivation, GeoField, Implied, Kind, PartView, UriPart, View};
 
 /// Aliases, each with the name of the field that it stands for.
 pub(crate) const ALIASES: [(&str, &str); 7] = [
@@ -24,6 +24,7 @@ pub(crate) fn standard_fields() -> Vec<(Field, Option<Derivation>)> {
     table.body();
     table.connection();
     table.response();
+    table.implied();
     table.host_supplied();
     table.0
 }
@@ -135,6 +136,22 @@ impl Table {
         self.derived("http.response.content_type.media_type", Bytes, Kind::ResponseMediaType);
     }
 
+    fn implied(&mut self) {
+        for (name, ty, implied) in [
+            ("cf.threat_score", Int, Implied::Default(0.into())),
+            ("cf.response.1xxx_code", Int, Implied::Default(0.into())),
+            ("cf.response.error_type", Bytes, Implied::Default("".into())),
+            ("cf.worker.upstream_zone", Bytes, Implied::Default("".into())),
+            // The rules of an account are deployed only to zones on this plan.
+            ("cf.zone.plan", Bytes, Implied::Default("ENT".into())),
+            ("cf.edge.client_tcp", Bool, Implied::IsTcp),
+            ("cf.random_seed", Bytes, Implied::RandomSeed),
+            ("cf.unique_visitor_id", Bytes, Implied::VisitorId),
+        ] {
+            self.derived(name, ty, Kind::Implied(implied));
+        }
+    }
+
     fn host_supplied(&mut self) {
         let bots = "cf.bot_management.";
         self.supplied(bots, Bool, "verified_bot static_resource corporate_proxy");
@@ -164,16 +181,12 @@ impl Table {
         self.supplied(certificate, Bytes, "subject_dn subject_dn_rfc2253 subject_dn_legacy");
 
         self.supplied("cf.", Ip, "edge.server_ip");
-        self.supplied("cf.", Int, "threat_score edge.client_port edge.server_port colo.id");
-        self.supplied("cf.", Bytes, "verified_bot_category ray_id random_seed zone.name zone.plan");
-        self.supplied("cf.", Bytes, "hostname.metadata worker.upstream_zone unique_visitor_id");
+        self.supplied("cf.", Int, "edge.client_port edge.server_port colo.id");
+        self.supplied("cf.", Bytes, "verified_bot_category ray_id zone.name hostname.metadata");
         let gateway = "auth_id_present request_violates_schema fallthrough_detected";
         self.supplied("cf.api_gateway.", Bool, gateway);
 
-        self.supplied("cf.", Bool, "edge.client_tcp");
         self.supplied("cf.tls_", Bytes, "ciphers_sha1 client_extensions_sha1_le");
-        self.supplied("cf.", Bytes, "response.error_type");
-        self.supplied("cf.", Int, "response.1xxx_code");
         self.supplied("cf.timings.", Int, "client_tcp_rtt_msec edge_msec origin_ttfb_msec");
         self.supplied("cf.llm.prompt.", Bool, "detected pii_detected unsafe_topic_detected");
         self.supplied("cf.llm.prompt.", Int, "injection_score");

@@ -10,7 +10,8 @@ use crate::model::{Config, Effect, PHASES, Processor, Removal, RuleId, Variable,
 
 impl Loader<'_> {
     pub(super) fn assemble(mut self) -> (Config, Vec<Diagnostic>) {
-        let named_by_ctls = self.make_edits();
+        let (named_by_ctls, idle_edit) = self.make_edits();
+        let idle_edit = idle_edit.map(|site| (site.source, site.span));
         let (mentions, unpicked_processors) = self.mentions();
         let mut drafts: Vec<(usize, Draft)> =
             std::mem::take(&mut self.drafts).into_iter().enumerate().collect();
@@ -70,6 +71,7 @@ impl Loader<'_> {
                 unpicked_processors,
                 environment,
                 named_paths,
+                idle_edit,
             },
             self.diagnostics,
         )
@@ -88,13 +90,16 @@ impl Loader<'_> {
         (variables, unpicked)
     }
 
-    /// Applies the edits, to earlier and later rules. Returns the drafts that each `ctl` selects.
-    fn make_edits(&mut self) -> Vec<Vec<usize>> {
+    /// Applies the edits, to earlier and later rules. Returns the drafts that each `ctl` selects,
+    /// and the first edit that selects none.
+    fn make_edits(&mut self) -> (Vec<Vec<usize>>, Option<Site>) {
+        let mut idle = None;
         let ids: Ids = self.drafts.iter().map(|draft| draft.id).zip(0..).collect();
         let mut select = |filter: &RuleFilter, site: &Site, drafts: &[Draft]| {
             let named = filter.select(drafts, &ids);
             if named.is_empty() {
                 self.diagnostics.push(site.warning("this names no rule, so it changes nothing"));
+                idle.get_or_insert_with(|| site.clone());
             }
             named
         };
@@ -104,7 +109,7 @@ impl Loader<'_> {
             }
         }
         let ctls = self.context.removals.iter().zip(&self.removal_sites);
-        ctls.map(|(ctl, site)| select(&ctl.filter, site, &self.drafts)).collect()
+        (ctls.map(|(ctl, site)| select(&ctl.filter, site, &self.drafts)).collect(), idle)
     }
 
     /// Returns, for each draft, the index of the one that runs after it matches. Each draft is

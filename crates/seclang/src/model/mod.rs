@@ -49,6 +49,8 @@ pub struct Config {
     pub(crate) environment: Vec<(Vec<u8>, Vec<u8>)>,
     /// The files and globs that its directives and operators name.
     pub(crate) named_paths: Vec<std::path::PathBuf>,
+    /// Where the first edit or `ctl` is that names no rule.
+    pub(crate) idle_edit: Option<(std::sync::Arc<tamis_diagnostic::Source>, Range<usize>)>,
 }
 
 impl Config {

@@ -187,6 +187,16 @@ impl Rule {
             || self.links.iter().any(|link| link.capture || !link.assignments.is_empty())
     }
 
+    /// Whether it is there to stop or to log requests. An exclusion is not, though it may log too.
+    pub fn stops_or_logs(&self) -> bool {
+        let is_exclusion = self.effects.iter().any(|it| matches!(it, Effect::Remove(_)));
+        match self.disruption {
+            Disruption::Deny { .. } | Disruption::Redirect { .. } => true,
+            Disruption::Pass => self.log && !is_exclusion,
+            Disruption::Allow(_) => false,
+        }
+    }
+
     pub fn assignments(&self) -> impl Iterator<Item = &Assignment> {
         let once = self.effects.iter().filter_map(|effect| match effect {
             Effect::Assign(assignment) => Some(assignment),

@@ -2,8 +2,8 @@
 
 use crate::{Diagnostic, RuleSet};
 
-/// Finds rules that can never match, duplicates, rules that an earlier one shadows, and regexes
-/// that no prefilter can guard. These are apart from [`RuleSet::warnings`].
+/// Finds rules that can never match, duplicates, rules that an earlier one shadows, regexes that
+/// no prefilter can guard, and standard fields that no server sets. These are apart from [`RuleSet::warnings`].
 ///
 /// ```
 /// use tamis::{RuleSet, analysis::lint};
@@ -14,5 +14,5 @@ use crate::{Diagnostic, RuleSet};
 /// ```
 pub fn lint(rules: &RuleSet) -> Vec<Diagnostic> {
     let seclang = rules.0.seclang.iter().flat_map(|program| program.lint());
-    rules.0.filter.lint().into_iter().chain(seclang).collect()
+    rules.0.filter.lint().into_iter().chain(rules.lint_fields()).chain(seclang).collect()
 }

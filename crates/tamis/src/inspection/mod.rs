@@ -23,6 +23,10 @@ pub use report::{Outcome, Report};
 /// Rules on a longer body could keep an event loop from its other requests for a millisecond.
 const MAX_INLINE_BODY: usize = 64 << 10;
 
+/// The same for bytes times SecLang rules, each of which may run on every argument. It comes to
+/// about 3 KiB under the Core Rule Set.
+const MAX_INLINE_WORK: usize = 2 << 20;
+
 /// In bytes a second. A sender earns time at this rate, so a trickle runs out of it.
 const MIN_BODY_RATE: f64 = 1024.0;
 
@@ -363,7 +367,12 @@ impl Inspection {
         (self.phase, self.step) = (phase, Some(Step::Offload));
         let is_body_phase = matches!(phase, Phase::RequestBody | Phase::ResponseBody);
         let size = if is_body_phase { self.transaction.buffer(phase).len() } else { 0 };
+        let query =
+            if phase == Phase::RequestBody { self.transaction.request().uri().len() } else { 0 };
+        let seclang_rules =
+            self.transaction.rules().0.seclang.as_ref().map_or(0, |it| it.rule_ids().len());
         let is_slow = size > MAX_INLINE_BODY
+            || (size + query).saturating_mul(seclang_rules) > MAX_INLINE_WORK
             || (size > 0 && self.transaction.is_compressed(phase))
             || self.transaction.rules().may_block_in(phase);
         if is_slow { Step::Offload } else { self.run() }

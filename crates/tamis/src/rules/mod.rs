@@ -21,6 +21,7 @@ mod rule_set;
 mod runner;
 mod scratch;
 mod shared;
+mod supply;
 mod transaction;
 mod transformation;
 mod verdict;
@@ -39,7 +40,7 @@ pub mod public {
     pub use tamis_filter::{Scheme, SchemeError};
     pub use tamis_http::{
         Action, Field, FieldTypeError, ImageHit, Interface, Limit, MemoryStore, NoticeCode,
-        ParseLimitError, Request, Response, Store, Type, Value,
+        ParseLimitError, Request, Response, Store, Type, Value, lockout_end,
     };
 
     #[cfg(feature = "image")]

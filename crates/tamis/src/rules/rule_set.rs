@@ -3,8 +3,8 @@
 use std::{path::Path, sync::Arc};
 
 use tamis_diagnostic::Diagnostic;
-use tamis_filter::{Derivation, Scheme, Side};
-use tamis_http::{Field, Limits, Phase, Services, Store};
+use tamis_filter::{Scheme, Side};
+use tamis_http::{Limits, Phase, Services, Store};
 
 use super::programs::Programs;
 use crate::policy::Policy;
@@ -95,34 +95,6 @@ impl RuleSet {
         let [before, after] =
             [before, after].map(|side| side.into_iter().map(|entry| &*entry.rule.id));
         before.chain(self.0.seclang.iter().flat_map(|it| it.rule_ids())).chain(after)
-    }
-
-    /// The fields that rules read and that only [`Request::set_field`](crate::Request::set_field) can give a value.
-    pub fn host_fields(&self) -> impl ExactSizeIterator<Item = &Field> {
-        self.host_fields_and_readers().into_iter().map(|(field, _)| field)
-    }
-
-    /// The [host fields](Self::host_fields), each with the id of the first rule that reads it.
-    pub fn host_fields_and_readers(&self) -> Vec<(&Field, &str)> {
-        let is_derived = |field| {
-            Derivation::of(field, self.scheme())
-                .is_some_and(|it| !it.needs_geo() || self.0.services.geo.is_some())
-        };
-        let mut fields: Vec<(&Field, &str)> = Vec::new();
-        for entry in self.0.filter.entries() {
-            for field in entry.behaviour().expressions().flat_map(|it| it.term.fields()) {
-                // Every rate limit names the data centre, which is constant on one site.
-                let is_needless =
-                    field.name() == "cf.colo.id" && entry.behaviour().rate_limit.is_some();
-                if !is_derived(field)
-                    && !is_needless
-                    && fields.iter().all(|(known, _)| *known != field)
-                {
-                    fields.push((field, &entry.rule.id));
-                }
-            }
-        }
-        fields
     }
 
     #[inline]
