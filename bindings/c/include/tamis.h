@@ -296,7 +296,7 @@ enum tamis_status tamis_compiler_set_limit(struct tamis_compiler *compiler,
 // How many bytes of a body Wireshark-syntax rules inspect; 1 MiB by default.
 enum tamis_status tamis_compiler_set_body_limit(struct tamis_compiler *compiler, size_t bytes);
 
-// Whether the URI fields are normalised; not by default. The `raw.` fields never are.
+// Whether the URI fields are normalised, as they are by default. The `raw.` fields never are.
 enum tamis_status tamis_compiler_set_normalize_urls(struct tamis_compiler *compiler, bool yes);
 
 // Whether `ne` is false of a missing value, as in Wireshark; not by default.
@@ -316,6 +316,10 @@ enum tamis_status tamis_list_load(const char *path, tamis_list **out);
 enum tamis_status tamis_list_replace(const tamis_list *list, const tamis_list *other);
 
 void tamis_list_free(tamis_list *list);
+
+// When the lock-out ends, if `record` is the counter of a client that a rate limit has locked out,
+// and otherwise 0. A store that is full should keep such a record in preference to others.
+uint64_t tamis_record_lockout_end(struct tamis_bytes record);
 
 // A plain HTTP/1.1 request with no header. `uri` is the path and query, as sent.
 enum tamis_status tamis_request_new(struct tamis_bytes method,
@@ -421,6 +425,13 @@ enum tamis_status tamis_rule_set_host_field(const struct tamis_rule_set *rules,
                                             size_t n,
                                             struct tamis_bytes *out);
 
+// Checks that the rules can do their job in a server that sets the fields named in `supplied`. It
+// gives `TAMIS_BAD_INPUT` if a rule reads any other host field, or if the files only edit rules
+// that they lack.
+enum tamis_status tamis_rule_set_check_for_server(const struct tamis_rule_set *rules,
+                                                  const char *const *supplied,
+                                                  size_t count);
+
 // How many bytes of a request's body the rules inspect. With `TAMIS_NONE` no rule reads it, so the
 // host need not.
 enum tamis_status tamis_rule_set_request_body_limit(const struct tamis_rule_set *rules,
@@ -484,12 +495,18 @@ enum tamis_status tamis_inspection_new(const struct tamis_rule_set *rules,
 // Frees it at any step, running no more rules.
 void tamis_inspection_free(struct tamis_inspection *inspection);
 
+// Gives the request's site its own rate-limit counters and SecLang collections, apart from those of
+// other sites that share the store. Call it before `tamis_inspection_request_head`.
+enum tamis_status tamis_inspection_set_site(struct tamis_inspection *inspection,
+                                            struct tamis_bytes name);
+
 // Starts on the request. `has_body` is false if the server knows that there is none.
 enum tamis_status tamis_inspection_request_head(struct tamis_inspection *inspection,
                                                 bool has_body,
                                                 enum tamis_step *out);
 
 // The `n`th header to set on the request before it is forwarded, in place of those of that name.
+// Ask once the step says to send the request on.
 enum tamis_status tamis_inspection_request_edit(const struct tamis_inspection *inspection,
                                                 size_t n,
                                                 struct tamis_bytes *name,

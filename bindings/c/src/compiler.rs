@@ -168,7 +168,7 @@ pub extern "C" fn tamis_compiler_set_body_limit(
     configure(compiler, |it| Ok(it.body_limit(bytes)))
 }
 
-/// Whether the URI fields are normalised; not by default. The `raw.` fields never are.
+/// Whether the URI fields are normalised, as they are by default. The `raw.` fields never are.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_compiler_set_normalize_urls(
     compiler: Option<&mut Compiler>,

@@ -66,7 +66,10 @@ fn advance(
     event: impl FnOnce(&mut tamis::Inspection) -> Result<tamis::Step>,
 ) -> Status {
     output(out, || {
-        Ok(match event(required!(inspection).open()?)? {
+        let inspection = required!(inspection);
+        let step = event(inspection.open()?)?;
+        inspection.edits = inspection.open()?.request_edits().collect();
+        Ok(match step {
             tamis::Step::Forward => Step::Forward,
             tamis::Step::Hold => Step::Hold,
             tamis::Step::Copy => Step::Copy,
@@ -88,7 +91,7 @@ pub extern "C" fn tamis_inspection_new(
         let set = &required!(rules).set;
         let rules = set.clone().with_policy(policy.unwrap_or(set.policy()).clone());
         let open = tamis::Inspection::new(rules, required!(request).clone());
-        let (edits, held_bodies) = (open.request_edits().collect(), Vec::new());
+        let (edits, held_bodies) = (Vec::new(), Vec::new());
         Ok(Inspection { open: Some(open), report: None, id: OnceLock::new(), edits, held_bodies }
             .into())
     })
@@ -98,6 +101,19 @@ pub extern "C" fn tamis_inspection_new(
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_inspection_free(inspection: Option<Box<Inspection>>) {
     free(inspection);
+}
+
+/// Gives the request's site its own rate-limit counters and SecLang collections, apart from those of
+/// other sites that share the store. Call it before `tamis_inspection_request_head`.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_inspection_set_site(
+    inspection: Option<&mut Inspection>,
+    name: Bytes<'_>,
+) -> Status {
+    guard(|| {
+        required!(inspection).open()?.site(name.get("name")?);
+        Ok(())
+    })
 }
 
 /// Starts on the request. `has_body` is false if the server knows that there is none.
@@ -111,6 +127,7 @@ pub extern "C" fn tamis_inspection_request_head(
 }
 
 /// The `n`th header to set on the request before it is forwarded, in place of those of that name.
+/// Ask once the step says to send the request on.
 #[unsafe(no_mangle)]
 pub extern "C" fn tamis_inspection_request_edit<'a>(
     inspection: Option<&'a Inspection>,

@@ -7,7 +7,7 @@ use tamis::{Filter, Request, Response, RuleFile, RuleSet, Verdict};
 use crate::{
     compiler::Compiler,
     pointers::{Array, Bytes, Text, required},
-    status::{Result, Status, found, free, output},
+    status::{Result, Status, found, free, guard, output},
 };
 
 /// Rules in either language or both, compiled as a whole.
@@ -74,6 +74,21 @@ pub extern "C" fn tamis_rule_set_host_field<'a>(
     out: Option<&mut MaybeUninit<Bytes<'a>>>,
 ) -> Status {
     output(out, || Ok(found(required!(rules).set.host_fields().nth(n))?.name().into()))
+}
+
+/// Checks that the rules can do their job in a server that sets the fields named in `supplied`. It
+/// gives `TAMIS_BAD_INPUT` if a rule reads any other host field, or if the files only edit rules
+/// that they lack.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_rule_set_check_for_server(
+    rules: Option<&Rules>,
+    supplied: Array<'_, Text<'_>>,
+    count: usize,
+) -> Status {
+    guard(|| {
+        let names = supplied.get(count, "supplied")?.iter().map(|it| it.get("supplied"));
+        Ok(required!(rules).set.check_for_server(&names.collect::<Result<Vec<_>>>()?)?)
+    })
 }
 
 /// How many bytes of a request's body the rules inspect. With `TAMIS_NONE` no rule reads it, so the

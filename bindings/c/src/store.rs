@@ -67,6 +67,13 @@ impl tamis::Store for Callbacks {
     }
 }
 
+/// When the lock-out ends, if `record` is the counter of a client that a rate limit has locked out,
+/// and otherwise 0. A store that is full should keep such a record in preference to others.
+#[unsafe(no_mangle)]
+pub extern "C" fn tamis_record_lockout_end(record: Bytes<'_>) -> u64 {
+    record.get("record").ok().and_then(tamis::lockout_end).map_or(0, milliseconds)
+}
+
 fn milliseconds(time: Duration) -> u64 {
     time.as_millis().try_into().unwrap_or(u64::MAX)
 }

@@ -27,11 +27,34 @@ const char *ngx_http_tamis_path(ngx_conf_t *cf, ngx_str_t name) {
     return ngx_conf_full_name(cf->cycle, &name, 1) == NGX_OK ? (const char *)name.data : NULL;
 }
 
+// Returns false if memory has run out. `more` may be NULL.
+bool ngx_http_tamis_append(ngx_array_t *all, ngx_array_t *more) {
+    if (all == NULL || more == NULL) return all != NULL;
+    void *room = ngx_array_push_n(all, more->nelts);
+    if (room) ngx_memcpy(room, more->elts, more->nelts * more->size);
+    return room != NULL;
+}
+
+// Puts the outer block's files in the place of `inherit`.
+static char *inherit_paths(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf, ngx_array_t *outer) {
+    ngx_array_t *own = conf->paths;
+    conf->paths = ngx_array_create(cf->pool, own->nelts, own->size);
+    for (const char **it = own->elts; it < (const char **)own->elts + own->nelts; it++) {
+        if (*it == NULL && outer == NULL) {
+            ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "tamis: no outer block has rules to inherit");
+            return NGX_CONF_ERROR;
+        }
+        ngx_array_t one = {.elts = it, .nelts = 1, .size = sizeof *it};
+        if (!ngx_http_tamis_append(conf->paths, *it ? &one : outer)) return NGX_CONF_ERROR;
+    }
+    return NGX_CONF_OK;
+}
+
 static bool same_paths(ngx_array_t *a, ngx_array_t *b) {
     const char **these = a->elts, **those = b->elts;
     if (a->nelts != b->nelts) return false;
     for (ngx_uint_t n = 0; n < a->nelts; n++) {
-        if (!these[n] || !those[n] || ngx_strcmp(these[n], those[n]) != 0) return false;
+        if (ngx_strcmp(these[n], those[n]) != 0) return false;
     }
     return true;
 }
@@ -53,8 +76,13 @@ static char *load(ngx_conf_t *cf, ngx_http_tamis_main_conf_t *main, ngx_http_tam
     return NGX_CONF_OK;
 }
 
-char *ngx_http_tamis_compile(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf) {
+char *ngx_http_tamis_compile(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf, ngx_array_t *outer_paths) {
     if (conf->paths == NULL || conf->rules != NULL) return NGX_CONF_OK;
+    // The whole http block has been read by now, but messages should point to the directive.
+    ngx_conf_t at_directive = *cf;
+    at_directive.conf_file = &conf->named_at;
+    if (inherit_paths(&at_directive, conf, outer_paths) != NGX_CONF_OK) return NGX_CONF_ERROR;
+
     ngx_http_tamis_main_conf_t *main = ngx_http_conf_get_module_main_conf(cf, ngx_http_tamis_module);
     ngx_http_tamis_rules_t **known = main->compiled.elts;
     for (ngx_uint_t n = 0; n < main->compiled.nelts; n++) {
@@ -67,10 +95,6 @@ char *ngx_http_tamis_compile(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf) {
     if (conf->rules == NULL || (known = ngx_array_push(&main->compiled)) == NULL) return NGX_CONF_ERROR;
     *known = conf->rules;
     conf->rules->paths = conf->paths;
-
-    // The whole http block has been read by now, but messages should point to the directive.
-    ngx_conf_t at_directive = *cf;
-    at_directive.conf_file = &conf->named_at;
     return load(&at_directive, main, conf->rules);
 }
 

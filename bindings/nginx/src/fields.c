@@ -37,18 +37,99 @@ static bool learn_type(ngx_http_tamis_field_t *it) {
     return it->type <= NGX_HTTP_TAMIS_IP;
 }
 
-// tamis_field NAME VALUE
-char *ngx_http_tamis_field(ngx_conf_t *cf, ngx_command_t *cmd, void *data) {
-    ngx_http_tamis_loc_conf_t *conf = data;
-    ngx_str_t *arguments = cf->args->elts;
+static char *add_field(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf, const char *name, ngx_str_t text,
+                       const char *true_text) {
     if (conf->fields == NULL) conf->fields = ngx_array_create(cf->pool, 2, sizeof(ngx_http_tamis_field_t));
     ngx_http_tamis_field_t *it = conf->fields ? ngx_array_push(conf->fields) : NULL;
-    if (it == NULL || ngx_http_tamis_find_field(cf, (char *)arguments[1].data, &it->field) != NGX_CONF_OK) {
-        return NGX_CONF_ERROR;
-    }
+    if (it == NULL || ngx_http_tamis_find_field(cf, name, &it->field) != NGX_CONF_OK) return NGX_CONF_ERROR;
+    it->name = name;
+    it->true_text = true_text;
     if (!learn_type(it)) return "cannot supply an array or a map";
-    ngx_http_compile_complex_value_t value = {.cf = cf, .value = &arguments[2], .complex_value = &it->value};
+    ngx_http_compile_complex_value_t value = {.cf = cf, .value = &text, .complex_value = &it->value};
     return ngx_http_compile_complex_value(&value) == NGX_OK ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+// tamis_field NAME VALUE
+char *ngx_http_tamis_field(ngx_conf_t *cf, ngx_command_t *cmd, void *conf) {
+    ngx_str_t *arguments = cf->args->elts;
+    return add_field(cf, conf, (char *)arguments[1].data, arguments[2], NULL);
+}
+
+static bool is_supplied(ngx_http_tamis_loc_conf_t *conf, const char *name) {
+    for (ngx_uint_t n = 0; conf->fields && n < conf->fields->nelts; n++) {
+        if (ngx_strcmp(((ngx_http_tamis_field_t *)conf->fields->elts)[n].name, name) == 0) return true;
+    }
+    return false;
+}
+
+// The outer block's come first, so that the inner block's take precedence.
+char *ngx_http_tamis_inherit_fields(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *parent,
+                                    ngx_http_tamis_loc_conf_t *conf) {
+    if (parent->fields == NULL) return NGX_CONF_OK;
+    ngx_array_t *own = conf->fields;
+    conf->fields = ngx_array_create(cf->pool, parent->fields->nelts + 1, sizeof(ngx_http_tamis_field_t));
+    bool has_room = ngx_http_tamis_append(conf->fields, parent->fields) && ngx_http_tamis_append(conf->fields, own);
+    return has_room ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+static const struct {
+    const char *name;
+    ngx_str_t variable;
+    const char *true_text;
+} tls_fields[] = {
+    {"cf.tls_version", ngx_string("$ssl_protocol"), NULL},
+    {"cf.tls_cipher", ngx_string("$ssl_cipher"), NULL},
+    {"cf.tls_client_auth.cert_presented", ngx_string("$ssl_client_fingerprint"), NULL},
+    {"cf.tls_client_auth.cert_verified", ngx_string("$ssl_client_verify"), "SUCCESS"},
+    {"cf.tls_client_auth.cert_revoked", ngx_string("$ssl_client_verify"), "FAILED:certificate revoked"},
+    {"cf.tls_client_auth.cert_serial", ngx_string("$ssl_client_serial"), NULL},
+    {"cf.tls_client_auth.cert_fingerprint_sha1", ngx_string("$ssl_client_fingerprint"), NULL},
+    {"cf.tls_client_auth.cert_not_before", ngx_string("$ssl_client_v_start"), NULL},
+    {"cf.tls_client_auth.cert_not_after", ngx_string("$ssl_client_v_end"), NULL},
+    {"cf.tls_client_auth.cert_subject_dn", ngx_string("$ssl_client_s_dn"), NULL},
+    {"cf.tls_client_auth.cert_subject_dn_rfc2253", ngx_string("$ssl_client_s_dn"), NULL},
+    {"cf.tls_client_auth.cert_subject_dn_legacy", ngx_string("$ssl_client_s_dn_legacy"), NULL},
+    {"cf.tls_client_auth.cert_issuer_dn", ngx_string("$ssl_client_i_dn"), NULL},
+    {"cf.tls_client_auth.cert_issuer_dn_rfc2253", ngx_string("$ssl_client_i_dn"), NULL},
+    {"cf.tls_client_auth.cert_issuer_dn_legacy", ngx_string("$ssl_client_i_dn_legacy"), NULL},
+};
+
+static bool ends_tls(ngx_conf_t *cf) {
+    ngx_http_core_main_conf_t *core = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+    for (ngx_uint_t n = 0; core->ports && n < core->ports->nelts; n++) {
+        ngx_array_t *addresses = &((ngx_http_conf_port_t *)core->ports->elts)[n].addrs;
+        for (ngx_uint_t k = 0; k < addresses->nelts; k++) {
+            if (((ngx_http_conf_addr_t *)addresses->elts)[k].opt.ssl) return true;
+        }
+    }
+    return false;
+}
+
+static bool reads(ngx_http_tamis_loc_conf_t *conf, const char *name) {
+    tamis_bytes read;
+    for (size_t n = 0; tamis_rule_set_host_field(conf->rules->rules, n, &read) == TAMIS_OK; n++) {
+        if (read.len == ngx_strlen(name) && ngx_memcmp(read.data, name, read.len) == 0) return true;
+    }
+    return false;
+}
+
+// Supplies the TLS fields that a block's rules read, and then checks that no field is left unset.
+char *ngx_http_tamis_complete_fields(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf) {
+    bool has_host_fields = tamis_rule_set_host_field(conf->rules->rules, 0, &(tamis_bytes){0}) == TAMIS_OK;
+    for (size_t n = 0; has_host_fields && n < sizeof tls_fields / sizeof *tls_fields; n++) {
+        const char *name = tls_fields[n].name;
+        if (is_supplied(conf, name) || !reads(conf, name) || !ends_tls(cf)) continue;
+        if (add_field(cf, conf, name, tls_fields[n].variable, tls_fields[n].true_text)) return NGX_CONF_ERROR;
+    }
+    static const char *always[] = {"cf.edge.client_port", "cf.edge.server_port", "cf.edge.server_ip"};
+    size_t count = sizeof always / sizeof *always, given = conf->fields ? conf->fields->nelts : 0;
+    const char **names = ngx_palloc(cf->temp_pool, (count + given) * sizeof *names);
+    if (names == NULL) return NGX_CONF_ERROR;
+    ngx_memcpy(names, always, sizeof always);
+    for (size_t n = 0; n < given; n++) names[count++] = ((ngx_http_tamis_field_t *)conf->fields->elts)[n].name;
+    ngx_conf_t at_directive = *cf;
+    at_directive.conf_file = &conf->named_at;
+    return ngx_http_tamis_checked(&at_directive, tamis_rule_set_check_for_server(conf->rules->rules, names, count));
 }
 
 // No bytes for a Unix socket.
@@ -63,18 +144,34 @@ static tamis_bytes address_of(struct sockaddr *address) {
     return tamis_slice(NULL, 0);
 }
 
-// A text that is empty, or is not of the field's type, leaves the field as it was.
+static bool spells(ngx_str_t text, const char *word) {
+    return text.len == ngx_strlen(word) && ngx_strncasecmp(text.data, (u_char *)word, text.len) == 0;
+}
+
+// $ssl_client_verify is SUCCESS, NONE, or FAILED and a reason.
+static bool is_true(ngx_http_tamis_field_t *it, ngx_str_t text) {
+    if (it->true_text) return spells(text, it->true_text);
+    static const char *false_texts[] = {"", "0", "false", "off", "no", "NONE", "FAILED"};
+    u_char *colon = ngx_strlchr(text.data, text.data + text.len, ':');
+    if (colon && spells((ngx_str_t){colon - text.data, text.data}, "FAILED")) return false;
+    for (size_t n = 0; n < sizeof false_texts / sizeof *false_texts; n++) {
+        if (spells(text, false_texts[n])) return false;
+    }
+    return true;
+}
+
+// A text that is not of the field's type leaves the field as it was.
 static tamis_status supply(ngx_http_request_t *r, ngx_http_tamis_field_t *it, tamis_request *request) {
     ngx_str_t text;
-    if (ngx_http_complex_value(r, &it->value, &text) != NGX_OK || text.len == 0) return TAMIS_OK;
+    if (ngx_http_complex_value(r, &it->value, &text) != NGX_OK) return TAMIS_OK;
     tamis_value value = tamis_value_bytes(ngx_http_tamis_bytes(text));
     if (it->type == NGX_HTTP_TAMIS_INT) {
-        bool negative = text.data[0] == '-';
+        bool negative = text.len > 0 && text.data[0] == '-';
         ngx_int_t number = ngx_atoi(text.data + negative, text.len - negative);
         if (number == NGX_ERROR) return TAMIS_OK;
         value = tamis_value_int(negative ? -number : number);
     } else if (it->type == NGX_HTTP_TAMIS_BOOL) {
-        value = tamis_value_bool(text.len != 1 || text.data[0] != '0');
+        value = tamis_value_bool(is_true(it, text));
     } else if (it->type == NGX_HTTP_TAMIS_IP) {
         ngx_addr_t address;
         if (ngx_parse_addr(r->pool, &address, text.data, text.len) != NGX_OK) return TAMIS_OK;
@@ -141,6 +238,13 @@ tamis_status ngx_http_tamis_describe_request(ngx_http_request_t *r, tamis_reques
 tamis_status ngx_http_tamis_describe_response(ngx_http_request_t *r, tamis_response **response) {
     ngx_http_headers_out_t *out = &r->headers_out;
     TRY(tamis_response_new(out->status, response));
+#if (NGX_HTTP_CACHE)
+    // `requests_to_origin` goes by the first such header. The client is not sent it.
+    ngx_uint_t cached = r->upstream ? r->upstream->cache_status : 0;
+    if (cached == NGX_HTTP_CACHE_HIT || cached == NGX_HTTP_CACHE_UPDATING) {
+        TRY(tamis_response_add_header(*response, tamis_str("X-Cache-Status"), tamis_str("HIT")));
+    }
+#endif
     // nginx keeps these two apart from the list.
     if (out->content_type.len > 0) {
         TRY(tamis_response_add_header(*response, tamis_str("Content-Type"), ngx_http_tamis_bytes(out->content_type)));

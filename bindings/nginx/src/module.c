@@ -6,6 +6,7 @@
 #include "request.h"
 #include "response.h"
 #include "store.h"
+#include "tee.h"
 
 #define EVERYWHERE (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF | NGX_HTTP_LOC_CONF)
 #define MAIN(name, arguments, set, offset) \
@@ -49,7 +50,9 @@ static char *add_rules(ngx_conf_t *cf, ngx_command_t *cmd, void *data) {
     for (ngx_uint_t n = 1; n < cf->args->nelts; n++) {
         const char **path = ngx_array_push(conf->paths);
         if (path == NULL) return NGX_CONF_ERROR;
-        *path = ngx_http_tamis_path(cf, argument(cf, n));
+        bool inherits = ngx_strcmp(argument(cf, n).data, "inherit") == 0;
+        *path = inherits ? NULL : ngx_http_tamis_path(cf, argument(cf, n));
+        if (*path == NULL && !inherits) return NGX_CONF_ERROR;
     }
     return NGX_CONF_OK;
 }
@@ -99,6 +102,8 @@ static ngx_command_t commands[] = {
     {ngx_string("tamis_field"), EVERYWHERE | NGX_CONF_TAKE2, ngx_http_tamis_field, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL},
     {ngx_string("tamis_body_timeout"), EVERYWHERE | NGX_CONF_TAKE1, ngx_conf_set_msec_slot, NGX_HTTP_LOC_CONF_OFFSET,
      offsetof(ngx_http_tamis_loc_conf_t, body_timeout), NULL},
+    {ngx_string("tamis_site"), EVERYWHERE | NGX_CONF_TAKE1, ngx_conf_set_str_slot, NGX_HTTP_LOC_CONF_OFFSET,
+     offsetof(ngx_http_tamis_loc_conf_t, site), NULL},
     CHOICE("tamis", mode, modes),
     CHOICE("tamis_invalid_host", refuses_invalid_host, policies),
     CHOICE("tamis_partial_request", refuses_partial_request, policies),
@@ -182,6 +187,33 @@ static void *create_loc_conf(ngx_conf_t *cf) {
     return conf;
 }
 
+// A server's first name, and how many before it have that name. So it stays the same over a reload.
+static ngx_str_t name_site(ngx_conf_t *cf) {
+    ngx_http_core_main_conf_t *core = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+    ngx_http_core_srv_conf_t *server = ngx_http_conf_get_module_srv_conf(cf, ngx_http_core_module);
+    ngx_str_t name = server->server_name;
+    ngx_uint_t namesakes = 0;
+    for (ngx_http_core_srv_conf_t **it = core->servers.elts; *it != server; it++) {
+        ngx_str_t other = (*it)->server_name;
+        namesakes += ngx_memn2cmp(name.data, other.data, name.len, other.len) == 0;
+    }
+    u_char *text = ngx_pnalloc(cf->pool, name.len + 1 + NGX_INT_T_LEN);
+    return (ngx_str_t){text ? ngx_sprintf(text, "%V %ui", &name, namesakes) - text : 0, text};
+}
+
+// Whether this is a server block with a `location /`, which leaves it no request of its own.
+static bool is_covered(ngx_conf_t *cf, ngx_http_tamis_loc_conf_t *conf) {
+    ngx_http_core_srv_conf_t *server = ngx_http_conf_get_module_srv_conf(cf, ngx_http_core_module);
+    void **blocks = server->ctx->loc_conf;
+    ngx_queue_t *locations = ((ngx_http_core_loc_conf_t *)blocks[ngx_http_core_module.ctx_index])->locations;
+    if (blocks[ngx_http_tamis_module.ctx_index] != conf || locations == NULL) return false;
+    for (ngx_queue_t *it = ngx_queue_head(locations); it != locations; it = ngx_queue_next(it)) {
+        ngx_http_location_queue_t *location = (ngx_http_location_queue_t *)it;
+        if (location->inclusive && location->name->len == 1 && location->name->data[0] == '/') return true;
+    }
+    return false;
+}
+
 static char *merge_loc_conf(ngx_conf_t *cf, void *outer, void *inner) {
     ngx_http_tamis_loc_conf_t *parent = outer, *conf = inner;
     ngx_conf_merge_uint_value(conf->mode, parent->mode, NGX_HTTP_TAMIS_ON);
@@ -191,12 +223,20 @@ static char *merge_loc_conf(ngx_conf_t *cf, void *outer, void *inner) {
     ngx_conf_merge_uint_value(conf->refuses_on_error, parent->refuses_on_error, NGX_CONF_UNSET_UINT);
     ngx_conf_merge_uint_value(conf->refuses_partial_request, parent->refuses_partial_request, NGX_CONF_UNSET_UINT);
     ngx_conf_merge_uint_value(conf->refuses_partial_response, parent->refuses_partial_response, NGX_CONF_UNSET_UINT);
-    if (conf->fields == NULL) conf->fields = parent->fields;
+    if (conf->site.data == NULL) conf->site = parent->site.data ? parent->site : name_site(cf);
+    if (conf->site.data == NULL) return NGX_CONF_ERROR;
+    if (ngx_http_tamis_inherit_fields(cf, parent, conf) != NGX_CONF_OK) return NGX_CONF_ERROR;
     // The http block is only ever a parent.
-    if (ngx_http_tamis_compile(cf, parent) != NGX_CONF_OK) return NGX_CONF_ERROR;
-    if (conf->paths == NULL) conf->rules = parent->rules;
-    if (ngx_http_tamis_compile(cf, conf) != NGX_CONF_OK) return NGX_CONF_ERROR;
-    return conf->rules ? ngx_http_tamis_add_policy(cf, conf) : NGX_CONF_OK;
+    if (ngx_http_tamis_compile(cf, parent, NULL) != NGX_CONF_OK) return NGX_CONF_ERROR;
+    if (conf->paths == NULL) {
+        conf->paths = parent->paths;
+        conf->rules = parent->rules;
+        conf->named_at = parent->named_at;
+    }
+    if (ngx_http_tamis_compile(cf, conf, parent->paths) != NGX_CONF_OK) return NGX_CONF_ERROR;
+    if (conf->rules == NULL || conf->mode == NGX_HTTP_TAMIS_OFF) return NGX_CONF_OK;
+    if (!is_covered(cf, conf) && ngx_http_tamis_complete_fields(cf, conf) != NGX_CONF_OK) return NGX_CONF_ERROR;
+    return ngx_http_tamis_add_policy(cf, conf);
 }
 
 static ngx_int_t add_handlers(ngx_conf_t *cf) {
@@ -213,6 +253,7 @@ static ngx_int_t add_handlers(ngx_conf_t *cf) {
     ngx_memmove(handler + 1, handler, (loggers->nelts - 1) * sizeof *handler);
     *handler = ngx_http_tamis_log_handler;
 
+    ngx_http_tamis_add_tee();
     ngx_http_tamis_add_filters();
     return NGX_OK;
 }

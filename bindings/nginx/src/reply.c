@@ -91,10 +91,16 @@ ngx_int_t ngx_http_tamis_replace_response(ngx_http_request_t *r, ngx_http_tamis_
     if (reply == NULL) return NGX_ERROR;
     // nginx closes the connection after this, so the client should be told.
     r->keepalive = 0;
-    if (is_plain_error(status, reply)) return ngx_http_filter_finalize_request(r, &ngx_http_tamis_module, status);
+    // nginx's own ngx_http_filter_finalize_request would drop the reply's headers, such as Retry-After.
     ngx_http_clean_header(r);
+    ngx_memzero(r->ctx, sizeof(void *) * ngx_http_max_module);
     r->filter_finalize = 1;
-    if (add_headers(r, reply) == NGX_OK && add_request_id(r, ctx) == NGX_OK) send_page(r, status, body_of(reply));
+    if (add_headers(r, reply) != NGX_OK || add_request_id(r, ctx) != NGX_OK) return NGX_ERROR;
+    if (is_plain_error(status, reply)) {
+        ngx_http_special_response_handler(r, status);
+    } else {
+        send_page(r, status, body_of(reply));
+    }
     // The error stops whatever was producing the old response.
     return NGX_ERROR;
 }

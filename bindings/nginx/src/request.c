@@ -3,6 +3,8 @@
 #include "request.h"
 #include "fields.h"
 #include "reply.h"
+#include "tee.h"
+#include "thread.h"
 
 static void free_context(void *data) {
     ngx_http_tamis_ctx_t *ctx = data;
@@ -53,49 +55,15 @@ static tamis_status show_body(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) 
     return tamis_inspection_end(ctx->inspection, unread, &ctx->step);
 }
 
-static void run_rules(void *data, ngx_log_t *log) {
-    ngx_http_tamis_ctx_t *ctx = data;
-    ngx_http_tamis_check(ctx, tamis_inspection_run(ctx->inspection, &ctx->step));
-}
-
-#if (NGX_THREADS)
-static void thread_done(ngx_event_t *event) {
-    ngx_http_request_t *r = event->data;
-    ngx_connection_t *c = r->connection;
-    ngx_http_set_log_request(c->log, r);
-    r->blocked--;
+static void thread_done(ngx_http_request_t *r) {
     r->aio = 0;
     ngx_http_tamis_context(r)->stage = NGX_HTTP_TAMIS_JUDGING;
     // This resumes the phases, or ends the request if the client has gone meanwhile.
-    c->write->handler(c->write);
-}
-#endif
-
-// Returns whether a thread now has the inspection. If not, the context has its next step.
-static bool offload(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
-#if (NGX_THREADS)
-    ngx_http_tamis_main_conf_t *main = ngx_http_get_module_main_conf(r, ngx_http_tamis_module);
-    ngx_thread_task_t *task = ngx_thread_task_alloc(r->pool, 0);
-    if (task) {
-        task->ctx = ctx;
-        task->handler = run_rules;
-        task->event.data = r;
-        task->event.handler = thread_done;
-    }
-    if (task && ngx_thread_task_post(main->thread_pool, task) == NGX_OK) {
-        ctx->stage = NGX_HTTP_TAMIS_ON_THREAD;
-        r->blocked++;
-        r->aio = 1;
-        return true;
-    }
-    ngx_http_tamis_check(ctx, tamis_inspection_abort(ctx->inspection, TAMIS_ABORT_OVERLOADED, &ctx->step));
-#else
-    run_rules(ctx, r->connection->log);
-#endif
-    return false;
+    r->connection->write->handler(r->connection->write);
 }
 
-static ngx_int_t edit_headers(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
+// What a phase handler returns to send the request on.
+ngx_int_t ngx_http_tamis_edit_headers(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
     tamis_bytes name, value;
     for (size_t n = 0; tamis_inspection_request_edit(ctx->inspection, n, &name, &value) == TAMIS_OK; n++) {
         // nginx expects a NUL after a header's value.
@@ -138,13 +106,18 @@ static ngx_int_t read_body(ngx_http_request_t *r) {
 static ngx_int_t follow(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
     for (;;) {
         switch (ctx->step) {
-        case TAMIS_STEP_FORWARD: ctx->stage = NGX_HTTP_TAMIS_FORWARDED; return edit_headers(r, ctx);
+        case TAMIS_STEP_FORWARD: ctx->stage = NGX_HTTP_TAMIS_FORWARDED; return ngx_http_tamis_edit_headers(r, ctx);
         case TAMIS_STEP_REPLY: ctx->stage = NGX_HTTP_TAMIS_DONE; return ngx_http_tamis_reply(r, ctx);
         case TAMIS_STEP_OFFLOAD:
-            if (offload(r, ctx)) return NGX_DONE;
-            break;
+            if (!ngx_http_tamis_offload(r, ctx, thread_done)) break;
+            ctx->stage = NGX_HTTP_TAMIS_ON_THREAD;
+            r->aio = 1;
+            return NGX_DONE;
         case TAMIS_STEP_HOLD:
         case TAMIS_STEP_COPY:
+            if (ctx->step == TAMIS_STEP_COPY && ngx_http_tamis_start_tee(r, ctx)) {
+                return ngx_http_tamis_edit_headers(r, ctx);
+            }
             if (!ctx->has_read_body) {
                 ctx->stage = NGX_HTTP_TAMIS_READING;
                 return read_body(r);
@@ -168,6 +141,7 @@ static ngx_int_t start(ngx_http_request_t *r) {
     bool has_body = r->headers_in.content_length_n > 0 || r->headers_in.chunked;
     tamis_status status = ngx_http_tamis_describe_request(r, &request);
     if (status == TAMIS_OK) status = tamis_inspection_new(conf->rules->rules, conf->policy, request, &ctx->inspection);
+    if (status == TAMIS_OK) status = tamis_inspection_set_site(ctx->inspection, ngx_http_tamis_bytes(conf->site));
     if (status == TAMIS_OK) status = tamis_inspection_request_head(ctx->inspection, has_body, &ctx->step);
     tamis_request_free(request);
     ngx_http_tamis_check(ctx, status);
@@ -180,5 +154,5 @@ ngx_int_t ngx_http_tamis_request_handler(ngx_http_request_t *r) {
     if (ctx == NULL) return start(r);
     if (ctx->stage == NGX_HTTP_TAMIS_JUDGING) return follow(r, ctx);
     // Past that stage, this is an internal redirect, or the error page for a body that nginx refused.
-    return ctx->stage == NGX_HTTP_TAMIS_ON_THREAD ? NGX_DONE : NGX_DECLINED;
+    return ctx->stage == NGX_HTTP_TAMIS_ON_THREAD && !ctx->has_tee ? NGX_DONE : NGX_DECLINED;
 }

@@ -4,6 +4,7 @@
 #include "fields.h"
 #include "reply.h"
 #include "request.h"
+#include "thread.h"
 
 static ngx_http_output_header_filter_pt next_header_filter;
 static ngx_http_output_body_filter_pt next_body_filter;
@@ -29,7 +30,13 @@ static ngx_int_t header_filter(ngx_http_request_t *r) {
     ngx_http_tamis_ctx_t *ctx = r == r->main ? ngx_http_tamis_context(r) : NULL;
     // An error page takes the place of the response that was held.
     if (ctx && ctx->stage == NGX_HTTP_TAMIS_RESPONDING) ctx->stage = NGX_HTTP_TAMIS_DONE;
-    if (ctx == NULL || ctx->stage != NGX_HTTP_TAMIS_FORWARDED) return next_header_filter(r);
+    if (ctx == NULL) return next_header_filter(r);
+    // A response may come before the copy of its request has ended.
+    if (ctx->has_tee && (ctx->stage == NGX_HTTP_TAMIS_COPYING || ctx->stage == NGX_HTTP_TAMIS_ON_THREAD)) {
+        ngx_http_tamis_join(ctx);
+        ctx->stage = NGX_HTTP_TAMIS_FORWARDED;
+    }
+    if (ctx->stage != NGX_HTTP_TAMIS_FORWARDED) return next_header_filter(r);
 
     tamis_response *response = NULL;
     bool has_body = !r->header_only && r->headers_out.content_length_n != 0;

@@ -22,7 +22,9 @@ typedef struct {
 
 // A field that nginx supplies.
 typedef struct {
+    const char *name;
     tamis_field *field;
+    const char *true_text;  // if it is set, the only text that makes a boolean true
     enum { NGX_HTTP_TAMIS_BYTES, NGX_HTTP_TAMIS_INT, NGX_HTTP_TAMIS_BOOL, NGX_HTTP_TAMIS_IP } type;
     ngx_http_complex_value_t value;
 } ngx_http_tamis_field_t;
@@ -48,17 +50,21 @@ typedef struct {
     ngx_uint_t refuses_invalid_host, refuses_partial_request, refuses_partial_response, refuses_on_error;
     ngx_msec_t body_timeout;
     tamis_policy *policy;
-    ngx_array_t *paths;
+    ngx_str_t site;      // whose counters it uses
+    ngx_array_t *paths;  // until they are merged, NULL stands for the outer block's
     ngx_conf_file_t named_at;  // the first tamis_rules, for messages
     ngx_http_tamis_rules_t *rules;
     ngx_array_t *fields;  // of ngx_http_tamis_field_t
 } ngx_http_tamis_loc_conf_t;
+
+typedef struct ngx_http_tamis_job_s ngx_http_tamis_job_t;
 
 // One request's inspection. It outlasts internal redirects.
 typedef struct {
     enum {
         NGX_HTTP_TAMIS_JUDGING,     // the request's phase handler has a step to take
         NGX_HTTP_TAMIS_READING,     // nginx is reading the request's body
+        NGX_HTTP_TAMIS_COPYING,     // the request has gone on, and its body is shown as it passes
         NGX_HTTP_TAMIS_ON_THREAD,   // a thread of the pool has the inspection to itself
         NGX_HTTP_TAMIS_FORWARDED,   // the response is awaited
         NGX_HTTP_TAMIS_RESPONDING,  // its body is being shown to the inspection
@@ -67,7 +73,10 @@ typedef struct {
     ngx_http_tamis_loc_conf_t *conf;  // of the location that began it
     tamis_inspection *inspection;
     tamis_step step;
-    bool has_read_body;
+    ngx_http_tamis_job_t *job;
+    bool has_read_body, has_tee;
+    ngx_chain_t *waiting;   // the request's buffers that the tee has yet to pass on
+    off_t request_taken;    // bytes
     size_t response_taken;  // bytes
     ngx_msec_t response_started, response_deadline;
 } ngx_http_tamis_ctx_t;

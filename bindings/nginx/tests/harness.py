@@ -43,7 +43,14 @@ class Upstream(http.server.BaseHTTPRequestHandler):
     stop_dripping = threading.Event()
 
     def answer(self) -> None:
+        if "X-Reply-Early" in self.headers:
+            # It answers when it has had this many bytes, before the request has ended.
+            self.seen[self.headers["X-Id"]] = self.rfile.read(int(self.headers["X-Reply-Early"])).decode()
+            return self.send_error(418)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        is_chunked = "Transfer-Encoding" in self.headers
+        while is_chunked and (chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]):
+            body += chunk
         self.seen[self.headers.get("X-Id", "")] = self.headers.get("X-Verdict", "")
         self.send_response(int(self.headers.get("X-Reply-Status", 200)))
         self.send_header("Content-Type", self.headers.get("X-Reply-Type", "text/html"))

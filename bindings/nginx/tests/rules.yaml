@@ -33,3 +33,11 @@ rules:
     action: block
     expression: http.request.uri.query eq "limited"
     ratelimit: {characteristics: [http.user_agent], period: 3600, requests_per_period: 5, mitigation_timeout: 3600}
+  - id: often
+    action: block
+    expression: http.request.uri.query eq "counted"
+    ratelimit: {characteristics: [http.user_agent], period: 3600, requests_per_period: 60}
+  - id: often-at-origin
+    action: block
+    expression: starts_with(http.request.uri.path, "/cached/")
+    ratelimit: {characteristics: [ip.src], period: 3600, requests_per_period: 2, requests_to_origin: true}

@@ -10,6 +10,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -119,9 +120,43 @@ class Verdicts(unittest.TestCase):
         self.assertEqual([site.send("/", X_Score=it).status for it in ("5", "-5", "50", "junk")], [403, 403, 200, 200])
         self.assertEqual(site.send("http://internal.test/").status, 403)
 
+    def test_an_empty_value_is_a_value_and_a_failed_verification_is_false(self) -> None:
+        for text in ("", "0", "NONE", "FAILED:self-signed certificate"):
+            self.assertEqual(site.send("/fields/", X_Bot=text).logged["matched"], "empty")
+        self.assertEqual(site.send("/fields/", X_Bot="SUCCESS", X_Ja4="t13d").logged["matched"], "bot")
+        self.assertEqual(site.send("/fields/", X_Score="5").logged["rule"], "low-score")
+
+    def test_tls_fields_are_supplied(self) -> None:
+        self.assertEqual(curl("/fields/", "-H", "X-Id: tls"), "200 2")
+        self.assertEqual(site.logged("tls")["matched"], "empty,tls,encrypted")
+
+    def test_a_block_can_add_to_the_rules_that_it_inherits(self) -> None:
+        self.assertEqual(site.send("/seclang/excluded/", b"q=1'+or+'1'='1", Content_Type=FORM).status, 200)
+        self.assertEqual(site.send("/seclang/excluded/", X_Early="stop").status, 406)
+
+    def test_a_429_says_when_to_retry_on_the_usual_page(self) -> None:
+        limited = [site.send("/fixed?limited", User_Agent="patient") for _ in range(6)][-1]
+        for it, seconds in (limited, "3600"), (site.send("/seclang/", X_Reply="busy"), "60"):
+            self.assertEqual((it.status, it.headers.get_all("Retry-After")), (429, [seconds]))
+            self.assertIn(b"<h1>429 Too Many Requests</h1>", it.body)
+
+    def test_each_server_has_its_own_counters_unless_they_name_one_site(self) -> None:
+        def statuses(host: str, uri: str) -> list[int]:
+            return [site.send(f"{uri}?limited", Host=host, User_Agent="roamer").status for _ in range(6)][4:]
+
+        for host, uri in ("shop.test", "/fixed"), ("other.test", "/"), ("third.test", "/"):
+            self.assertEqual(statuses(host, uri), [200, 429])
+        self.assertEqual(statuses("other.test", "/shared"), [429, 429])
+
+    def test_cache_hits_are_no_requests_to_the_origin(self) -> None:
+        exchanges = [site.send(f"/cached/{page}") for page in "aaaaabc"]
+        self.assertEqual([it.status for it in exchanges], [200] * 6 + [429])
+        self.assertNotIn("X-Cache-Status", exchanges[1].headers)
+
     def test_the_normalised_path_is_the_one_that_nginx_routes_by(self) -> None:
-        spellings = ["/private#x", "/%2fprivate", "/x%2f..%2fprivate", "/private%2fmoved?a", "/a%20b", "/a.BAK#x"]
+        spellings = ["/%70rivate", "/%2fprivate", "/x%2f..%2fprivate", "/private%2fmoved?a", "/a%20b", "/a.BAK"]
         self.assertEqual([site.send(uri).logged["rule"] for uri in spellings], ["private"] * len(spellings))
+        self.assertEqual([site.send(uri).status for uri in ("/private#x", "/a.BAK#x", "/?a=#&b")], [400] * 3)
         self.assertEqual([site.send(uri).status for uri in ("/private%23x", "/x?/../private")], [200, 200])
 
     def test_a_host_with_an_invalid_port_is_refused(self) -> None:
@@ -144,7 +179,7 @@ class Verdicts(unittest.TestCase):
         names = ["a.jpg", "e.jpg", "c.webp", "g.jpg"] * 3
         with ThreadPoolExecutor(6) as pool:
             exchanges = list(pool.map(lambda name: site.send("/upload/", (UPLOADS / name).read_bytes()), names))
-        self.assertEqual([it.status for it in exchanges], [200, 403, 403, 200] * 3)
+        self.assertEqual([it.status for it in exchanges], [200, 403, 403, 415] * 3)
         self.assertNotIn(b"p3", exchanges[1].body + exchanges[1].headers.as_bytes())
         self.assertIn('picture listed in "spam" as "p3", distance 8', site.errors())
         picture = (UPLOADS / "e.jpg").read_bytes()
@@ -190,6 +225,57 @@ class Bodies(unittest.TestCase):
             self.assertEqual((flagged.status, flagged.logged["partial_request"], flagged.body), (200, flag, body))
         self.assertEqual(site.send("/", gzip.compress(b"so evil " * 99), Content_Encoding="gzip").status, 403)
 
+    def test_under_detection_a_request_streams_and_its_copy_is_judged(self) -> None:
+        # The last is long enough to go to a thread while it is still coming.
+        for name, start in ("short", b"so evil"), ("long", b"so evil" + filler(250_000)):
+            with site.connect() as client:
+                head = f"POST /tee/ HTTP/1.1\r\nHost: a\r\nX-Id: {name}\r\nX-Reply-Early: {len(start)}\r\n"
+                client.sendall(head.encode() + b"Content-Length: 900000\r\n\r\n" + start)
+                self.assertEqual(client.recv(12), b"HTTP/1.1 418")
+            self.assertEqual((Upstream.seen[name], site.logged(name)["rule"]), (start.decode(), "evil-body"))
+
+    def test_a_copied_body_is_passed_on_unchanged(self) -> None:
+        for uri in ("/tee/", "/detect/"):
+            for size in (10, 16_384, 100_000, 700_000):
+                body = b"evil" + filler(size)
+                for pieces in (body, [body[:7], body[7:]]):
+                    it = site.send(uri, pieces)
+                    self.assertEqual((it.body, it.logged["rule"]), (body, "evil-body"))
+                name = f"h2{uri.strip('/')}{size}"
+                self.assertEqual(curl(uri, "-T", "-", "-H", f"X-Id: {name}", body=body), "200 2")
+                self.assertEqual(site.logged(name)["rule"], "evil-body")
+        self.assertEqual(site.send("/watched/", b"evil").logged["rule"], "evil-body")
+
+    def test_a_client_may_leave_while_a_thread_has_its_copy(self) -> None:
+        body = gzip.compress(b"evil" + bytes(200_000))
+        for uri in ("/tee/", "/detect/"):
+            for number in range(10):
+                with site.connect() as client:
+                    head = f"PUT {uri} HTTP/1.0\r\nX-Id: {uri}{number}\r\nContent-Length: {len(body)}\r\n"
+                    client.sendall(head.encode() + b"Content-Encoding: gzip\r\n\r\n" + body)
+            self.assertEqual({site.logged(f"{uri}{number}")["rule"] for number in range(10)}, {"evil-body"})
+
+    @unittest.skipUnless(CRS, "TAMIS_TEST_DATA is not set")
+    def test_a_costly_form_does_not_hold_up_the_event_loop(self) -> None:
+        form = b"&".join(b"a%d=%s" % (number, b"select+1+from+(x)+<b>or+" * 3) for number in range(750))
+
+        def seconds_for(request: bytes, client: socket.socket) -> float:
+            started = time.monotonic()
+            client.sendall(request)
+            client.recv(65536)
+            return time.monotonic() - started
+
+        head = f"POST /crs/ HTTP/1.1\r\nHost: a\r\nContent-Type: {FORM}\r\nContent-Length: {len(form)}\r\n\r\n"
+        self.assertLess(len(form), 64 << 10)
+        with contextlib.ExitStack() as ending, ThreadPoolExecutor(1) as pool:
+            # So many that each worker has some.
+            costly, *others = (ending.enter_context(site.connect()) for _ in range(17))
+            slow, waits = pool.submit(seconds_for, head.encode() + form, costly), [0.0]
+            while not slow.done():
+                waits += [seconds_for(b"HEAD /fixed HTTP/1.1\r\nHost: a\r\n\r\n", it) for it in others]
+                time.sleep(0.01)
+            self.assertLess(max(waits), slow.result() / 2)
+
     def test_responses_are_held_and_passed_on_unchanged(self) -> None:
         for uri in ("/seclang/", "/seclang/unbuffered/"):
             for size, flag in [(0, ""), (100_000, ""), (100_002, "truncated"), (400_000, "truncated")]:
@@ -219,10 +305,11 @@ class Bodies(unittest.TestCase):
 
     def test_the_upstream_is_offered_only_codings_that_the_rules_can_read(self) -> None:
         for uri, offered, passed_on in [
-            ("/seclang/", "br", "identity"),
-            ("/seclang/", "br, gzip;q=0.5, zstd", "gzip;q=0.5"),
-            ("/seclang/detect/", "br", "br"),
-            ("/", "br", "br"),
+            ("/seclang/", "dcb", "identity"),
+            ("/seclang/", "dcb, gzip;q=0.5, compress", "gzip;q=0.5"),
+            ("/seclang/", "br, zstd", "br"),
+            ("/seclang/detect/", "dcb", "dcb"),
+            ("/", "dcb", "dcb"),
         ]:
             self.assertEqual(site.send(uri, Accept_Encoding=offered).headers["X-Accepted"], passed_on)
 
@@ -244,13 +331,14 @@ class Bodies(unittest.TestCase):
 
     def test_held_bodies_have_a_total_cap(self) -> None:
         body = filler(900_000)
-        self.assertEqual(site.send("/seclang/", body, X_Reply_Type="image/png").status, 200)
+        self.assertEqual(site.send("/seclang/", body, Content_Type=FORM, X_Reply_Type="image/png").status, 200)
         # With its response this passes the cap, and afterwards the room is free again.
-        it = site.send("/seclang/", body)
+        it = site.send("/seclang/", body, Content_Type=FORM)
         self.assertEqual((it.status, it.logged["notice_codes"]), (503, "buffer_full"))
-        self.assertEqual(site.send("/seclang/", filler(850_000)).status, 200)
+        # The last eighth of the room is kept for other clients.
+        self.assertEqual(site.send("/seclang/", filler(730_000), Content_Type=FORM).status, 200)
         for _ in range(6):
-            self.assertEqual(site.send("/seclang/", body, X_Reply_Type="image/png").status, 200)
+            self.assertEqual(site.send("/seclang/", body, Content_Type=FORM, X_Reply_Type="image/png").status, 200)
 
     def test_an_internal_error_blocks_or_passes_as_configured(self) -> None:
         for uri, status in [("/fixed", 500), ("/lenient/", 200)]:
@@ -289,9 +377,23 @@ class Configuration(unittest.TestCase):
             needed = subprocess.check_output(["nm", "-Du", folder / "ngx_http_tamis_module.so"])
             self.assertEqual(b"ngx_thread_" in needed, has_threads)
 
+    def test_a_module_built_with_compat_loads_into_debians_nginx(self) -> None:
+        source = shutil.copytree("/usr/share/nginx/src", site.work / "compat")
+        (source / "bindings").symlink_to(ROOT / "bindings")
+        (source / "built").symlink_to(BUILT)
+        (source / "check.conf").write_text("load_module objs/ngx_http_tamis_module.so; pid pid; events {}")
+        environment = os.environ | {"TAMIS_LIBRARY": "-Lbuilt -ltamis", "LD_LIBRARY_PATH": str(BUILT)}
+        for words in [
+            ["./configure", "--with-compat", "--with-cc-opt=-O0", "--add-dynamic-module=bindings/nginx"],
+            ["make", "-f", "objs/Makefile", "modules"],
+            ["/usr/sbin/nginx", "-qt", "-e", "stderr", "-p", str(source), "-c", "check.conf"],
+        ]:
+            subprocess.run(words, cwd=source, env=environment, stdout=subprocess.DEVNULL, check=True)
+
     def test_faults_are_reported_by_nginx_t(self) -> None:
         (site.work / "faulty.yaml").write_text('rules:\n- action: block\n  expression: http.hots eq "a"\n')
         (site.work / "large.yaml").write_text('rules:\n- action: block\n  expression: http.host matches "a{999}"\n')
+        (site.work / "country.yaml").write_text('- {id: home, action: block, expression: ip.src.country ne "NZ"}')
         for block, words in [
             ("server { location / { tamis_rules faulty.yaml; } }", ["faulty.yaml:3", "http.host", "check.conf:8"]),
             ("tamis_rules absent.conf; server {}", ["cannot read", "absent.conf"]),
@@ -303,6 +405,10 @@ class Configuration(unittest.TestCase):
             ("tamis_limit regex-size big;", ["a number or a size"]),
             ("tamis_limit store-size 1m;", ["tamis_store_size"]),
             ("tamis_limit regex-size 1k; server { tamis_rules large.yaml; }", ["`regex-size` from 1024"]),
+            ("server { tamis_rules inherit; }", ["no outer block"]),
+            (f'server {{ tamis_rules "{TESTS}/exclusions.conf"; }}', ["exclusions.conf:1", "only edit", "`inherit`"]),
+            ("tamis_rules country.yaml; server {}", ["rule home", "`ip.src.country`", "tamis_geoip", "check.conf:8"]),
+            (f'server {{ location / {{ tamis_rules "{TESTS}/fields.yaml"; }} }}', ["tamis_field cf.tls_version"]),
             ("tamis_store_size 1;", ["at least"]),
         ]:
             check = subprocess.run(
@@ -311,6 +417,13 @@ class Configuration(unittest.TestCase):
             self.assertEqual(check.returncode, 1, check.stderr)
             for word in words:
                 self.assertIn(word, check.stderr)
+
+    def test_only_blocks_that_judge_requests_need_their_fields(self) -> None:
+        (site.work / "bot.yaml").write_text("- {action: block, expression: cf.bot_management.verified_bot}")
+        locations = "location / { tamis_field cf.client.bot 0; } location /off { tamis off; }"
+        block = f"server {{ listen unix:{site.work}/unused.sock; tamis_rules bot.yaml; {locations} }}"
+        check = subprocess.run([*command(site.work, block, "check"), "-t"], capture_output=True, text=True, check=False)
+        self.assertEqual(check.returncode, 0, check.stderr)
 
     def test_missing_is_false_changes_what_ne_makes_of_a_missing_value(self) -> None:
         (site.work / "ne.yaml").write_text('- {action: block, expression: \'http.request.headers["x"][0] ne "a"\'}')
@@ -328,14 +441,21 @@ class Configuration(unittest.TestCase):
                 client.sendall(b"GET / HTTP/1.0\r\n\r\n")
                 self.assertEqual(client.recv(12)[9:], status)
 
-    def test_a_full_store_forgets_idle_clients_and_keeps_busy_ones(self) -> None:
-        for agent in ("idle", "busy"):
-            self.assertEqual([site.send("/fixed?limited", User_Agent=agent).status for _ in range(6)][4:], [200, 429])
-        for number in range(300):
-            self.assertEqual(site.send("/fixed?limited", User_Agent=f"{number:04}").status, 200)
-            if number % 10 == 0:
-                self.assertEqual(site.send("/fixed?limited", User_Agent="busy").status, 429)
-        self.assertEqual(site.send("/fixed?limited", User_Agent="idle").status, 200)
+    def test_a_full_store_forgets_only_the_idlest_counters_and_keeps_lock_outs(self) -> None:
+        def count(agent: str, times: int = 1) -> list[int]:
+            return [site.send("/fixed?counted", User_Agent=agent).status for _ in range(times)]
+
+        self.assertEqual([site.send("/fixed?limited", User_Agent="banned").status for _ in range(6)][4:], [200, 429])
+        self.assertEqual(count("idle", 61)[59:], [200, 429])
+        for number in range(200):
+            self.assertEqual(count(f"early {number}"), [200])
+        self.assertEqual(count("recent", 61)[59:], [200, 429])
+        for number in range(100):
+            self.assertEqual(count(f"late {number}"), [200])
+        # This record grows through many sizes, in a store that holds about 160 small ones.
+        self.assertEqual(count("growing", 61)[59:], [200, 429])
+        self.assertEqual((count("recent"), count("idle")), ([429], [200]))
+        self.assertEqual(site.send("/fixed?limited", User_Agent="banned").status, 429)
 
     def test_workers_share_counters_which_outlast_reloads_good_and_bad(self) -> None:
         exchanges = [site.send("/?limited", User_Agent="eager") for _ in range(40)]

@@ -199,6 +199,8 @@ static void compile(void) {
   case 13:
     if (CALL(rule_set, warning, byte() % 2, &text)) touch(text);
     if (CALL(rule_set, host_field, byte() % 2, &text)) touch(text);
+    CALL(rule_set, check_for_server, (const char *[]){string(), string()}, byte() % 3);
+    tamis_record_lockout_end(bytes());
     CALL(rule_set, request_body_limit, &limit), CALL(rule_set, response_body_limit, NULL);
     break;
   default: MAKE(rule_set, tamis_rule_set_compile(ANY(compiler), "rules", bytes_or(PICK(RULES)), &made));

@@ -1,0 +1,4 @@
+- {id: empty, action: log, expression: cf.bot_management.ja4 eq ""}
+- {id: bot, action: log, expression: cf.client.bot}
+- {id: tls, action: log, expression: 'starts_with(cf.tls_version, "TLSv1.")'}
+- {id: certified, action: log, expression: cf.tls_client_auth.cert_verified or cf.tls_client_auth.cert_presented}
