@@ -10,7 +10,6 @@ KNOWN_FAULTS = {
     "*behind_tamis?*-argument_names_in_brackets?": "Express reads the form field [q] as q, and the rules do not",
     "*behind_tamis?*-cookie_holding_json?": 'Express reads the cookie j:"text" as text, and the rules do not',
     "*behind_tamis?*.conf-json_under_another_media_type?": "SecLang parses JSON only if Content-Type says so",
-    "*grpc_stream*nginx-crs/*": "Under detection, nginx reads a request's whole body before it forwards any",
 }
 
 
