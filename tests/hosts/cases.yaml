@@ -632,7 +632,9 @@ configurations:
       - {name: text in braces, request: {headers: {Content-Type: text/plain}, body: "{name} has"}, expect: allow}
       - {name: a form with a byte-order mark, request: {body: "\uFEFFq=forbidden"}, expect: *marked}
       - {name: JSON with a byte-order mark, request: {headers: *json, body: "\uFEFF{\"q\": 1}"}, expect: allow}
-      - {name: two content types, request: {headers: {Content-Type: [a/b, c/d]}, body: q=forbidden}, expect: *ambiguous}
+      - name: two content types
+        request: {headers: {Content-Type: [application/x-www-form-urlencoded, text/plain]}, body: q=fine}
+        expect: *ambiguous
       - {name: no closing delimiter, request: {headers: *multipart, body: [*q, "\r\nfine"]}, expect: *bad_body}
       - name: a form in the name of a gzip file
         request:
