@@ -59,7 +59,8 @@ impl Reading {
             if is_dots && segment == b".." {
                 kept.pop();
             }
-            if !is_dots && !(segment.is_empty() && self.merges_slashes) {
+            let is_merged = segment.is_empty() && self.merges_slashes;
+            if !is_dots && !is_merged {
                 kept.push(segment);
             } else if is_last {
                 // The path keeps its final slash.
