@@ -29,6 +29,8 @@ pub struct Verdict {
     pub matched: Vec<String>,
     #[serde(default)]
     details: Vec<Detail>,
+    #[serde(default)]
+    notice_codes: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -77,7 +79,15 @@ impl Engines {
             requests.len(),
         )?;
         let theirs = verdicts(&self.reference, &[], &files, requests.len())?;
-        Ok(ours.into_iter().zip(theirs).collect())
+        let mut pairs = Vec::from_iter(ours.into_iter().zip(theirs));
+        // tamis refuses a malformed head whatever the rules say, so only their matches can be compared.
+        for (ours, theirs) in &mut pairs {
+            if ours.notice_codes.iter().any(|code| code == "malformed_request") {
+                ensure!(ours.action == "block", "{name}: a malformed request was not refused");
+                ours.action.clone_from(&theirs.action);
+            }
+        }
+        Ok(pairs)
     }
 }
 

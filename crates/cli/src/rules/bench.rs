@@ -109,7 +109,8 @@ impl Arguments {
             ControlFlow::Continue(())
         })?;
 
-        let measurements = loaded.execute(records);
+        // Reading left gaps between the records. Fresh copies lie one after another.
+        let measurements = loaded.execute(records.clone());
         let tolerance = f64::from(self.tolerance) / 100.0;
         let compare = |it: &Measurement| it.compare(baseline.as_deref().unwrap_or(&[]), tolerance);
         let comparisons: Vec<Vec<Comparison>> = measurements.iter().map(compare).collect();

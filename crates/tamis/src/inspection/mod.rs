@@ -287,6 +287,9 @@ impl Inspection {
         let is_wanted = is_wanted && self.has_body;
         self.need =
             if is_wanted { self.transaction.body_need(body_phase) } else { BodyNeed::default() };
+        // The body of a malformed request is not waited for.
+        self.need.is_settled |=
+            is_wanted && self.transaction.is_malformed() && self.applies_verdict();
         if self.need.is_settled {
             self.transaction.skip_request_body();
         }
@@ -357,6 +360,11 @@ impl Inspection {
         }
     }
 
+    /// False under detection, unless the message cannot be forwarded.
+    fn applies_verdict(&self) -> bool {
+        !self.policy().detects_only || self.verdict().notice_codes().any(Policy::cannot_forward)
+    }
+
     /// Whether there are still rules to run.
     fn is_open(&self) -> bool {
         !self.has_failed && self.verdict().reply().is_none()
@@ -393,9 +401,7 @@ impl Inspection {
     fn conclude(&mut self) -> Step {
         self.transaction.apply_policy();
         let verdict = self.transaction.verdict();
-        let is_applied =
-            !self.policy().detects_only || verdict.notice_codes().any(Policy::cannot_forward);
-        let stops = verdict.reply().is_some() && is_applied && !self.is_forwarded;
+        let stops = verdict.reply().is_some() && self.applies_verdict() && !self.is_forwarded;
         self.outcome = match verdict.rule() {
             _ if !stops => Outcome::Passed,
             Some(_) => Outcome::Stopped,

@@ -144,9 +144,10 @@ impl Progress {
                 self.run(phase, messages, runner);
             }
             // The rules have their say first, so the policy waits for the last phase of a message.
-            let policy = messages.rules.policy();
-            if !self.verdict.0.notices.is_empty() && (is_body_phase || self.is_malformed(policy)) {
-                self.apply_policy(policy);
+            if !self.verdict.0.notices.is_empty()
+                && (is_body_phase || self.verdict.0.ruling.is_some())
+            {
+                self.apply_policy(messages.rules.policy());
             }
         }
     }
@@ -193,7 +194,7 @@ impl Progress {
 
     /// Whether the policy refuses the request's head. That holds whatever the rules say, as it does
     /// in servers that never show such a request to them.
-    fn is_malformed(&self, policy: &Policy) -> bool {
+    pub fn is_malformed(&self, policy: &Policy) -> bool {
         use NoticeCode::{InvalidHost, InvalidTarget, MalformedRequest};
         let is_of_head =
             |it: &&Notice| matches!(it.code, MalformedRequest | InvalidHost | InvalidTarget);

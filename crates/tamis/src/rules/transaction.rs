@@ -241,6 +241,10 @@ impl Transaction {
         self.progress.refuse(self.owned.rules.policy())
     }
 
+    pub(crate) fn is_malformed(&self) -> bool {
+        self.progress.is_malformed(self.owned.rules.policy())
+    }
+
     pub(crate) fn set_site(&mut self, site: &[u8]) {
         let (rules, prefix) = (&mut self.owned.rules, [site, b"\0"].concat());
         let store = Prefixed { prefix, store: rules.services().store.clone() };
