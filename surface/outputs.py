@@ -95,7 +95,8 @@ def fetch(address: str, target: str, body: bytes | None = None) -> str:
 def proxy() -> None:
     # Every request is stopped, so the upstream need not answer.
     with socket.create_server(("127.0.0.1", 0)) as upstream:
-        options = f"proxy {RULES} --listen 0 --admin 0 --upstream http://127.0.0.1:{upstream.getsockname()[1]}"
+        options = f"proxy {RULES} --field account.plan=free --listen 0 --admin 0"
+        options += f" --upstream http://127.0.0.1:{upstream.getsockname()[1]}"
         pipe = subprocess.PIPE
         with subprocess.Popen([TAMIS, *options.split()], cwd=STORED, stdout=pipe, stderr=pipe, text=True) as server:
             try:

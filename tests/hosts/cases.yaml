@@ -47,7 +47,9 @@ reasons:
     eval explain test diff python c_evaluate: A record does not say how its bytes arrived.
     nginx: nginx ends the exchange itself, and does not tell modules why.
   - &memory {eval explain test diff python c_evaluate: A replay buffers no bodies.}
-  - &pictures {python: The Python package gives rules no image indexes.}
+  - &pictures
+    python: The Python package gives rules no image indexes.
+    log: The log keeps no picture.
   - &response_not_logged {log: The log keeps only the start of a long response and marks it as incomplete.}
 
 rules:

@@ -63,8 +63,8 @@ def test_the_core_rule_set():
 @pytest.mark.parametrize(
     ("expression", "request_"),
     [
-        (r'http.request.uri.path eq "/\xff"', {"uri": b"/\xff"}),
-        (r'http.request.uri.path eq "/\xff"', {"uri": "/\udcff"}),
+        (r'raw.http.request.uri.path eq "/\xff"', {"uri": b"/\xff"}),
+        (r'raw.http.request.uri.path eq "/\xff"', {"uri": "/\udcff"}),
         (r'http.request.body.raw eq "\x00"', {"body": bytearray(1)}),
         ('http.request.body.raw eq "a"', {"body_base64": "YQ=="}),
         ('http.user_agent eq "a"', {"headers": [("User-Agent", b"a")]}),
@@ -186,7 +186,7 @@ def test_options_reach_the_compiler():
         return pickle.loads(pickle.dumps(compiled)).matches(request)
 
     for expression, request, option in [
-        ('http.request.uri.path eq "/b"', {"uri": "/a/../b"}, {"normalize_urls": True}),
+        ('http.request.uri.path eq "/b"', {"uri": "/a/../b"}, {"normalize_urls": False}),
         ("ip.src ne ::1", {}, {"missing_is_false": True}),
         ('http.request.body.raw contains "z"', {"body": "xyz"}, {"body_limit": 2}),
     ]:

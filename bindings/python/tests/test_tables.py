@@ -210,7 +210,7 @@ def test_dicts_in_pandas_keep_each_rows_order_of_headers():
 
 def test_pandas_holds_the_values_that_dicts_do():
     requests = [{"ip": ipaddress.ip_address("192.0.2.1"), "uri": "/\udcff"}, {"ip": "192.0.2.1", "uri": "/"}]
-    odd = tamis.Filter('ip.src eq 192.0.2.1 and http.request.uri eq "/\\xff"')
+    odd = tamis.Filter('ip.src eq 192.0.2.1 and raw.http.request.uri eq "/\\xff"')
     assert odd.mask(pd.DataFrame(requests, dtype=object)).tolist() == [True, False]
 
 

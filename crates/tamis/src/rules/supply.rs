@@ -149,7 +149,7 @@ impl RuleSet {
         } else if read.field.name() == VERIFIED_BOT && interface == Interface::CommandLine {
             remedy = format!("list the bots' addresses with `--verified-bots FILE`, or {remedy}");
         }
-        let message = format!("rule {} reads `{name}`, which nothing sets", read.rule);
+        let message = format!("nothing sets `{name}`");
         read.expression.place(Fault::new(read.span, message).help(remedy))
     }
 

@@ -287,7 +287,11 @@ impl Transaction {
         let [is_request_encoded, is_response_encoded] = [Phase::RequestBody, Phase::ResponseBody]
             .map(|it| self.progress.source != Source::Decoded && self.is_compressed(it));
         let Self { owned: Owned { rules, mut request, mut response, .. }, progress, .. } = self;
-        let Progress { request_body, response_body, verdict, .. } = progress;
+        let Progress { mut request_body, response_body, verdict, .. } = progress;
+        // The fault may lie in the compressed form.
+        if verdict.request_coverage() == Coverage::Undecodable {
+            request_body.release_inflated();
+        }
         if let Some([truncated, size]) = &rules.0.truncation_fields
             && verdict.notice_codes().any(|it| it == NoticeCode::RequestBodyTruncated)
         {
