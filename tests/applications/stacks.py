@@ -54,7 +54,7 @@ def application(name: str) -> Iterator[Server]:
         "go": [INSTALLED / "go_app", str(port)],
         "website": gunicorn("website:application", port),
     }
-    with running(commands[name], folder, port, signal.SIGINT):
+    with running(commands[name], folder, port, signal.SIGTERM):
         yield Server(port, folder)
 
 

@@ -20,11 +20,18 @@ static void rules_ran(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
     if (ngx_http_tamis_edit_headers(r, ctx) == NGX_ERROR) r->connection->error = 1;
 }
 
+// Over HTTP/2, buffers that wait shrink the stream's window, and a long upload from curl then stalls.
+static bool can_delay_buffers(ngx_http_request_t *r) {
+    return r->http_version < NGX_HTTP_VERSION_20;
+}
+
 static void resume(ngx_http_request_t *r) {
     ngx_http_tamis_ctx_t *ctx = ngx_http_tamis_context(r);
     if (ctx->stage == NGX_HTTP_TAMIS_ON_THREAD) rules_ran(r, ctx);
     // This has nginx call the filter again, for the buffers that wait.
-    ngx_post_event(r->connection->read, &ngx_posted_events);
+    if (can_delay_buffers(r)) {
+        ngx_post_event(r->connection->read, &ngx_posted_events);
+    }
     // Gives back the reference that the thread had.
     ngx_http_finalize_request(r, r->connection->error ? NGX_ERROR : NGX_DONE);
 }
@@ -44,15 +51,16 @@ static void copy_buffer(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx, ngx_bu
     }
 }
 
-// The last buffers wait while a thread runs the rules. Otherwise the response would come meanwhile,
-// and the event loop would have to wait for the thread.
+// The last buffers wait while a thread runs the rules, if they can. Otherwise the response may come
+// meanwhile, and the event loop then has to wait for the thread.
 static ngx_int_t body_filter(ngx_http_request_t *r, ngx_chain_t *in) {
     ngx_http_tamis_ctx_t *ctx = ngx_http_tamis_context(r);
     if (ctx == NULL || !ctx->has_tee) return next_filter(r, in);
-    r->request_body->filter_need_buffering = 1;
     for (ngx_chain_t *link = in; link && ctx->stage == NGX_HTTP_TAMIS_COPYING; link = link->next) {
         copy_buffer(r, ctx, link->buf);
     }
+    if (!can_delay_buffers(r)) return next_filter(r, in);
+    r->request_body->filter_need_buffering = 1;
     if (ngx_chain_add_copy(r->pool, &ctx->waiting, in) != NGX_OK) return NGX_HTTP_INTERNAL_SERVER_ERROR;
     if (ctx->stage == NGX_HTTP_TAMIS_ON_THREAD) return next_filter(r, NULL);
     ngx_int_t rc = next_filter(r, ctx->waiting);
