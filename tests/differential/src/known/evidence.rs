@@ -196,3 +196,8 @@ pub fn has_unknown_xml_encoding(request: &Request) -> bool {
         .parse(&request.body, 1 << 20)
         .is_err_and(|error| error.cause.text().contains("encoding is not supported"))
 }
+
+pub fn has_xml_type(request: &Request) -> bool {
+    let mut types = request.headers.iter().filter(|it| it.0.eq_ignore_ascii_case("content-type"));
+    types.any(|it| it.1.to_ascii_lowercase().contains("xml"))
+}

@@ -75,6 +75,12 @@ pub fn cause(difference: &Difference) -> Option<&'static str> {
         ("F8", reads(&["XML"]) && body_matches(r#"xmlns[^"]*"[^"]*&e;"#, request)),
         ("F9", reads(&["ARGS"]) && body_matches(r"\\ud[89ab]..\\u([^d]|d[^c-f])", request)),
         (
+            "F10",
+            reads_parsed_body
+                && request.body.starts_with("\u{feff}".as_bytes())
+                && !has_xml_type(request),
+        ),
+        (
             "G1",
             uses("rx")
                 && request.body.ends_with(b"\n")

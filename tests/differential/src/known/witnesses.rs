@@ -92,6 +92,7 @@ fn witnesses() -> Vec<Witness> {
             r#"SecRule ARGS "@rx <" "FIRE""#,
             Request::post(JSON, r#"["\ud800\u003c"]"#),
         ),
+        only_ours("F10", r#"SecRule ARGS "@rx x" "FIRE""#, Request::post(JSON, "\u{feff}[\"x\"]")),
         only_ours("G1", r#"SecRule ARGS "@rx \n^" "FIRE""#, get("/?q=a%0A")),
         only_ours(
             "G2",
