@@ -1,7 +1,7 @@
 // Tells the operator: variables, and lines in the error log.
 
 #include "report.h"
-#include "request.h"
+#include "context.h"
 
 #define LONGEST_TEXT 256
 

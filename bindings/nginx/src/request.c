@@ -1,26 +1,11 @@
 // Shows a request to its inspection, once, before nginx does anything else with it in its location.
 
 #include "request.h"
+#include "context.h"
 #include "fields.h"
 #include "reply.h"
 #include "tee.h"
 #include "thread.h"
-
-static void free_context(void *data) {
-    ngx_http_tamis_ctx_t *ctx = data;
-    tamis_inspection_free(ctx->inspection);
-    ctx->inspection = NULL;
-}
-
-// An internal redirect clears the modules' contexts, but not the pool's cleanups.
-ngx_http_tamis_ctx_t *ngx_http_tamis_context(ngx_http_request_t *r) {
-    r = r->main;
-    ngx_http_tamis_ctx_t *ctx = ngx_http_get_module_ctx(r, ngx_http_tamis_module);
-    for (ngx_pool_cleanup_t *it = r->pool->cleanup; ctx == NULL && it; it = it->next) {
-        if (it->handler == free_context) ngx_http_set_ctx(r, (ctx = it->data), ngx_http_tamis_module);
-    }
-    return ctx;
-}
 
 // Shows a buffer, in memory or in the temporary file. Returns how many bytes were taken, or NGX_ERROR.
 static off_t show_buffer(ngx_http_tamis_ctx_t *ctx, ngx_buf_t *buffer) {
@@ -60,24 +45,6 @@ static void thread_done(ngx_http_request_t *r) {
     ngx_http_tamis_context(r)->stage = NGX_HTTP_TAMIS_JUDGING;
     // This resumes the phases, or ends the request if the client has gone meanwhile.
     r->connection->write->handler(r->connection->write);
-}
-
-// What a phase handler returns to send the request on.
-ngx_int_t ngx_http_tamis_edit_headers(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
-    tamis_bytes name, value;
-    for (size_t n = 0; tamis_inspection_request_edit(ctx->inspection, n, &name, &value) == TAMIS_OK; n++) {
-        // nginx expects a NUL after a header's value.
-        u_char *text = ngx_pcalloc(r->pool, value.len + 1);
-        if (text == NULL) return NGX_ERROR;
-        ngx_memcpy(text, value.data, value.len);
-        for (ngx_list_part_t *part = &r->headers_in.headers.part; part; part = part->next) {
-            for (ngx_table_elt_t *it = part->elts; it < (ngx_table_elt_t *)part->elts + part->nelts; it++) {
-                if (it->key.len != name.len || ngx_strncasecmp(it->key.data, (u_char *)name.data, name.len)) continue;
-                it->value = (ngx_str_t){value.len, text};
-            }
-        }
-    }
-    return NGX_DECLINED;
 }
 
 static void body_arrived(ngx_http_request_t *r) {
@@ -130,12 +97,8 @@ static ngx_int_t follow(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx) {
 static ngx_int_t start(ngx_http_request_t *r) {
     ngx_http_tamis_loc_conf_t *conf = ngx_http_get_module_loc_conf(r, ngx_http_tamis_module);
     if (conf->rules == NULL || conf->mode == NGX_HTTP_TAMIS_OFF) return NGX_DECLINED;
-    ngx_pool_cleanup_t *cleanup = ngx_pool_cleanup_add(r->pool, sizeof(ngx_http_tamis_ctx_t));
-    if (cleanup == NULL) return NGX_ERROR;
-    ngx_http_tamis_ctx_t *ctx = cleanup->data;
-    *ctx = (ngx_http_tamis_ctx_t){.stage = NGX_HTTP_TAMIS_JUDGING, .conf = conf};
-    cleanup->handler = free_context;
-    ngx_http_set_ctx(r, ctx, ngx_http_tamis_module);
+    ngx_http_tamis_ctx_t *ctx = ngx_http_tamis_new_context(r, conf);
+    if (ctx == NULL) return NGX_ERROR;
 
     tamis_request *request = NULL;
     bool has_body = r->headers_in.content_length_n > 0 || r->headers_in.chunked;

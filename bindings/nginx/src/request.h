@@ -3,5 +3,3 @@
 #include "types.h"
 
 ngx_int_t ngx_http_tamis_request_handler(ngx_http_request_t *r);
-ngx_int_t ngx_http_tamis_edit_headers(ngx_http_request_t *r, ngx_http_tamis_ctx_t *ctx);
-ngx_http_tamis_ctx_t *ngx_http_tamis_context(ngx_http_request_t *r);

@@ -1,9 +1,9 @@
 // Shows the response to its inspection. One that is to be held is held with its headers.
 
 #include "response.h"
+#include "context.h"
 #include "fields.h"
 #include "reply.h"
-#include "request.h"
 #include "thread.h"
 
 static ngx_http_output_header_filter_pt next_header_filter;

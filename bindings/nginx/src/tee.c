@@ -1,7 +1,7 @@
 // Shows the inspection a copy of a request's body as another module reads it, so that it still streams.
 
 #include "tee.h"
-#include "request.h"
+#include "context.h"
 #include "thread.h"
 
 static ngx_http_request_body_filter_pt next_filter;

@@ -1,7 +1,6 @@
 // Runs a request's slow rules on a thread pool, a few requests at a time.
 
 #include "thread.h"
-#include "request.h"
 
 static void run_rules(ngx_http_tamis_ctx_t *ctx) {
     ngx_http_tamis_check(ctx, tamis_inspection_run(ctx->inspection, &ctx->step));
