@@ -11,7 +11,7 @@ from pages import PAGES, ROOT, links, samples
 
 # Unoptimised, it takes seconds to load.
 ABOUT_THE_CRS = ["docs/analysis.md", "docs/modsecurity.md"]
-OTHER_PROGRAMS_FLAGS = {"--num-callers", "--add-dynamic-module", "--locked"}
+OTHER_PROGRAMS_FLAGS = {"--num-callers", "--add-dynamic-module", "--with-compat", "--with-threads", "--locked"}
 
 
 @pytest.mark.parametrize("page", PAGES)

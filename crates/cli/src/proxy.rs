@@ -49,7 +49,7 @@ pub struct Arguments {
     log: Option<PathBuf>,
 
     /// Log whole requests, credentials and all, for `tamis eval` to replay
-    #[arg(long, visible_alias = "no-redact", help_heading = "Log")]
+    #[arg(long, alias = "no-redact", help_heading = "Log")]
     log_requests: bool,
 
     /// Also withhold the matched text of variables whose names hold this; repeatable

@@ -8,14 +8,14 @@ use super::{Error, Omitted, url::Url};
 ///
 /// It serialises as a line of JSON Lines traffic, so `#[serde(flatten)]` can add members to one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-// Keeps `response` next to the start of `request`, since evaluation reads both first.
+// Keeps `response` and `omitted` next to the start of `request`, since evaluation reads them first.
 #[repr(C)]
 pub struct Record {
     pub(super) response: Option<Response>,
+    pub(super) omitted: Vec<Omitted>,
     pub(super) request: Request,
     pub(super) line: u64,
     pub(super) warnings: Vec<String>,
-    pub(super) omitted: Vec<Omitted>,
 }
 
 impl Record {

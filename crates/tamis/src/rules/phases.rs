@@ -140,7 +140,7 @@ impl Progress {
             let is_body_phase = matches!(phase, Phase::RequestBody | Phase::ResponseBody);
             if is_body_phase && self.has_body(phase, messages) {
                 self.run_on_body(phase, messages, runner);
-            } else {
+            } else if !(is_body_phase && messages.rules.0.is_head_only) {
                 self.run(phase, messages, runner);
             }
             // The rules have their say first, so the policy waits for the last phase of a message.

@@ -61,7 +61,7 @@ pub(crate) struct Programs {
     /// Whether a rule reads the request's body once the request has been forwarded.
     pub reads_request_body_late: bool,
     /// Whether the rules are all Wireshark-syntax ones that read no body.
-    is_head_only: bool,
+    pub is_head_only: bool,
 }
 
 impl Programs {
